@@ -1,0 +1,44 @@
+#include "host/base/clock.h"
+
+#include <condition_variable>
+#include <ctime>
+#include <mutex>
+#include <random>
+
+namespace davit::base {
+namespace {
+
+class BootClock final : public Clock {
+ public:
+  TimePoint Now() const override {
+    timespec now{};
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return TimePoint(std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec));
+  }
+
+  std::chrono::system_clock::time_point WallNow() const override {
+    return std::chrono::system_clock::now();
+  }
+
+  bool SleepFor(Duration duration, const std::stop_token& stop) const override {
+    std::mutex mutex;
+    std::condition_variable_any never;
+    std::unique_lock lock(mutex);
+    never.wait_for(lock, stop, duration, [] { return false; });
+    return !stop.stop_requested();
+  }
+};
+
+}  // namespace
+
+const Clock& SystemClock() {
+  static const auto* const clock = new BootClock;  // Detached threads may outlive statics.
+  return *clock;
+}
+
+Duration RandomBetween(Duration low, Duration high) {
+  thread_local std::minstd_rand engine(std::random_device{}());
+  return Duration(std::uniform_int_distribution<Duration::rep>(low.count(), high.count())(engine));
+}
+
+}  // namespace davit::base

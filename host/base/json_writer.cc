@@ -1,0 +1,59 @@
+#include "host/base/json_writer.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "host/base/json_scanner.h"
+
+namespace davit::base {
+
+void AppendJsonString(std::string& out, std::string_view text) {
+  out += '"';
+  while (!text.empty()) {
+    size_t plain = 0;
+    while (plain < text.size() && text[plain] != '"' && text[plain] != '\\' && text[plain] >= ' ' &&
+           text[plain] < '\x7f') {
+      ++plain;
+    }
+    out += text.substr(0, plain);
+    text.remove_prefix(plain);
+    if (text.empty()) break;
+
+    const char c = text.front();
+    const size_t length = Utf8SequenceLength(text);
+    if (c == '"' || c == '\\') {
+      out += {'\\', c};
+    } else if (c == '\n') {
+      out += "\\n";
+    } else if (length == 1) {
+      out += fmt::format("\\u{:04x}", static_cast<int>(c));
+    } else {
+      out += length == 0 ? "\uFFFD" : text.substr(0, length);
+    }
+    text.remove_prefix(length == 0 ? 1 : length);
+  }
+  out += '"';
+}
+
+JsonWriter& JsonWriter::Value(std::string_view text) {
+  Separate();
+  AppendJsonString(out_, text);
+  return *this;
+}
+
+JsonWriter& JsonWriter::Value(double number) {
+  return Raw(std::isfinite(number) ? fmt::format("{}", number) : "null");
+}
+
+JsonWriter& JsonWriter::Raw(std::string_view json) {
+  Separate();
+  out_ += json;
+  return *this;
+}
+
+void JsonWriter::Separate() {
+  if (!out_.empty() && out_.back() != '{' && out_.back() != '[' && out_.back() != ':') out_ += ',';
+}
+
+}  // namespace davit::base

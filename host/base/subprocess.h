@@ -1,0 +1,60 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/base/clock.h"
+#include "host/base/result.h"
+
+namespace davit::base {
+
+struct SpawnOptions {
+  std::string program;                 // Searched on PATH unless it has a slash.
+  std::vector<std::string> arguments;  // With argv[0].
+  // Changes to our own environment; no value removes the variable.
+  std::map<std::string, std::optional<std::string>> environment;
+  // The child's descriptor, and which of ours it is. 0 to 2 are inherited unless named here; the
+  // child gets no other.
+  std::map<int, int> descriptors;
+  std::string directory;  // Empty: ours.
+  bool own_process_group = false;
+};
+
+struct ExitStatus {
+  int code = 0;    // When `signal` is 0.
+  int signal = 0;  // That ended it.
+
+  // "exit status 3" or "signal SIGSEGV".
+  std::string ToString() const;
+};
+
+// A child process, started with default signal handling and no signal blocked. The destructor kills
+// and reaps it. Signal and Wait may be called from several threads.
+class Subprocess {
+ public:
+  static Result<std::unique_ptr<Subprocess>> Spawn(const SpawnOptions& options);
+  Subprocess(const Subprocess&) = delete;
+  Subprocess& operator=(const Subprocess&) = delete;
+  ~Subprocess();
+
+  pid_t pid() const { return pid_; }
+  // Does nothing once the child is reaped.
+  void Signal(int signal);
+  // Nothing if it still runs after `timeout`.
+  std::optional<ExitStatus> Wait(Duration timeout);
+
+ private:
+  explicit Subprocess(pid_t pid) : pid_(pid) {}
+
+  const pid_t pid_;
+  std::mutex mutex_;
+  std::optional<ExitStatus> exit_;
+};
+
+}  // namespace davit::base

@@ -1,0 +1,24 @@
+#include "host/base/thread.h"
+
+#include <pthread.h>
+
+#include "host/base/log.h"
+
+namespace davit::base {
+
+std::jthread StartThread(std::string name, std::function<void(const std::stop_token&)> body) {
+  return std::jthread(
+      [name = std::move(name), body = std::move(body)](const std::stop_token& stop) {
+        constexpr size_t kKernelNameLimit = 15;
+        pthread_setname_np(pthread_self(), name.substr(0, kKernelNameLimit).c_str());
+        try {
+          body(stop);
+        } catch (const std::exception& error) {
+          Logger().Fatal("exception in a host thread", {{"thread", name}, {"error", error.what()}});
+        } catch (...) {
+          Logger().Fatal("exception in a host thread", {{"thread", name}});
+        }
+      });
+}
+
+}  // namespace davit::base

@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(davit ${sources})
+target_link_libraries(davit PRIVATE davit_manager CLI11::CLI11)
+set_target_properties(davit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DAVIT_BIN_DIR})
+install(TARGETS davit RUNTIME DESTINATION bin)

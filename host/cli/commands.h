@@ -1,0 +1,45 @@
+// One function for each command. Each returns the exit status, and may throw base::InputError
+// (status 2) or any other exception (status 1). Only main.cc includes CLI11, which is slow to
+// compile.
+#pragma once
+
+#include <string>
+
+namespace davit::cli {
+
+struct RunArguments {
+  std::string config;
+  std::string kubeconfig;
+  std::string context;
+  bool dry_run = false;
+};
+int Run(const RunArguments& arguments);
+
+int Check(const std::string& config);
+
+struct InspectArguments {
+  std::string plugin;  // A name or a path.
+  std::string output = "text";
+};
+int Inspect(const InspectArguments& arguments);
+
+struct RbacArguments {
+  std::string config;
+  std::string name_space;
+  std::string service_account;
+};
+int Rbac(const RbacArguments& arguments);
+
+struct NewArguments {
+  std::string name;
+  std::string language = "cpp";
+};
+int New(const NewArguments& arguments);
+
+struct StatusArguments {
+  std::string address = "127.0.0.1:8080";
+  std::string output = "table";
+};
+int Status(const StatusArguments& arguments);
+
+}  // namespace davit::cli

@@ -1,0 +1,53 @@
+#include "host/kube/api_failure.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace davit::kube {
+namespace {
+
+constexpr size_t kMaxQuotedBytes = 200;
+
+base::Duration RetryAfter(base::JsonView seconds) {
+  constexpr std::int64_t kLongestSeconds = 600;
+  return std::chrono::seconds(
+      std::clamp<std::int64_t>(seconds.Int().value_or(0), 0, kLongestSeconds));
+}
+
+}  // namespace
+
+ApiFailure ApiFailure::FromStatus(base::JsonView status) {
+  const base::JsonView details = status["details"];
+  return {.code = static_cast<int>(status["code"].Int().value_or(500)),
+          .reason = status["reason"].String(),
+          .message = status["message"].String(),
+          .details = std::string(details.is_object() ? details.text() : ""),
+          .retry_after = RetryAfter(details["retryAfterSeconds"])};
+}
+
+ApiFailure ApiFailure::FromResponse(const net::Response& response) {
+  ApiFailure failure;
+  const auto body = base::JsonView::Parse(response.body);
+  if (body && (*body)["kind"].IsString("Status")) failure = FromStatus(*body);
+  failure.code = response.status;
+  if (failure.message.empty()) {
+    std::string_view text = std::string_view(response.body).substr(0, kMaxQuotedBytes);
+    text = text.substr(0, text.find_last_not_of(" \r\n") + 1);
+    failure.message = fmt::format("HTTP {}{}{}", response.status, text.empty() ? "" : ": ", text);
+  }
+  if (const auto header = net::FindHeader(response.headers, "Retry-After")) {
+    failure.retry_after = RetryAfter(base::JsonView::Trusted(*header));
+  }
+  return failure;
+}
+
+ApiFailure ApiFailure::FromError(const base::Error& error) {
+  return {.message = error.message, .kind = error.kind};
+}
+
+ApiFailure ApiFailure::Of(const base::Result<net::Response>& result) {
+  return result ? FromResponse(*result) : FromError(result.error());
+}
+
+}  // namespace davit::kube

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "host/base/metrics.h"
+#include "host/kube/api.h"
+
+namespace davit::kube {
+
+struct ConnectOptions {
+  std::string kubeconfig;  // Empty: KUBECONFIG, then in-cluster, then ~/.kube/config.
+  std::string context;     // Empty: the current one.
+};
+
+// A chosen server and identity. Thread-safe.
+class Connection {
+ public:
+  // Reads files only, and logs what it chose. Throws base::InputError.
+  static std::unique_ptr<Connection> Open(const ConnectOptions& options);
+  virtual ~Connection() = default;
+
+  virtual std::string server() const = 0;
+  // The pod's namespace or the context's, else "default".
+  virtual std::string default_namespace() const = 0;
+
+  // A transport with a pool of its own, which counts its requests in `metrics`. When a call on any
+  // transport of this connection times out, all of them drop their idle connections, which
+  // probably died the same way. A transport may outlive the Connection.
+  virtual std::shared_ptr<Api> NewApi(std::shared_ptr<base::MetricSet> metrics) = 0;
+};
+
+}  // namespace davit::kube

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "host/base/json_view.h"
+#include "host/kube/object_skimmer.h"
+#include "host/net/http.h"
+
+namespace davit::kube {
+
+enum class WatchEventType { kAdded, kModified, kDeleted, kBookmark, kError };
+
+// Splits a watch's body into events, wherever its pieces were cut.
+class WatchDecoder : public net::BodySink {
+ public:
+  explicit WatchDecoder(size_t max_object_bytes = kMaxObjectBytes)
+      : max_object_bytes_(max_object_bytes) {}
+
+  bool OnData(std::string_view bytes) final;
+
+  // Whether the stream held something that is no event, or stopped in the middle of one.
+  bool broken() const { return malformed_ || !line_.empty() || skimmer_.has_value(); }
+
+ protected:
+  // `object` is checked JSON, valid during the call. False ends the stream.
+  virtual bool OnEvent(WatchEventType type, base::JsonView object) = 0;
+  // An event whose object is too large, too deep or malformed.
+  virtual bool OnSkipped(WatchEventType type, const SkippedObject& object) = 0;
+
+ private:
+  bool Decode(std::string_view line);
+  bool FinishSkimming();
+
+  size_t max_object_bytes_;
+  std::string line_;
+  std::optional<ObjectSkimmer> skimmer_;
+  bool malformed_ = false;
+};
+
+}  // namespace davit::kube

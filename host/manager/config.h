@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "host/base/clock.h"
+#include "host/base/json_view.h"
+#include "host/base/log.h"
+#include "host/election/election.h"
+#include "host/plugin/options.h"
+
+namespace davit::manager {
+
+// A plugin's `config:` as it was written. Only the plugin's schema tells how to read it.
+class PluginSettings {
+ public:
+  virtual ~PluginSettings() = default;
+
+  // The settings as a JSON object: checked against `schema`, converted to its types, with its
+  // defaults, and the same text however the file spelt or ordered them. Throws base::InputError.
+  virtual std::string Resolve(base::JsonView schema) const = 0;
+  // "FILE:LINE:COLUMN" of the setting at `path`, or of the nearest thing around it.
+  virtual std::string Locate(const std::vector<std::string>& path) const = 0;
+};
+
+struct PluginConfig {
+  plugin::Options options;
+  std::string path;  // As written; may be empty.
+  bool enabled = true;
+  std::string place;  // "FILE:LINE:COLUMN" of the entry.
+  std::shared_ptr<const PluginSettings> settings;
+};
+
+struct HostConfig {
+  std::string file;
+  std::vector<std::string> plugin_dirs;  // Absolute.
+  std::string state_dir;                 // Absolute, or empty.
+  std::string server_address = "127.0.0.1:8080";
+  base::Duration cache_sync_timeout = std::chrono::seconds(15);
+  base::Duration shutdown_timeout = std::chrono::seconds(25);
+  bool election_enabled = true;
+  election::Settings election;
+  base::LogLevel log_level = base::LogLevel::kInfo;
+  base::LogFormat log_format = base::LogFormat::kText;
+  std::vector<PluginConfig> plugins;
+};
+
+// Throws base::InputError.
+HostConfig LoadConfig(const std::string& file);
+
+}  // namespace davit::manager

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/base/clock.h"
+
+namespace davit::net {
+
+struct Header {
+  std::string name;
+  std::string value;
+};
+using Headers = std::vector<Header>;
+
+// Names compare without regard to case.
+std::optional<std::string_view> FindHeader(const Headers& headers, std::string_view name);
+
+struct Request {
+  std::string method = "GET";
+  std::string target;  // Path and query, already encoded.
+  Headers headers;
+  std::string body;
+};
+
+struct Response {
+  int status = 0;
+  Headers headers;
+  std::string body;
+
+  bool ok() const { return status >= 200 && status < 300; }
+};
+
+struct CallOptions {
+  // For the whole call, connecting and retries included. Passing it gives kTimedOut.
+  base::Duration timeout = std::chrono::seconds(30);
+  // The longest silence. Passing it gives kTimedOut.
+  std::optional<base::Duration> idle_timeout;
+  // Ends the call at once, from any thread, with kCancelled.
+  std::stop_token cancel;
+  // Asked after all waiting and connecting, just before each try's bytes go out. False gives
+  // kWithheld.
+  std::function<bool()> may_send;
+  // For a body that is held whole. Passing it gives kTooLarge.
+  size_t max_reply_bytes = size_t{128} << 20U;
+};
+
+// Receives a 2xx reply's body as it arrives, on the caller's thread.
+class BodySink {
+ public:
+  virtual ~BodySink() = default;
+  virtual void OnOpen() {}
+  // False ends the call early, without an error, and closes its connection.
+  virtual bool OnData(std::string_view bytes) = 0;
+};
+
+}  // namespace davit::net
