@@ -11,6 +11,7 @@
 
 #include "host/base/clock.h"
 #include "host/base/result.h"
+#include "host/base/unique_fd.h"
 
 namespace davit::base {
 
@@ -23,7 +24,7 @@ struct SpawnOptions {
   // child gets no other.
   std::map<int, int> descriptors;
   std::string directory;  // Empty: ours.
-  bool own_process_group = false;
+  bool own_process_group = false;  // Then killing it in the destructor takes its children too.
 };
 
 struct ExitStatus {
@@ -50,9 +51,12 @@ class Subprocess {
   std::optional<ExitStatus> Wait(Duration timeout);
 
  private:
-  explicit Subprocess(pid_t pid) : pid_(pid) {}
+  Subprocess(pid_t pid, bool leads_group);
+  std::optional<ExitStatus> TryReap();
 
   const pid_t pid_;
+  const bool leads_group_;
+  const UniqueFd exited_;  // A pidfd, where the kernel gives one.
   std::mutex mutex_;
   std::optional<ExitStatus> exit_;
 };
