@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# Configuring and compiling.
+
+# configure FOLDER [CMAKE ARGS]: quiet unless it fails.
+configure() {
+  local folder=$ROOT/$1 generator=(-G Ninja) output
+  # A folder made by a plain `cmake -B` keeps its generator.
+  [[ ! -f $folder/CMakeCache.txt ]] || generator=()
+  output=$(cmake -S "$ROOT" -B "$folder" "${generator[@]}" -DDAVIT_WERROR=ON "${@:2}" 2>&1) ||
+    fail "CMake could not configure $1/:"$'\n'"$output"
+}
+
+# compile FOLDER [TARGET...]
+compile() {
+  local folder=$1
+  shift
+  say "Building ${*:-everything} in $folder/ with $JOBS jobs"
+  cmake --build "$ROOT/$folder" --parallel "$JOBS" --target "${@:-all}"
+}
+
+# run_target TARGET [ARGS]: builds the program of that name, and becomes it.
+run_target() {
+  local program
+  compile build "$1"
+  program=$(find "$ROOT/build" -type f -name "$1" -perm -u+x -print -quit)
+  exec "$program" "${@:2}"
+}
+
+command_build() {
+  (($# == 0)) || refuse "build takes no arguments"
+  need_packages "${BUILD_PACKAGES[@]}"
+  configure build -DDAVIT_BUILD_TESTS=OFF
+  compile build
+  say "Built build/bin/davit"
+}

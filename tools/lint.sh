@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# ./dev lint
+
+project_files() {
+  local file
+  git -C "$ROOT" ls-files --cached --others --exclude-standard | while read -r file; do
+    [[ ! -f $ROOT/$file ]] || echo "$file"
+  done
+}
+
+is_shell_script() { [[ $1 == *.sh ]] || head -n 1 "$1" | grep -qaE '^#!.*[/ ](ba)?sh$'; }
+
+# Clang rejects a line of Debian's RapidJSON that g++ never looks at, so it is shown a copy without.
+write_rapidjson_overlay() {
+  local original folder=$ROOT/build/lint
+  original=$(sed -n 's/^RAPIDJSON_INCLUDE_DIR:PATH=//p' "$ROOT/build/CMakeCache.txt")/rapidjson/document.h
+  mkdir -p "$folder"
+  sed 's/\(GenericStringRef& operator=(const GenericStringRef& rhs)\) {.*}/\1 = delete;/' \
+    "$original" >"$folder/document.h"
+  cat >"$folder/overlay.json" <<JSON
+{"version": 0, "use-external-names": false,
+ "roots": [{"type": "file", "name": "$original", "external-contents": "$folder/document.h"}]}
+JSON
+}
+
+run_clang_tidy() {
+  configure build -DDAVIT_BUILD_TESTS=ON
+  write_rapidjson_overlay
+  say "clang-tidy: $# files, $JOBS at a time"
+  printf '%s\0' "$@" | xargs -0 -n 1 -P "$JOBS" "$ROOT/tools/tidy-file"
+}
+
+command_lint() {
+  need_packages "${BUILD_PACKAGES[@]}" "${TEST_LIBRARY_PACKAGES[@]}" "${LINT_PACKAGES[@]}"
+  local file files=() formatted=() tidied=() scripts=() failed=()
+  for file in "$@"; do
+    [[ -f $file ]] || refuse "no such file: $file"
+    files+=("$(realpath --relative-to="$ROOT" "$file")")
+  done
+  (($#)) || mapfile -t files < <(project_files)
+  ((${#files[@]})) || fail "this is no git checkout, so name the files to check"
+  cd "$ROOT" || exit
+  for file in "${files[@]}"; do
+    case $file in
+      *.h) formatted+=("$file") ;; # clang-tidy sees a header through the files that include it.
+      *.cc | *.c) formatted+=("$file") tidied+=("$file") ;;
+      *) if is_shell_script "$file"; then scripts+=("$file"); fi ;;
+    esac
+  done
+  if ((${#formatted[@]})); then
+    say "clang-format: ${#formatted[@]} files"
+    clang-format-19 --dry-run --Werror "${formatted[@]}" || failed+=(clang-format)
+  fi
+  if ((${#scripts[@]})); then
+    say "shellcheck: ${#scripts[@]} files"
+    shellcheck --external-sources "${scripts[@]}" || failed+=(shellcheck)
+  fi
+  if ((${#tidied[@]})); then
+    run_clang_tidy "${tidied[@]}" || failed+=(clang-tidy)
+  fi
+  ((${#failed[@]} == 0)) || fail "findings from: ${failed[*]}"
+  say "Lint is clean"
+}

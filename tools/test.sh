@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# ./dev test
+
+# run_ctest FOLDER [CTEST ARGS]
+run_ctest() {
+  say "Running the tests in $1/"
+  # End-to-end tests mostly wait, so more of them than cores fit. Without address randomisation,
+  # because g++ 12's sanitizers cannot cope with that of newer kernels.
+  local launcher=()
+  if [[ $1 != build ]] && setarch -R true 2>/dev/null; then launcher=(setarch -R); fi
+  env -u KUBECONFIG -u KUBERNETES_SERVICE_HOST -u KUBERNETES_SERVICE_PORT \
+    DAVIT_CACHE_MUTATION_DETECTOR=true "${launcher[@]}" \
+    ctest --test-dir "$ROOT/$1" --parallel "$((JOBS + 1))" --output-on-failure --no-tests=error \
+    "${@:2}"
+}
+
+# test_sanitized FOLDER SANITIZERS [CTEST ARGS]
+test_sanitized() {
+  configure "$1" -DDAVIT_BUILD_TESTS=ON -DDAVIT_SANITIZE="$2" -DCMAKE_BUILD_TYPE=Sanitize \
+    -DCMAKE_C_FLAGS_SANITIZE=-O1 -DCMAKE_CXX_FLAGS_SANITIZE=-O1
+  compile "$1"
+  # Crashes are left to the host's own handler, which tests exercise on purpose. The compiler flags
+  # are for the projects that tests build against the instrumented test kit.
+  local signals=handle_segv=0:handle_sigbus=0:handle_abort=0:handle_sigfpe=0:handle_sigill=0
+  ASAN_OPTIONS=$signals:exitcode=66 UBSAN_OPTIONS=print_stacktrace=1:exitcode=66 \
+    TSAN_OPTIONS=$signals:halt_on_error=1:second_deadlock_stack=1 \
+    CXXFLAGS=-fsanitize=$2 CFLAGS=-fsanitize=$2 run_ctest "$1" "${@:3}"
+}
+
+command_test() {
+  local mode=${1:-}
+  case $mode in
+    --sanitize | --sanitize=address | --sanitize=thread) shift ;;
+    --sanitize*) refuse "use --sanitize, --sanitize=address or --sanitize=thread" ;;
+    *) mode= ;;
+  esac
+  need_packages "${BUILD_PACKAGES[@]}" "${TEST_LIBRARY_PACKAGES[@]}" "${TEST_TOOL_PACKAGES[@]}"
+  need_programs etcd kube-apiserver kube-controller-manager kubectl helm kustomize prometheus promtool
+  if [[ -z $mode ]]; then
+    configure build -DDAVIT_BUILD_TESTS=ON
+    compile build
+    run_ctest build "$@"
+    return
+  fi
+  [[ $mode == *=thread ]] || test_sanitized build-asan address,undefined "$@"
+  [[ $mode == *=address ]] || test_sanitized build-tsan thread "$@"
+}
