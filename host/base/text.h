@@ -1,0 +1,24 @@
+// Text in messages for people.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace davit::base {
+
+// `text` on one line and safe for a terminal: control characters, marks that reorder text, and
+// bytes that are not UTF-8 become escapes such as \n and \x1b.
+std::string Printable(std::string_view text);
+
+// Printable, in double quotes, and cut short if it is long.
+std::string Quote(std::string_view text);
+
+std::string Join(const std::vector<std::string>& items, std::string_view separator = ", ");
+
+// `did you mean "x"?` if one of `choices` is close to `wrong`, else `expected one of: x, y`.
+std::string Suggest(std::string_view wrong, const std::vector<std::string>& choices);
+
+std::string AsciiLower(std::string_view text);
+
+}  // namespace davit::base
