@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "host/base/unique_fd.h"
+
+namespace davit::test {
+
+// Accepts TCP connections on a free loopback port, and gives each a thread. Destroying it stops
+// them all, shuts their sockets down and waits for them.
+class SocketServer {
+ public:
+  using Handler = std::function<void(int socket, const std::stop_token& stop)>;
+
+  explicit SocketServer(Handler handler);
+
+  int port() const { return port_; }
+  std::string address() const { return "127.0.0.1:" + std::to_string(port_); }
+
+ private:
+  void Accept(const std::stop_token& stop);
+
+  Handler handler_;
+  base::UniqueFd listener_;
+  int port_ = 0;
+  std::jthread acceptor_;
+};
+
+// The port of "127.0.0.1:PORT", or of a URL that ends in one.
+int PortOf(std::string_view address);
+// Empty if nothing listens there.
+base::UniqueFd ConnectToLoopback(int port);
+// False if the connection broke.
+bool SendAll(int socket, std::string_view bytes);
+// Waits for bytes, and appends them. False at the connection's end.
+bool ReceiveSome(int socket, std::string& buffer);
+
+}  // namespace davit::test
