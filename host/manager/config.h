@@ -3,6 +3,7 @@
 #include <chrono>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "host/base/clock.h"
@@ -49,5 +50,13 @@ struct HostConfig {
 
 // Throws base::InputError.
 HostConfig LoadConfig(const std::string& file);
+
+// Kubernetes' rules for names, each with its wording for an error.
+bool IsNamespaceName(std::string_view name);
+inline constexpr std::string_view kNamespaceNameRule =
+    "use up to 63 lower-case letters and digits, with \"-\" between them";
+bool IsObjectName(std::string_view name);
+inline constexpr std::string_view kObjectNameRule =
+    R"(use up to 253 lower-case letters and digits, with "-" or "." between them)";
 
 }  // namespace davit::manager
