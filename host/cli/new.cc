@@ -1,0 +1,134 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+#include "host/base/result.h"
+#include "host/cli/commands.h"
+
+namespace davit::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A file below sdk/templates. Each template is a working project with the name my-plugin.
+struct TemplateFile {
+  std::string_view folder;
+  std::string_view path;
+  std::string_view content;
+};
+
+constexpr auto kTemplateFiles = std::to_array<TemplateFile>({
+#include "template_files.inc"
+});
+
+// The name becomes a label value, a file name, a CMake project and a Rust crate.
+void CheckName(std::string_view name) {
+  constexpr size_t kMaxLabelValue = 63;
+  const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
+  const auto is_allowed = [&](char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '-'; };
+  if (name.empty() || name.size() > kMaxLabelValue || !is_letter(name.front()) ||
+      name.back() == '-' || !std::ranges::all_of(name, is_allowed)) {
+    throw base::InputError(fmt::format(
+        "\"{}\" cannot name a plugin: use at most {} lower-case letters, digits and dashes, with a "
+        "letter first and no dash last, such as pod-sweeper",
+        name, kMaxLabelValue));
+  }
+}
+
+void CheckLanguage(std::string_view language) {
+  if (language != "cpp" && language != "c" && language != "rust") {
+    throw base::InputError(fmt::format("unknown language \"{}\": use cpp, c or rust", language));
+  }
+}
+
+bool BelongsTo(const TemplateFile& file, std::string_view language) {
+  return file.folder == language || (file.folder == "shared" && language != "rust");
+}
+
+std::string ReplaceAll(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+std::string WithName(std::string_view content, const std::string& name) {
+  // Cargo names a library after its package, with underscores for dashes.
+  const std::string library = ReplaceAll(name, "-", "_");
+  return ReplaceAll(ReplaceAll(std::string(content), "my_plugin", library), "my-plugin", name);
+}
+
+// Creating the folder is itself the check, so nothing that appears meanwhile is overwritten.
+void CreateProjectFolder(const std::string& name) {
+  std::error_code error;
+  if (fs::create_directory(name, error)) return;
+  if (!error || error == std::errc::file_exists) {
+    throw base::InputError(
+        fmt::format("./{} already exists: choose another name, or move it away", name));
+  }
+  throw std::system_error(error, fmt::format("cannot create ./{}", name));
+}
+
+void WriteFile(const fs::path& path, std::string_view content) {
+  fs::create_directories(path.parent_path());
+  std::ofstream file(path, std::ios::binary);
+  file << content;
+  file.close();
+  if (!file) {
+    throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
+  }
+}
+
+void WriteProject(const NewArguments& arguments) {
+  const fs::path project = arguments.name;
+  try {
+    for (const TemplateFile& file : kTemplateFiles) {
+      if (!BelongsTo(file, arguments.language)) continue;
+      WriteFile(project / file.path, WithName(file.content, arguments.name));
+    }
+  } catch (...) {
+    // Half a project would stand in the way of the next attempt.
+    std::error_code ignored;
+    fs::remove_all(project, ignored);
+    throw;
+  }
+}
+
+// The installation that this program runs from, as one word for a shell.
+std::string PrefixForShell() {
+  std::error_code error;
+  const fs::path program = fs::read_symlink("/proc/self/exe", error);
+  if (error) return "PREFIX";
+  return "'" + ReplaceAll(program.parent_path().parent_path().string(), "'", R"('\'')") + "'";
+}
+
+void PrintNextSteps(const NewArguments& arguments) {
+  fmt::print("Created ./{0}. To build, test and run it:\n\n  cd {0}\n", arguments.name);
+  if (arguments.language == "rust") {
+    fmt::print("  cargo build --offline\n  cargo test --offline\n");
+  } else {
+    fmt::print("  cmake -S . -B build -DCMAKE_PREFIX_PATH={}\n", PrefixForShell());
+    fmt::print("  cmake --build build\n  ctest --test-dir build\n");
+  }
+  fmt::print("  davit run --config davit.yaml\n");
+}
+
+}  // namespace
+
+int New(const NewArguments& arguments) {
+  CheckName(arguments.name);
+  CheckLanguage(arguments.language);
+  CreateProjectFolder(arguments.name);
+  WriteProject(arguments);
+  PrintNextSteps(arguments);
+  return 0;
+}
+
+}  // namespace davit::cli
