@@ -3,3 +3,6 @@ add_executable(davit ${sources})
 target_link_libraries(davit PRIVATE davit_manager CLI11::CLI11)
 set_target_properties(davit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DAVIT_BIN_DIR})
 install(TARGETS davit RUNTIME DESTINATION bin)
+
+include(${PROJECT_SOURCE_DIR}/cmake/EmbedTemplates.cmake)
+davit_embed_templates(davit)

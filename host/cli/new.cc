@@ -32,7 +32,9 @@ constexpr auto kTemplateFiles = std::to_array<TemplateFile>({
 void CheckName(std::string_view name) {
   constexpr size_t kMaxLabelValue = 63;
   const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
-  const auto is_allowed = [&](char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '-'; };
+  const auto is_allowed = [&](char c) {
+    return is_letter(c) || (c >= '0' && c <= '9') || c == '-';
+  };
   if (name.empty() || name.size() > kMaxLabelValue || !is_letter(name.front()) ||
       name.back() == '-' || !std::ranges::all_of(name, is_allowed)) {
     throw base::InputError(fmt::format(

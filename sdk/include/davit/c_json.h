@@ -1,8 +1,9 @@
 // Reads and writes the ABI's JSON from C11, with no library to link.
 //
 // A value is a davit_bytes that points into the text it came from, so reading allocates nothing. A
-// missing or wrongly typed value reads as absent, which is a size of 0, and look-ups can be chained.
-// The reader is for the host's payloads: it stays within its input, but does not validate it.
+// missing or wrongly typed value reads as absent, which is a size of 0, and look-ups can be
+// chained. The reader is for the host's payloads: it stays within its input, but does not validate
+// it.
 #ifndef DAVIT_C_JSON_H
 #define DAVIT_C_JSON_H
 

@@ -4,17 +4,16 @@
 #define ANNOTATION "davit.dev/keys"
 
 static davit_status describe(const davit_call* call) {
-  return davit_invoke(
-      call, DAVIT_OP_ANSWER, NULL,
-      "{'name': 'my-plugin', 'version': '0.1.0',"
-      " 'description': 'Counts the entries of labelled ConfigMaps',"
-      " 'controllers': [{'name': 'configmaps'}],"
-      " 'watches': [{'version': 'v1', 'resource': 'configmaps',"
-      "              'labelSelector': 'davit.dev/example=my-plugin',"
-      "              'fields': [['data'], ['metadata', 'annotations', %s]],"
-      "              'triggers': [{'controller': 0, 'map': 'self'}]}],"
-      " 'permissions': [{'resource': 'configmaps', 'verbs': ['patch']}]}",
-      ANNOTATION);
+  return davit_invoke(call, DAVIT_OP_ANSWER, NULL,
+                      "{'name': 'my-plugin', 'version': '0.1.0',"
+                      " 'description': 'Counts the entries of labelled ConfigMaps',"
+                      " 'controllers': [{'name': 'configmaps'}],"
+                      " 'watches': [{'version': 'v1', 'resource': 'configmaps',"
+                      "              'labelSelector': 'davit.dev/example=my-plugin',"
+                      "              'fields': [['data'], ['metadata', 'annotations', %s]],"
+                      "              'triggers': [{'controller': 0, 'map': 'self'}]}],"
+                      " 'permissions': [{'resource': 'configmaps', 'verbs': ['patch']}]}",
+                      ANNOTATION);
 }
 
 static davit_status reconcile(const davit_call* call) {
