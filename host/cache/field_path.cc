@@ -1,0 +1,101 @@
+#include "host/cache/field_path.h"
+
+#include <algorithm>
+#include <span>
+
+namespace davit::cache {
+namespace {
+
+void Collect(base::JsonView value, std::span<const std::string> path,
+             std::vector<base::JsonView>& found) {
+  for (; !path.empty() && path.front() != kEachElement; path = path.subspan(1)) {
+    value = value[path.front()];
+  }
+  if (path.empty()) {
+    if (value.exists()) found.push_back(value);
+    return;
+  }
+  for (const base::JsonView element : value.Elements()) Collect(element, path.subspan(1), found);
+}
+
+void AddScalar(base::JsonView value, std::vector<std::string>& scalars) {
+  if (value.is_string()) {
+    scalars.push_back(value.String());
+  } else if (value.type() == base::JsonType::kNumber || value.type() == base::JsonType::kBool) {
+    scalars.emplace_back(value.text());
+  }
+}
+
+bool IsManagedFields(const FieldPath& path) {
+  return path.size() >= 2 && path[0] == "metadata" && path[1] == "managedFields";
+}
+
+bool PathCovers(const FieldPath& wide, const FieldPath& narrow) {
+  return wide.size() <= narrow.size() && std::equal(wide.begin(), wide.end(), narrow.begin()) &&
+         IsManagedFields(wide) == IsManagedFields(narrow);
+}
+
+bool AnyCovers(const std::set<FieldPath>& paths, const FieldPath& path) {
+  return std::any_of(paths.begin(), paths.end(),
+                     [&](const FieldPath& known) { return PathCovers(known, path); });
+}
+
+}  // namespace
+
+std::vector<base::JsonView> ValuesAt(base::JsonView object, const FieldPath& path) {
+  std::vector<base::JsonView> found;
+  Collect(object, path, found);
+  return found;
+}
+
+std::vector<std::string> ScalarsAt(base::JsonView object, const FieldPath& path) {
+  std::vector<std::string> scalars;
+  for (const base::JsonView value : ValuesAt(object, path)) {
+    AddScalar(value, scalars);
+    for (const base::JsonView element : value.Elements()) AddScalar(element, scalars);
+  }
+  std::sort(scalars.begin(), scalars.end());
+  scalars.erase(std::unique(scalars.begin(), scalars.end()), scalars.end());
+  return scalars;
+}
+
+FieldSet::FieldSet(std::initializer_list<FieldPath> paths) {
+  for (const FieldPath& path : paths) Add(path);
+}
+
+void FieldSet::Add(const FieldPath& path) {
+  if (AnyCovers(paths_, path)) return;
+  std::erase_if(paths_, [&](const FieldPath& known) { return PathCovers(path, known); });
+  paths_.insert(path);
+}
+
+void FieldSet::Add(const FieldSet& other) {
+  for (const FieldPath& path : other.paths_) Add(path);
+}
+
+bool FieldSet::Covers(const FieldPath& path) const {
+  return AnyCovers(paths_, path) || AnyCovers(IdentityFields().paths_, path);
+}
+
+bool FieldSet::Covers(const FieldSet& other) const {
+  return std::all_of(other.paths_.begin(), other.paths_.end(),
+                     [this](const FieldPath& path) { return Covers(path); });
+}
+
+bool FieldSet::IsMetadataOnly() const {
+  return std::all_of(paths_.begin(), paths_.end(), [](const FieldPath& path) {
+    return !path.empty() && path.front() == "metadata";
+  });
+}
+
+const FieldSet& IdentityFields() {
+  static const auto* const identity = new FieldSet{{"metadata", "name"},
+                                                   {"metadata", "namespace"},
+                                                   {"metadata", "uid"},
+                                                   {"metadata", "generation"},
+                                                   {"metadata", "resourceVersion"},
+                                                   {"metadata", "deletionTimestamp"}};
+  return *identity;
+}
+
+}  // namespace davit::cache

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/base/json_view.h"
+
+namespace davit::cache {
+
+// Keys from an object's root. The empty path is the whole object.
+using FieldPath = std::vector<std::string>;
+inline constexpr std::string_view kEachElement = "*";
+
+std::vector<base::JsonView> ValuesAt(base::JsonView object, const FieldPath& path);
+// The strings, numbers and booleans at `path`, as text. An array at its end gives its elements.
+std::vector<std::string> ScalarsAt(base::JsonView object, const FieldPath& path);
+
+// The parts of an object that somebody reads, beyond its identity. managedFields belongs to it only
+// through a path that names it, not through a whole object or a whole metadata.
+class FieldSet {
+ public:
+  FieldSet() = default;
+  FieldSet(std::initializer_list<FieldPath> paths);
+
+  void Add(const FieldPath& path);
+  void Add(const FieldSet& other);
+
+  bool Covers(const FieldPath& path) const;
+  bool Covers(const FieldSet& other) const;
+  bool IsWhole() const { return Covers(FieldPath()); }
+  bool IsMetadataOnly() const;
+  const std::set<FieldPath>& paths() const { return paths_; }
+
+  bool operator==(const FieldSet&) const = default;
+
+ private:
+  std::set<FieldPath> paths_;  // None covers another.
+};
+
+// What every object keeps.
+const FieldSet& IdentityFields();
+
+}  // namespace davit::cache

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "host/cache/informer.h"
+#include "host/kube/api.h"
+
+namespace davit::cache {
+
+// Where a plugin's watches come from.
+class InformerSource {
+ public:
+  virtual ~InformerSource() = default;
+  virtual std::shared_ptr<Informer> InformerFor(const WatchKey& key) = 0;
+};
+
+// Gives all who watch the same thing one informer, fed by a reflector on a thread of its own.
+// Thread-safe.
+class InformerFactory final : public InformerSource {
+ public:
+  // `clock` must outlive the factory.
+  InformerFactory(std::shared_ptr<kube::Api> api, const base::Clock& clock,
+                  std::chrono::seconds watch_timeout);
+  ~InformerFactory() override;
+
+  std::shared_ptr<Informer> InformerFor(const WatchKey& key) override;
+
+  // Starts new informers, and stops those that nobody holds. It is a step of its own so that
+  // subscribers who arrive together are served by one list.
+  void Sync();
+  std::vector<InformerStatus> statuses() const;
+
+ private:
+  class Fed;
+
+  const std::shared_ptr<kube::Api> api_;
+  const base::Clock& clock_;
+  const std::chrono::seconds watch_timeout_;
+  mutable std::mutex mutex_;
+  std::map<WatchKey, std::shared_ptr<Fed>> informers_;
+};
+
+}  // namespace davit::cache

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "host/base/json_view.h"
+#include "host/cache/packer.h"
+
+namespace davit::cache {
+
+// "namespace/name", or "name" for a cluster-scoped object.
+std::string MakeKey(std::string_view name_space, std::string_view name);
+
+struct KeyParts {
+  std::string_view name_space;
+  std::string_view name;
+};
+KeyParts SplitKey(std::string_view key);
+
+struct Identity {
+  std::string key;  // Empty if the object has no name.
+  std::string uid;
+  std::string version;
+  bool terminating = false;
+
+  static Identity Of(base::JsonView object);
+};
+
+// One state of one object, cut to a cache's fields. Immutable.
+class Object {
+ public:
+  Object(const Identity& identity, Packed packed);
+
+  std::string_view key() const { return Part(0, uid_at_); }
+  std::string_view uid() const { return Part(uid_at_, version_at_); }
+  std::string_view version() const { return Part(version_at_, json_at_); }
+  bool terminating() const { return terminating_; }
+  // The memory that it takes.
+  size_t bytes() const { return sizeof(*this) + data_.size(); }
+
+  // Valid as long as this object lives and `scratch` is left alone.
+  base::JsonView Json(std::string& scratch) const {
+    return base::JsonView::Trusted(Unpack(Part(json_at_, data_.size()), sample_.get(), scratch));
+  }
+
+ private:
+  std::string_view Part(size_t begin, size_t end) const {
+    return {data_.data() + begin, end - begin};
+  }
+
+  std::string data_;  // Key, uid, version and packed JSON, in one allocation.
+  std::shared_ptr<const std::string> sample_;
+  std::uint32_t uid_at_;
+  std::uint32_t version_at_;
+  std::uint32_t json_at_;
+  bool terminating_;
+};
+
+using ObjectPtr = std::shared_ptr<const Object>;
+
+enum class ChangeType { kAdd, kUpdate, kDelete };
+
+struct Change {
+  ChangeType type = ChangeType::kAdd;
+  ObjectPtr object;      // The new state, or the last known one.
+  ObjectPtr old;         // In an update.
+  bool initial = false;  // An add of what was there before the subscriber.
+  bool resync = false;   // An update with equal sides.
+  bool rewound = false;  // A delete that a restore of the server's storage caused.
+};
+
+}  // namespace davit::cache

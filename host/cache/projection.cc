@@ -1,0 +1,132 @@
+#include "host/cache/projection.h"
+
+#include <algorithm>
+
+namespace davit::cache {
+namespace {
+
+using Node = Projection::Node;
+
+Node& Child(Node& parent, std::string_view name) {
+  const auto found = std::find_if(parent.children.begin(), parent.children.end(),
+                                  [&](const Node& child) { return child.name == name; });
+  if (found != parent.children.end()) return *found;
+  return parent.children.emplace_back(Node{std::string(name), parent.keep_others});
+}
+
+const Node* FindChild(const Node& parent, std::string_view name) {
+  for (const Node& child : parent.children) {
+    if (child.name == name) return &child;
+  }
+  return nullptr;
+}
+
+const Node* FindMember(const Node& parent, std::string_view quoted) {
+  const std::string_view name = quoted.substr(1, quoted.size() - 2);
+  const Node* child = name.find('\\') == std::string_view::npos
+                          ? FindChild(parent, name)
+                          : FindChild(parent, base::JsonView::Trusted(quoted).String());
+  return child != nullptr && child->name == kEachElement ? nullptr : child;
+}
+
+// Whether anything is kept of a value that begins with `first`.
+bool Keeps(const Node& node, char first) {
+  if (node.keep_others) return true;
+  return std::any_of(node.children.begin(), node.children.end(), [&](const Node& child) {
+    return first == (child.name == kEachElement ? '[' : '{');
+  });
+}
+
+class Cutter {
+ public:
+  Cutter(base::JsonScanner& scanner, std::string& out) : scanner_(scanner), out_(out) {}
+
+  bool Object(const Node& node, int depth) {
+    if (!Open('{', depth)) return false;
+    if (scanner_.Peek() != '}') {
+      do {
+        if (!Member(node, depth + 1)) return false;
+      } while (scanner_.Accept(','));
+    }
+    out_ += '}';
+    return scanner_.Expect('}');
+  }
+
+ private:
+  bool Open(char bracket, int depth) {
+    if (depth >= base::kMaxJsonDepth) return scanner_.Fail(base::ScanFault::kTooDeep);
+    out_ += bracket;
+    return scanner_.Expect(bracket);
+  }
+
+  bool Member(const Node& parent, int depth) {
+    std::string_view name;
+    if (!scanner_.Name(name)) return false;
+    const Node* child = FindMember(parent, name);
+    if (child == nullptr ? !parent.keep_others : !Keeps(*child, scanner_.Peek())) {
+      return scanner_.SkipValue(depth);
+    }
+    if (out_.back() != '{') out_ += ',';
+    out_.append(name) += ':';
+    return child == nullptr ? Copy(depth) : Value(*child, depth);
+  }
+
+  bool Array(const Node& element, int depth) {
+    if (!Open('[', depth)) return false;
+    if (scanner_.Peek() != ']') {
+      do {
+        if (out_.back() != '[') out_ += ',';
+        const bool kept = Keeps(element, scanner_.Peek());
+        if (!kept) out_ += "null";
+        if (!(kept ? Value(element, depth + 1) : scanner_.SkipValue(depth + 1))) return false;
+      } while (scanner_.Accept(','));
+    }
+    out_ += ']';
+    return scanner_.Expect(']');
+  }
+
+  bool Value(const Node& node, int depth) {
+    const char first = scanner_.Peek();
+    if (first == '{' && !node.children.empty()) return Object(node, depth);
+    if (node.keep_others) return Copy(depth);
+    return Array(*FindChild(node, kEachElement), depth);
+  }
+
+  bool Copy(int depth) {
+    std::string_view text;
+    if (!scanner_.Value(text, depth)) return false;
+    out_ += text;
+    return true;
+  }
+
+  base::JsonScanner& scanner_;
+  std::string& out_;
+};
+
+}  // namespace
+
+Projection::Projection(FieldSet fields) : fields_(std::move(fields)) {
+  FieldSet kept = fields_;
+  kept.Add(IdentityFields());
+  root_.keep_others = kept.IsWhole();
+  Node& metadata = Child(root_, "metadata");
+  metadata.keep_others = kept.Covers(FieldPath{"metadata"});
+  Child(metadata, "managedFields").keep_others = false;
+  for (const FieldPath& path : kept.paths()) {
+    Node* node = &root_;
+    for (const std::string& key : path) node = &Child(*node, key);
+    node->keep_others = true;
+  }
+  for (const char* name : {"apiVersion", "kind"}) Child(root_, name) = Node{name};
+}
+
+bool Projection::Apply(base::JsonScanner& scanner, std::string& out) const {
+  return Cutter(scanner, out).Object(root_, 0);
+}
+
+void Projection::Apply(base::JsonView object, std::string& out) const {
+  base::JsonScanner scanner(object.text());
+  Apply(scanner, out);
+}
+
+}  // namespace davit::cache

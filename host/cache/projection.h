@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/base/json_scanner.h"
+#include "host/base/json_view.h"
+#include "host/cache/field_path.h"
+
+namespace davit::cache {
+
+// Cuts an object down to a set of fields while it is being parsed. Immutable.
+//
+// Kept values are copied byte for byte. A container on a kept path stays even if it ends up empty,
+// and an array keeps its length: an element that the path cannot enter becomes null. apiVersion and
+// kind are dropped, since they are the same throughout a cache.
+class Projection {
+ public:
+  explicit Projection(FieldSet fields);
+
+  const FieldSet& fields() const { return fields_; }
+
+  // Steps `scanner` over one object, checking all of it, and appends the kept part to `out`.
+  bool Apply(base::JsonScanner& scanner, std::string& out) const;
+  void Apply(base::JsonView object, std::string& out) const;
+
+  // One step of the kept paths.
+  struct Node {
+    std::string name;
+    bool keep_others = false;  // Members without a child here.
+    std::vector<Node> children;
+  };
+
+ private:
+  FieldSet fields_;
+  Node root_;
+};
+
+}  // namespace davit::cache

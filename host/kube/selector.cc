@@ -1,0 +1,223 @@
+#include "host/kube/selector.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <optional>
+
+namespace davit::kube {
+namespace {
+
+using Operator = LabelSelector::Operator;
+
+base::Error Malformed(std::string_view what, std::string_view text, std::string_view cause) {
+  return {base::ErrorKind::kInvalid, fmt::format("{} selector \"{}\": {}", what, text, cause)};
+}
+
+class Tokens {
+ public:
+  explicit Tokens(std::string_view text) : rest_(text) {}
+
+  bool AtEnd() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    return rest_.empty();
+  }
+
+  bool Accept(std::string_view symbol) {
+    if (AtEnd() || !rest_.starts_with(symbol)) return false;
+    rest_.remove_prefix(symbol.size());
+    return true;
+  }
+
+  // A key or value; it may be empty.
+  std::string Word() {
+    if (AtEnd()) return {};
+    const auto* end = std::find_if_not(rest_.begin(), rest_.end(), [](unsigned char c) {
+      return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.' || c == '/';
+    });
+    std::string word(rest_.begin(), end);
+    rest_.remove_prefix(word.size());
+    return word;
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+std::optional<std::int64_t> AsInteger(std::string_view text) {
+  return base::JsonView::Trusted(text).Int();
+}
+
+std::optional<LabelSelector::Requirement> ParseRequirement(Tokens& tokens) {
+  const bool negated = tokens.Accept("!");
+  const std::string key = tokens.Word();
+  if (key.empty()) return std::nullopt;
+  if (negated) return {{key, Operator::kAbsent}};
+  if (tokens.Accept("!=")) return {{key, Operator::kNotIn, {tokens.Word()}}};
+  if (tokens.Accept("==") || tokens.Accept("=")) return {{key, Operator::kIn, {tokens.Word()}}};
+  if (const bool greater = tokens.Accept(">"); greater || tokens.Accept("<")) {
+    const std::string bound = tokens.Word();
+    if (!AsInteger(bound)) return std::nullopt;
+    return {{key, greater ? Operator::kGreater : Operator::kLess, {bound}}};
+  }
+  const std::string word = tokens.Word();
+  if (word.empty()) return {{key, Operator::kExists}};
+  if ((word != "in" && word != "notin") || !tokens.Accept("(")) return std::nullopt;
+  LabelSelector::Requirement requirement{key, word == "in" ? Operator::kIn : Operator::kNotIn};
+  do {
+    requirement.values.insert(tokens.Word());
+  } while (tokens.Accept(","));
+  if (!tokens.Accept(")")) return std::nullopt;
+  return requirement;
+}
+
+bool Holds(const LabelSelector::Requirement& requirement, base::JsonView label) {
+  switch (requirement.op) {
+    case Operator::kIn:
+      return label.exists() && requirement.values.contains(label.String());
+    case Operator::kNotIn:
+      return !label.exists() || !requirement.values.contains(label.String());
+    case Operator::kExists:
+      return label.exists();
+    case Operator::kAbsent:
+      return !label.exists();
+    case Operator::kGreater:
+    case Operator::kLess:
+      break;
+  }
+  const auto value = AsInteger(label.String());
+  const auto bound = AsInteger(*requirement.values.begin());
+  return value && (requirement.op == Operator::kGreater ? value > bound : value < bound);
+}
+
+template <typename Range, typename Format>
+std::string Joined(const Range& items, Format format) {
+  std::string text;
+  for (const auto& item : items) text += format(item) + ",";
+  if (!text.empty()) text.pop_back();
+  return text;
+}
+
+std::string Format(const LabelSelector::Requirement& requirement) {
+  const auto& [key, op, values] = requirement;
+  const std::string list = Joined(values, [](const std::string& value) { return value; });
+  switch (op) {
+    case Operator::kIn:
+      return values.size() == 1 ? key + "=" + list : fmt::format("{} in ({})", key, list);
+    case Operator::kNotIn:
+      return values.size() == 1 ? key + "!=" + list : fmt::format("{} notin ({})", key, list);
+    case Operator::kAbsent:
+      return "!" + key;
+    case Operator::kGreater:
+      return key + ">" + list;
+    case Operator::kLess:
+      return key + "<" + list;
+    case Operator::kExists:
+      break;
+  }
+  return key;
+}
+
+bool NeedsEscape(char c) { return c == '\\' || c == ',' || c == '='; }
+
+// Takes a value off `rest`, up to an unescaped comma.
+std::optional<std::string> TakeFieldValue(std::string_view& rest) {
+  std::string value;
+  for (; !rest.empty() && rest.front() != ','; rest.remove_prefix(1)) {
+    if (rest.front() == '=') return std::nullopt;
+    if (rest.front() == '\\') {
+      rest.remove_prefix(1);
+      if (rest.empty() || !NeedsEscape(rest.front())) return std::nullopt;
+    }
+    value += rest.front();
+  }
+  return value;
+}
+
+bool FieldEquals(base::JsonView object, std::string_view field, const std::string& expected) {
+  for (size_t dot = 0; dot != std::string_view::npos; field.remove_prefix(dot + 1)) {
+    dot = field.find('.');
+    object = object[field.substr(0, dot)];
+  }
+  // The server omits zero values.
+  if (!object.exists()) return expected.empty() || expected == "false" || expected == "0";
+  return object.is_string() ? object.IsString(expected) : object.text() == expected;
+}
+
+}  // namespace
+
+base::Result<LabelSelector> LabelSelector::Parse(std::string_view text) {
+  LabelSelector selector;
+  Tokens tokens(text);
+  if (tokens.AtEnd()) return selector;
+  std::optional<Requirement> requirement;
+  do {
+    requirement = ParseRequirement(tokens);
+    if (requirement) selector.requirements_.insert(*requirement);
+  } while (requirement && tokens.Accept(","));
+  if (!requirement || !tokens.AtEnd()) {
+    return Malformed("label", text,
+                     "expected a, !a, a=b, a!=b, a in (b,c) or a notin (b,c), joined by commas");
+  }
+  return selector;
+}
+
+bool LabelSelector::Matches(base::JsonView object) const {
+  if (empty()) return true;
+  const base::JsonView labels = object["metadata"]["labels"];
+  return std::all_of(requirements_.begin(), requirements_.end(),
+                     [&](const Requirement& one) { return Holds(one, labels[one.key]); });
+}
+
+std::string LabelSelector::ToString() const { return Joined(requirements_, Format); }
+
+base::Result<FieldSelector> FieldSelector::Parse(std::string_view text) {
+  FieldSelector selector;
+  for (std::string_view rest = text; !rest.empty();) {
+    if (rest.front() == ',') {
+      rest.remove_prefix(1);
+      continue;
+    }
+    Tokens tokens(rest.substr(0, rest.find_first_of("!=")));
+    Requirement requirement{.field = tokens.Word()};
+    rest.remove_prefix(std::min(rest.find_first_of("!="), rest.size()));
+    requirement.equal = rest.starts_with('=');
+    if (requirement.field.empty() || !tokens.AtEnd() ||
+        (!requirement.equal && !rest.starts_with("!="))) {
+      return Malformed("field", text, "expected a=b or a!=b, joined by commas");
+    }
+    rest.remove_prefix(rest.substr(1).starts_with('=') ? 2 : 1);
+    const auto value = TakeFieldValue(rest);
+    if (!value) return Malformed("field", text, R"(in a value, write \\, \, and \=)");
+    requirement.value = *value;
+    selector.requirements_.insert(std::move(requirement));
+  }
+  return selector;
+}
+
+bool FieldSelector::Matches(base::JsonView object) const {
+  return std::all_of(requirements_.begin(), requirements_.end(), [&](const Requirement& one) {
+    return FieldEquals(object, one.field, one.value) == one.equal;
+  });
+}
+
+std::string FieldSelector::SelectedName() const {
+  for (const Requirement& one : requirements_) {
+    if (one.equal && one.field == "metadata.name") return one.value;
+  }
+  return {};
+}
+
+std::string FieldSelector::ToString() const {
+  return Joined(requirements_, [](const Requirement& one) {
+    std::string text = one.field + (one.equal ? "=" : "!=");
+    for (const char c : one.value) {
+      if (NeedsEscape(c)) text += '\\';
+      text += c;
+    }
+    return text;
+  });
+}
+
+}  // namespace davit::kube

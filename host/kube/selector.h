@@ -1,0 +1,62 @@
+#pragma once
+
+#include <compare>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "host/base/json_view.h"
+#include "host/base/result.h"
+
+namespace davit::kube {
+
+// Selectors that differ only in order or spacing are equal. An empty one matches everything.
+class LabelSelector {
+ public:
+  static base::Result<LabelSelector> Parse(std::string_view text);
+
+  bool Matches(base::JsonView object) const;
+  bool empty() const { return requirements_.empty(); }
+  const auto& requirements() const { return requirements_; }
+  std::string ToString() const;
+
+  enum class Operator { kIn, kNotIn, kExists, kAbsent, kGreater, kLess };
+  struct Requirement {
+    std::string key;
+    Operator op = Operator::kExists;
+    std::set<std::string> values;
+
+    auto operator<=>(const Requirement&) const = default;
+  };
+
+  auto operator<=>(const LabelSelector&) const = default;
+
+ private:
+  std::set<Requirement> requirements_;
+};
+
+class FieldSelector {
+ public:
+  static base::Result<FieldSelector> Parse(std::string_view text);
+
+  // Reads each field as a dotted path, as the server does for nearly all that it supports.
+  bool Matches(base::JsonView object) const;
+  // The one name that it selects, or empty.
+  std::string SelectedName() const;
+  std::string ToString() const;
+
+  struct Requirement {
+    std::string field;
+    bool equal = true;
+    std::string value;
+
+    auto operator<=>(const Requirement&) const = default;
+  };
+
+  auto operator<=>(const FieldSelector&) const = default;
+
+ private:
+  std::set<Requirement> requirements_;
+};
+
+}  // namespace davit::kube
