@@ -40,7 +40,7 @@ struct AuditedRequest {
 };
 
 struct ControlPlaneOptions {
-  // Off saves the server time, and leaves Requests() empty.
+  // Off saves the server time, but Requests() needs it.
   bool audit = true;
   // After the defaults, so they win.
   std::vector<std::string> api_server_flags;

@@ -1,0 +1,184 @@
+#include "davit/testing/api_client.h"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <mutex>
+
+#include "davit/testing/eventually.h"
+#include "host/base/encoding.h"
+#include "host/base/log.h"
+#include "host/kube/connection.h"
+
+namespace davit::testing {
+namespace {
+
+davit_status StatusOf(int code, const std::string& reason) {
+  switch (code) {
+    case 400:
+      return DAVIT_BAD_REQUEST;
+    case 403:
+      return DAVIT_FORBIDDEN;
+    case 404:
+      return DAVIT_NOT_FOUND;
+    case 409:
+      return reason == "AlreadyExists" ? DAVIT_ALREADY_EXISTS : DAVIT_CONFLICT;
+    case 413:
+      return DAVIT_TOO_LARGE;
+    case 422:
+      return DAVIT_INVALID;
+    default:
+      return code == 0 || code == 429 || code >= 500 ? DAVIT_UNAVAILABLE : DAVIT_ERROR;
+  }
+}
+
+Json BodyOf(const HttpReply& reply) {
+  if (reply.status >= 200 && reply.status < 300) return Json::Parse(reply.body);
+  const Json status = Json::TryParse(reply.body).value_or(Json{{"message", reply.body}});
+  ThrowError(StatusOf(reply.status, status["reason"].AsString()), status["message"].AsString(),
+             reply.status);
+}
+
+// Opening says which server it chose, which is no news to a test.
+std::shared_ptr<kube::Api> OpenQuietly(const std::string& kubeconfig) {
+  const bool quieten =
+      base::LogEnabled(base::LogLevel::kInfo) && !base::LogEnabled(base::LogLevel::kDebug);
+  if (quieten) base::SetLogLevel(base::LogLevel::kWarn);
+  const auto connection = kube::Connection::Open({.kubeconfig = kubeconfig});
+  if (quieten) base::SetLogLevel(base::LogLevel::kInfo);
+  return connection->NewApi(std::make_shared<base::MetricSet>());
+}
+
+}  // namespace
+
+Json Ref::With(const Json& content) const {
+  Json object = {{"apiVersion", api_version}, {"kind", kind}};
+  if (!name_space.empty()) object.Set("metadata.namespace", name_space);
+  if (!name.empty()) object.Set("metadata.name", name);
+  return std::move(object.Merge(content));
+}
+
+struct ApiClient::State {
+  std::shared_ptr<kube::Api> api;
+  std::mutex mutex;
+  std::map<std::pair<std::string, std::string>, std::string> plurals;  // By version and kind.
+};
+
+ApiClient::ApiClient(const std::string& kubeconfig) : state_(std::make_unique<State>()) {
+  state_->api = OpenQuietly(kubeconfig);
+}
+
+ApiClient::~ApiClient() = default;
+
+HttpReply ApiClient::Send(const std::string& method, const std::string& target,
+                          const std::string& body, const std::string& content_type) {
+  net::Request request{.method = method, .target = target, .body = body};
+  if (!body.empty()) request.headers.push_back({"Content-Type", content_type});
+  auto response = state_->api->Send(request, {.timeout = kPatience, .max_reply_bytes = 1U << 30U});
+  if (!response) return {.body = response.error().message};
+  return {.status = response->status, .body = std::move(response->body)};
+}
+
+std::string ApiClient::PathOf(const Ref& ref) {
+  std::string path = (ref.api_version == "v1" ? "/api/" : "/apis/") + ref.api_version;
+  const std::scoped_lock lock(state_->mutex);
+  const std::pair key(ref.api_version, ref.kind);
+  if (!state_->plurals.contains(key)) {
+    for (const Json& resource : BodyOf(Send("GET", path))["resources"].items()) {
+      const std::string& plural = resource["name"].AsString();
+      if (plural.find('/') != std::string::npos) continue;
+      state_->plurals[{ref.api_version, resource["kind"].AsString()}] = plural;
+    }
+    if (!state_->plurals.contains(key)) throw NotFound(path + " has no kind " + ref.kind);
+  }
+  if (!ref.name_space.empty()) path += "/namespaces/" + base::PercentEncode(ref.name_space);
+  path += "/" + state_->plurals.at(key);
+  return ref.name.empty() ? path : path + "/" + base::PercentEncode(ref.name);
+}
+
+Json ApiClient::Get(const Ref& object) { return BodyOf(Send("GET", PathOf(object))); }
+
+std::optional<Json> ApiClient::Find(const Ref& object) {
+  const HttpReply reply = Send("GET", PathOf(object));
+  if (reply.status == 404) return std::nullopt;
+  return BodyOf(reply);
+}
+
+std::vector<Json> ApiClient::List(const Ref& collection, const std::string& label_selector,
+                                  const std::string& field_selector) {
+  const std::string target =
+      fmt::format("{}?labelSelector={}&fieldSelector={}", PathOf(collection),
+                  base::PercentEncode(label_selector), base::PercentEncode(field_selector));
+  std::vector<Json> items = std::move(BodyOf(Send("GET", target)).Edit("items").EditItems());
+  for (Json& item : items) {
+    item.Edit("apiVersion") = collection.api_version;
+    item.Edit("kind") = collection.kind;
+  }
+  return items;
+}
+
+Json ApiClient::Create(const Json& object) {
+  Ref collection(object);
+  collection.name.clear();
+  return BodyOf(Send("POST", PathOf(collection), object.Dump()));
+}
+
+Json ApiClient::Update(const Json& object) {
+  return BodyOf(Send("PUT", PathOf(object), object.Dump()));
+}
+
+Json ApiClient::Patch(const Ref& object, const Json& patch, const std::string& subresource) {
+  return BodyOf(
+      Send("PATCH", PathOf(object) + (subresource.empty() ? "" : "/" + subresource), patch.Dump(),
+           patch.IsArray() ? "application/json-patch+json" : "application/merge-patch+json"));
+}
+
+Json ApiClient::Apply(const Json& object, const std::string& manager) {
+  return BodyOf(Send("PATCH",
+                     PathOf(object) + "?force=true&fieldManager=" + base::PercentEncode(manager),
+                     object.Dump(), "application/apply-patch+yaml"));
+}
+
+bool ApiClient::Delete(const Ref& object) {
+  // Without a name, the same call would empty the collection.
+  if (object.name.empty()) throw BadRequest("the " + object.kind + " to delete has no name");
+  const HttpReply reply = Send("DELETE", PathOf(object) + "?gracePeriodSeconds=0");
+  if (reply.status == 404) return false;
+  BodyOf(reply);
+  return true;
+}
+
+void ApiClient::DeleteAll(const Ref& collection, const std::string& label_selector) {
+  BodyOf(Send("DELETE", PathOf(collection) + "?gracePeriodSeconds=0&labelSelector=" +
+                            base::PercentEncode(label_selector)));
+}
+
+void ApiClient::InstallCrd(const Json& definition) {
+  Apply(definition);
+  const Json& spec = definition["spec"];
+  for (const Json& version : spec["versions"].items()) {
+    if (!version["served"].AsBool()) continue;
+    const Ref collection(spec["group"].AsString() + "/" + version["name"].AsString(),
+                         spec["names"]["kind"].AsString());
+    if (!Eventually([&] { return Send("GET", PathOf(collection) + "?limit=1").status == 200; })) {
+      throw Unavailable("the server does not serve " + collection.kind);
+    }
+  }
+}
+
+Json SchemalessCrd(const std::string& group, const std::string& kind, const std::string& plural) {
+  const Json schema = {{"type", "object"}, {"x-kubernetes-preserve-unknown-fields", true}};
+  const Json version = {{"name", "v1"},
+                        {"served", true},
+                        {"storage", true},
+                        {"subresources", {{"status", Json::Object()}}},
+                        {"schema", {{"openAPIV3Schema", schema}}}};
+  const Json spec = {{"group", group},
+                     {"scope", "Namespaced"},
+                     {"names", {{"kind", kind}, {"plural", plural}}},
+                     {"versions", Json::Array({version})}};
+  return Ref("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", plural + "." + group)
+      .With({{"spec", spec}});
+}
+
+}  // namespace davit::testing
