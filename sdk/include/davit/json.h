@@ -41,7 +41,6 @@ class Json {
   static constexpr size_t kMaxDepth = 512;
 
   Json() = default;
-  // NOLINTBEGIN(google-explicit-constructor): values are written as literals.
   Json(std::nullptr_t) {}
   template <typename T>
     requires std::is_arithmetic_v<T>
@@ -58,11 +57,13 @@ class Json {
       SetNumber(std::to_string(value));
     }
   }
-  Json(const char* text) : Json(std::string(text)) {}
-  Json(std::string_view text) : Json(std::string(text)) {}
-  Json(std::string text) : type_(Type::kString), value_{.text = new std::string(std::move(text))} {}
+  // Not inlined, because literals are everywhere and each would be compiled anew.
+  [[gnu::noinline]] Json(const char* text) : Json(std::string(text)) {}
+  [[gnu::noinline]] Json(std::string_view text) : Json(std::string(text)) {}
+  [[gnu::noinline]] Json(const std::string& text) : Json(std::string(text)) {}
+  [[gnu::noinline]] Json(std::string&& text)
+      : type_(Type::kString), value_{.text = new std::string(std::move(text))} {}
   Json(std::initializer_list<Literal> members);
-  // NOLINTEND(google-explicit-constructor)
 
   static Json Object();
   static Json Array(std::initializer_list<Json> items = {});
@@ -88,7 +89,7 @@ class Json {
     std::swap(value_, other.value_);
     return *this;
   }
-  ~Json() {
+  [[gnu::noinline]] ~Json() {
     if (type_ >= Type::kNumberText) Free();
   }
 
@@ -198,7 +199,7 @@ struct Json::Literal {
   mutable Json value;  // Moved out of the list, so that nesting does not copy at each level.
 };
 
-inline Json::Json(std::initializer_list<Literal> members) : Json(Object()) {
+[[gnu::noinline]] inline Json::Json(std::initializer_list<Literal> members) : Json(Object()) {
   for (const Literal& member : members) Edit(member.key) = std::move(member.value);
 }
 
@@ -216,7 +217,7 @@ inline Json Json::Array(std::initializer_list<Json> items) {
   return array;
 }
 
-inline Json::Json(const Json& other) : type_(other.type_), value_(other.value_) {
+[[gnu::noinline]] inline Json::Json(const Json& other) : type_(other.type_), value_(other.value_) {
   if (IsObject()) {
     value_.members = new Members(*other.value_.members);
   } else if (IsArray()) {
@@ -226,7 +227,7 @@ inline Json::Json(const Json& other) : type_(other.type_), value_(other.value_) 
   }
 }
 
-[[gnu::noinline]] inline void Json::Free() noexcept {
+inline void Json::Free() noexcept {
   if (IsObject()) {
     delete value_.members;
   } else if (IsArray()) {
@@ -246,7 +247,7 @@ inline Json::Members Json::members() && {
 
 inline size_t Json::size() const { return IsObject() ? members().size() : items().size(); }
 
-inline const Json& Json::operator[](std::string_view key) const& {
+[[gnu::noinline]] inline const Json& Json::operator[](std::string_view key) const& {
   const auto found = members().find(key);
   return found == members().end() ? Empty<Json>() : found->second;
 }
@@ -275,7 +276,7 @@ inline bool Json::Contains(const Json& item) const {
   return false;
 }
 
-inline Json& Json::Edit(std::string_view key) {
+[[gnu::noinline]] inline Json& Json::Edit(std::string_view key) {
   if (!IsObject()) *this = Object();
   // The hint makes members that arrive in order cheap.
   return value_.members->try_emplace(value_.members->end(), std::string(key))->second;

@@ -22,11 +22,9 @@ namespace davit {
 class Path {
  public:
   Path() = default;
-  // NOLINTBEGIN(google-explicit-constructor): paths are written as literals.
   Path(const char* text) { Parse(text); }
   Path(const std::string& text) { Parse(text); }
   Path(std::initializer_list<std::string_view> keys) : keys_(keys.begin(), keys.end()) {}
-  // NOLINTEND(google-explicit-constructor)
 
   [[nodiscard]] const std::vector<std::string>& keys() const { return keys_; }
 

@@ -6,7 +6,7 @@
 #include <rapidjson/reader.h>
 #include <rapidjson/writer.h>
 
-#include "davit/json.h"  // NOLINT(misc-header-include-cycle): lets tools read this file by itself.
+#include "davit/json.h"
 
 namespace davit {
 

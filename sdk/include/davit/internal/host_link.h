@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "davit/abi.h"
+#include "davit/error.h"
+#include "davit/json.h"
+
+namespace davit::internal {
+
+// Runs operations on one handle. Each reply is parsed and released at once, so that neither a long
+// loop nor a plugin's own thread piles them up.
+class HostLink {
+ public:
+  HostLink(const davit_host* host, davit_handle handle) : host_(host), handle_(handle) {}
+
+  [[nodiscard]] HostLink WithHandle(davit_handle handle) const { return {host_, handle}; }
+
+  // For operations whose reply, or failure, is of no use to the caller.
+  davit_status Send(uint32_t operation, const Json& request) const {
+    const std::string text = request.IsNull() ? "" : request.Dump();
+    return host_->invoke(handle_, operation, {text.data(), text.size()}, nullptr);
+  }
+
+  // Nothing for the status `tolerated`. Any other failure throws.
+  [[nodiscard]] std::optional<Json> TryCall(uint32_t operation, const Json& request,
+                                            davit_status tolerated) const {
+    const std::string text = request.Dump();
+    Reply reply(*this);
+    const davit_status status =
+        host_->invoke(handle_, operation, {text.data(), text.size()}, reply.get());
+    if (status == DAVIT_OK) return reply.text().empty() ? Json() : Json::Parse(reply.text());
+    if (status == tolerated) return std::nullopt;
+    const Json failure = Json::TryParse(reply.text()).value_or(Json());
+    std::string message = failure["message"].AsString();
+    if (message.empty()) {
+      message = "operation " + std::to_string(operation) + " failed with status " +
+                std::to_string(status);
+    }
+    ThrowError(status, message, static_cast<int>(failure["code"].AsInt()));
+  }
+
+  Json Call(uint32_t operation, const Json& request) const {
+    return TryCall(operation, request, DAVIT_OK).value_or(Json());
+  }
+
+ private:
+  class Reply {
+   public:
+    explicit Reply(const HostLink& link) : link_(link) {}
+    Reply(const Reply&) = delete;
+    Reply& operator=(const Reply&) = delete;
+    ~Reply() {
+      if (reply_.id != 0) link_.host_->invoke(link_.handle_, DAVIT_OP_RELEASE, {}, &reply_);
+    }
+
+    davit_reply* get() { return &reply_; }
+    [[nodiscard]] std::string_view text() const { return {reply_.bytes.data, reply_.bytes.size}; }
+
+   private:
+    const HostLink& link_;
+    davit_reply reply_{sizeof(davit_reply), {}, 0};
+  };
+
+  const davit_host* host_;
+  davit_handle handle_;
+};
+
+}  // namespace davit::internal
