@@ -1,0 +1,105 @@
+// The DaemonSet as it should be, and how to tell that it is.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "davit/json.h"
+#include "davit/resource.h"
+#include "davit/text.h"
+#include "node_script.h"
+#include "plugins/nodeca-daemon/settings.h"
+
+namespace nodeca {
+
+inline constexpr const char* kName = "node-ca";
+// It makes a version that only drops a field apply once, which no comparison of fields would.
+inline constexpr const char* kHashAnnotation = "davit.dev/spec-hash";
+
+inline davit::Json WantedPodSpec(const Settings& settings) {
+  using davit::Json;
+  constexpr const char* kSource = "/tmp/serviceca";
+  constexpr const char* kTarget = "/etc/docker/certs.d";
+  const Json container = {
+      {"name", kName},
+      {"image", settings.image},
+      {"command", Json::Array({"/bin/sh", "-c", kNodeScript, kName, kSource, kTarget, "60"})},
+      {"resources", {{"requests", {{"cpu", "10m"}, {"memory", "10Mi"}}}}},
+      {"terminationMessagePolicy", "FallbackToLogsOnError"},
+      {"securityContext",
+       {{"privileged", true},
+        {"readOnlyRootFilesystem", true},
+        {"runAsUser", settings.run_as_user},
+        {"runAsGroup", 0}}},
+      {"volumeMounts", Json::Array({{{"name", "serviceca"}, {"mountPath", kSource}},
+                                    {{"name", "host"}, {"mountPath", kTarget}}})}};
+  return {{"nodeSelector", {{"kubernetes.io/os", "linux"}}},
+          {"tolerations", Json::Array({{{"operator", "Exists"}}})},
+          {"priorityClassName", "system-cluster-critical"},
+          {"hostNetwork", true},
+          {"serviceAccountName", kName},
+          {"containers", Json::Array({container})},
+          {"volumes", Json::Array({{{"name", "serviceca"},
+                                    {"configMap", {{"name", "image-registry-certificates"}}}},
+                                   {{"name", "host"}, {"hostPath", {{"path", kTarget}}}}})}};
+}
+
+inline davit::Json WantedDaemonSet(const Settings& settings) {
+  const davit::Json labels = {{"name", kName}};
+  const davit::Json annotations = {
+      {"target.workload.openshift.io/management", R"({"effect": "PreferredDuringScheduling"})"},
+      {"openshift.io/required-scc", "privileged"}};
+  const davit::Json spec = {
+      {"selector", {{"matchLabels", labels}}},
+      {"updateStrategy",
+       {{"type", "RollingUpdate"}, {"rollingUpdate", {{"maxUnavailable", "10%"}}}}},
+      {"template",
+       {{"metadata", {{"labels", labels}, {"annotations", annotations}}},
+        {"spec", WantedPodSpec(settings)}}}};
+  return davit::NewObject(
+      davit::kDaemonSets, {settings.ns, kName},
+      {{"metadata", {{"annotations", {{kHashAnnotation, davit::StableHash(spec.Dump())}}}}},
+       {"spec", spec}});
+}
+
+// Whether applying `wanted` would leave `actual` as it is. Like the server, it lets defaults and
+// others' additions pass, matches the entries of some lists by a key, and takes the rest whole.
+inline bool Satisfies(const davit::Json& actual, const davit::Json& wanted,
+                      std::string_view field = "") {
+  if (wanted.IsObject() && field != "nodeSelector" && field != "selector") {
+    return std::ranges::all_of(wanted.members(), [&](const auto& member) {
+      return Satisfies(actual[member.first], member.second, member.first);
+    });
+  }
+  if (field == "containers" || field == "volumes" || field == "volumeMounts") {
+    // A wanted entry includes its key, so only the entry of that key can satisfy it.
+    return std::ranges::all_of(wanted.items(), [&](const davit::Json& entry) {
+      return std::ranges::any_of(actual.items(), [&](const davit::Json& candidate) {
+        return Satisfies(candidate, entry);
+      });
+    });
+  }
+  return actual == wanted;
+}
+
+// Applying over a volume that someone gave another source would give it two, which the server
+// refuses. This is a JSON patch that puts such volumes back, or an empty one.
+inline davit::Json VolumeRepairs(const davit::Json& actual, const davit::Json& wanted) {
+  davit::Json patch = davit::Json::Array();
+  const davit::Json& volumes = actual.At("spec.template.spec.volumes");
+  for (const davit::Json& ours : wanted.At("spec.template.spec.volumes").items()) {
+    for (size_t i = 0; i < volumes.size(); ++i) {
+      const auto present = [&](const auto& member) { return volumes[i].Has(member.first); };
+      if (volumes[i]["name"] != ours["name"] || std::ranges::all_of(ours.members(), present)) {
+        continue;
+      }
+      const std::string path = "/spec/template/spec/volumes/" + std::to_string(i);
+      patch.Append({{"op", "test"}, {"path", path + "/name"}, {"value", ours["name"]}});
+      patch.Append({{"op", "replace"}, {"path", path}, {"value", ours}});
+    }
+  }
+  return patch;
+}
+
+}  // namespace nodeca

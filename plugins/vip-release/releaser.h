@@ -1,0 +1,133 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "davit/setup.h"
+#include "plugins/vip-release/claim.h"
+#include "plugins/vip-release/ucloud.h"
+
+namespace vip_release {
+
+// Decides, from live reads alone, what becomes of a deleted claim's address, and does it.
+//
+// Threading: thread-safe once started, but for one call at a time for each address.
+class Releaser {
+ public:
+  enum class Outcome {
+    kSettled,  // Nothing more is owed for this claim.
+    kLater,    // The address is in use, or may be.
+    kDryRun,
+  };
+
+  explicit Releaser(davit::Setup& setup)
+      : released_(setup.AddCounter("davit_vip_release_released_total",
+                                   "Addresses that the cloud released, or no longer had.")),
+        failed_(setup.AddCounter("davit_vip_release_failed_total",
+                                 "Attempts to release an address that failed.")) {
+    setup.Allow(kClaims, {"list"});
+    setup.Allow(davit::kPods, {"get", "list"});
+    setup.AllowHttp();
+  }
+
+  void Start(const davit::Client& client, const Settings& settings) {
+    cloud_.emplace(settings, client.dry_run());
+    released_.Add(client, 0);
+    failed_.Add(client, 0);
+  }
+
+  // Throws if the cloud fails.
+  Outcome Settle(const davit::Client& client, const davit::Object& claim) {
+    if (IpOf(claim).empty()) return Outcome::kSettled;
+    // A wait for the Pod is the common case, and should cost no more than this one read.
+    if (const auto outcome = Check(client, claim, CheckOwnPod)) return *outcome;
+
+    Ucloud::Account account;
+    if (!client.dry_run()) {
+      ReportFailure(client, claim, [&] { account = cloud_->LookUpAccount(client); });
+    }
+    for (const auto check : {CheckOtherClaims, CheckOtherPods, CheckOwnPod}) {
+      if (const auto outcome = Check(client, claim, check)) return *outcome;
+    }
+    if (client.dry_run()) {
+      client.LogInfo("dry run: would release the address", {{"ip", IpOf(claim)}});
+      return Outcome::kDryRun;
+    }
+    ReportFailure(client, claim, [&] { cloud_->DeleteSecondaryIp(client, account, claim); });
+    released_.Add(client);
+    Announce(client, claim, "AddressReleased", "Released " + IpOf(claim));
+    return Outcome::kSettled;
+  }
+
+ private:
+  // Nothing if the release may go on.
+  using Objection = std::optional<Outcome>;
+  using CheckFunction = Objection (*)(const davit::Client&, const davit::Object&);
+
+  // A failed read is no error of the reconcile, whose backoff would grow to many minutes.
+  static Objection Check(const davit::Client& client, const davit::Object& claim,
+                         CheckFunction check) {
+    try {
+      return check(client, claim);
+    } catch (const davit::Cancelled&) {
+      throw;
+    } catch (const davit::Error& error) {
+      const std::string message =
+          "Cannot tell whether " + IpOf(claim) + " is in use, so it is kept: " + error.what();
+      client.LogWarn(message);
+      client.RecordWarning(claim, "CheckFailed", message);
+      return Outcome::kLater;
+    }
+  }
+
+  static Objection CheckOwnPod(const davit::Client& client, const davit::Object& claim) {
+    if (!PodIsRunning(client, claim)) return std::nullopt;
+    client.RecordEvent(claim, "WaitingForPod",
+                       "Keeping " + IpOf(claim) + " while the Pod " + claim.name() + " runs");
+    return Outcome::kLater;
+  }
+
+  static Objection CheckOtherClaims(const davit::Client& client, const davit::Object& claim) {
+    const std::optional<davit::Key> heir = FindHeir(client, claim);
+    if (!heir) return std::nullopt;
+    Announce(client, claim, "AddressClaimedAgain",
+             "Not releasing " + IpOf(claim) + ", which belongs to the claim " + heir->ToString());
+    return Outcome::kSettled;
+  }
+
+  static Objection CheckOtherPods(const davit::Client& client, const davit::Object& claim) {
+    const std::optional<davit::Key> pod = FindUnfinishedPod(client, IpOf(claim));
+    if (!pod) return std::nullopt;
+    client.RecordWarning(
+        claim, "AddressInUse",
+        "Keeping " + IpOf(claim) + " while the Pod " + pod->ToString() + " has it");
+    return Outcome::kLater;
+  }
+
+  // Events expire, and what became of an address is worth keeping.
+  static void Announce(const davit::Client& client, const davit::Object& claim, const char* reason,
+                       const std::string& message) {
+    client.LogInfo(message);
+    client.RecordEvent(claim, reason, message);
+  }
+
+  template <typename Step>
+  void ReportFailure(const davit::Client& client, const davit::Object& claim, Step step) const {
+    try {
+      step();
+    } catch (const davit::NotLeader&) {
+      throw;  // Nothing was sent.
+    } catch (const davit::Error& error) {
+      const std::string message = "Cannot release " + IpOf(claim) + ": " + error.what();
+      failed_.Add(client);
+      client.RecordWarning(claim, "ReleaseFailed", message);
+      throw davit::Error(message);
+    }
+  }
+
+  davit::Counter released_;
+  davit::Counter failed_;
+  std::optional<Ucloud> cloud_;
+};
+
+}  // namespace vip_release
