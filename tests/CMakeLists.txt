@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
+find_program(DAVIT_CLANG NAMES clang++-19 clang++ REQUIRED)
+find_program(DAVIT_CARGO cargo REQUIRED)
 
 # davit_add_test(NAME LABEL unit|e2e SOURCES ... [LIBRARIES ...] [DEPENDS ...])
 function(davit_add_test name)
