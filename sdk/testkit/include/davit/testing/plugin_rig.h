@@ -1,0 +1,136 @@
+// The test kit's fast level: a plugin's file, run through the real ABI and the host's own caches and
+// checks, with no server and no thread.
+//
+//   PluginRig rig({.path = PLUGIN_FILE, .config = {{"label", "a"}}});
+//   rig.Put(kNodes, NewObject(kNodes, "node-1"));
+//   EXPECT_TRUE(rig.Reconcile("node-1").done());
+//   EXPECT_EQ(rig.TakeWrites().at(0).verb, "patch");
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "davit/abi.h"
+#include "davit/json.h"
+#include "davit/options.h"
+#include "davit/resource.h"
+
+namespace davit::testing {
+
+struct RigOptions {
+  std::string path{};  // Of the .so file.
+  Json config{};       // The plugin's settings.
+  std::string name{};  // The instance's. Empty: the file's, less ".so".
+  bool dry_run = false;
+};
+
+// How one reconcile ended.
+struct Outcome {
+  std::string controller;
+  std::string key;
+  davit_status status = DAVIT_OK;
+  std::string message;  // Of a failure.
+  std::optional<std::chrono::milliseconds> requeue_after;
+
+  bool done() const { return status == DAVIT_OK && !requeue_after; }
+};
+
+// A write that got past the host's checks, whether or not it then succeeded.
+struct Write {
+  std::string verb;      // create, update, patch, apply or delete.
+  std::string resource;  // The plural name.
+  std::string subresource;
+  Key key;
+  Json body;
+  int code = 0;  // The HTTP status of the answer.
+};
+
+struct RecordedEvent {
+  Json object;  // apiVersion, kind, namespace, name and uid.
+  std::string type;
+  std::string reason;
+  std::string message;
+};
+
+struct LogLine {
+  std::string level;
+  std::string message;
+  Json fields;
+};
+
+// Calls to the API server that are to fail. An empty member matches any call.
+struct Fault {
+  std::string verb{};  // get, list, create, update, patch, apply or delete.
+  std::string resource{};
+  std::string name{};
+  int code = 500;  // 404 gives NotFound, 409 Conflict, 403 Forbidden, 422 Invalid, 5xx Unavailable.
+  int times = 1;
+};
+
+// Contract:  the plugin starts and leads at the first Start, Reconcile or Settle, so what is Put
+//            before that is the cluster as it finds it. Objects live in a stand-in for the API
+//            server, which knows resource versions, uids, generations, selectors, finalizers and
+//            the status subresource. It validates and defaults nothing, and takes an apply or a
+//            strategic patch for a merge patch: test those on the real level.
+//            A file, settings or a hook other than a reconcile that fails throws davit::Error.
+// Threading: for the test's thread only. The plugin's own threads may use their clients.
+class PluginRig {
+ public:
+  explicit PluginRig(const RigOptions& options);
+  PluginRig(const PluginRig&) = delete;
+  PluginRig& operator=(const PluginRig&) = delete;
+  ~PluginRig();
+
+  // As the plugin gives it for these settings.
+  const Json& manifest() const;
+
+  // ---- The cluster, as others change it. Caches and handlers follow before the next reconcile.
+
+  // Creates the object or replaces its content, and gives what is stored.
+  Json Put(const Resource& resource, Json object);
+  Json Merge(const Resource& resource, const Key& key, const Json& patch);
+  // An object with finalizers only becomes terminating.
+  void Delete(const Resource& resource, const Key& key);
+  // Null if there is none.
+  Json Get(const Resource& resource, const Key& key) const;
+  std::vector<Json> List(const Resource& resource) const;
+
+  // While they are held, the caches fall behind, as they do behind a slow watch.
+  void HoldWatches(bool held);
+  void Inject(const Fault& fault);
+  // Answers outbound HTTP. Without it, or if it throws, the plugin gets Unavailable.
+  void ServeHttp(std::function<HttpResponse(const HttpRequest&)> server);
+
+  // ---- The plugin.
+
+  void Start();
+  // One reconcile, queued or not. An empty `controller` is the first.
+  Outcome Reconcile(const Key& key, const std::string& controller = {});
+  // Runs what is queued, and what that queues, oldest first. Retries and delayed keys are not run:
+  // they wait for Retry. Throws if the plugin keeps waking itself.
+  std::vector<Outcome> Settle();
+  // Queues the keys that failed or asked for a delay, and settles.
+  std::vector<Outcome> Retry();
+  // Makes the plugin a standby, or the leader again.
+  void SetLeading(bool leading);
+
+  // ---- What it did. Each Take gives what is new since the last, oldest first.
+
+  std::vector<Write> TakeWrites();
+  std::vector<RecordedEvent> TakeEvents();
+  std::vector<LogLine> TakeLogs();
+  // A counter's or gauge's value, or a histogram's sum. `labels` are values in the declared order.
+  std::optional<double> Metric(const std::string& name,
+                               const std::vector<std::string>& labels = {}) const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace davit::testing
