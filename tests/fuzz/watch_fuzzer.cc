@@ -1,0 +1,46 @@
+#include <string>
+
+#include "host/kube/watch_decoder.h"
+#include "tests/fuzz/fuzzing.h"
+
+namespace davit::test {
+namespace {
+
+constexpr size_t kObjectLimit = 300;
+
+class Transcriber : public kube::WatchDecoder {
+ public:
+  Transcriber() : WatchDecoder(kObjectLimit) {}
+
+  std::string transcript;
+
+ private:
+  bool OnEvent(kube::WatchEventType type, base::JsonView object) override {
+    Require(object.text().size() <= kObjectLimit, "no object passes the limit");
+    Require(object.is_object() && base::JsonView::Parse(object.text()), "it is a JSON object");
+    transcript += std::to_string(static_cast<int>(type)).append(object.text()) + '\n';
+    return true;
+  }
+  bool OnSkipped(kube::WatchEventType type, const kube::SkippedObject& object) override {
+    Require(!object.name.empty(), "a skipped object has a name");
+    transcript += std::to_string(static_cast<int>(type)) + " skipped " + object.name + '\n';
+    return true;
+  }
+};
+
+std::string Decode(std::string_view input, size_t piece_size) {
+  Transcriber decoder;
+  FeedInPieces(decoder, input, piece_size);
+  return decoder.transcript + (decoder.broken() ? "broken" : "");
+}
+
+}  // namespace
+
+void Fuzz(std::string_view input) {
+  const std::string whole = Decode(input, input.size());
+  for (const size_t piece_size : {1, 7, 64}) {
+    Require(Decode(input, piece_size) == whole, "the cuts do not change the events");
+  }
+}
+
+}  // namespace davit::test
