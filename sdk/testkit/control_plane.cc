@@ -41,7 +41,7 @@ struct ControlPlane::State {
 
   std::vector<std::string> ApiServerCommand() const {
     const internal::Identity serving = authority.IssueServer();
-    const std::string signing_key = folder.Write("signing.key", authority.IssueServer().key);
+    const internal::Identity signing = authority.IssueServer();  // Only its key pair matters.
     std::vector<std::string> words = {
         "kube-apiserver", "--etcd-servers=" + etcd.url(), "--bind-address=127.0.0.1",
         "--advertise-address=127.0.0.1", fmt::format("--secure-port={}", port.number()),
@@ -50,8 +50,8 @@ struct ControlPlane::State {
         "--client-ca-file=" + folder.Write("ca.crt", authority.certificate()),
         "--token-auth-file=" + folder.Write("tokens.csv", TokenFile()), "--authorization-mode=RBAC",
         "--service-account-issuer=https://kubernetes.default.svc",
-        "--service-account-key-file=" + signing_key,
-        "--service-account-signing-key-file=" + signing_key,
+        "--service-account-key-file=" + folder.Write("signing.crt", signing.certificate),
+        "--service-account-signing-key-file=" + folder.Write("signing.key", signing.key),
         "--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged",
         // These two need controllers that are not there.
         "--disable-admission-plugins=ServiceAccount", "--endpoint-reconciler-type=none",
