@@ -230,12 +230,18 @@ class TreeBuilder final : public YAML::EventHandler {
   YamlPosition latest_;
 };
 
-}  // namespace
+// Tabs become spaces where they indent nothing: on blank lines and before comments.
+std::string WithoutIdleTabs(std::string text) {
+  for (size_t line = 0; line < text.size(); line = text.find('\n', line) + 1) {
+    const size_t first = text.find_first_not_of(" \t", line);
+    if (text[first] == '\n' || text[first] == '#') std::fill(&text[line], &text[first], ' ');
+  }
+  return text;
+}
 
-std::shared_ptr<const YamlTree> ParseYamlTree(std::string_view bytes, const std::string& file) {
+std::shared_ptr<const YamlTree> BuildTree(const std::string& text, const std::string& file) {
   auto tree = std::make_shared<YamlTree>();
   tree->file = file;
-  const std::string text = DecodeYamlText(bytes, file);
   TreeBuilder builder(*tree, text);
   // yaml-cpp accepts a quote that is never closed, unless the input ends in the middle of a line.
   std::istringstream input(text + "#");
@@ -244,10 +250,22 @@ std::shared_ptr<const YamlTree> ParseYamlTree(std::string_view bytes, const std:
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
+    // It trips over those after a scalar. They are left alone otherwise, for block scalars' sake.
+    if (error.msg == YAML::ErrorMsg::TAB_IN_INDENTATION) {
+      if (const std::string calmer = WithoutIdleTabs(text); calmer != text) {
+        return BuildTree(calmer, file);
+      }
+    }
     builder.Explain(error);
   }
   if (tree->root == nullptr) tree->root = &tree->values.emplace_back();
   return tree;
+}
+
+}  // namespace
+
+std::shared_ptr<const YamlTree> ParseYamlTree(std::string_view bytes, const std::string& file) {
+  return BuildTree(DecodeYamlText(bytes, file), file);
 }
 
 }  // namespace davit::base
