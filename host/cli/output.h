@@ -1,0 +1,27 @@
+// What the commands print. Its text comes from plugins and clusters, and so cannot be trusted.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/base/json_view.h"
+
+namespace davit::cli {
+
+using Row = std::vector<std::string>;
+
+// Aligned columns. Cells are made printable, and an empty one shows as a dash.
+std::string FormatTable(const std::vector<Row>& rows, std::string_view indent = {});
+
+// The same value on one line, with every control character escaped.
+std::string PrintableJson(base::JsonView value);
+
+// A string without its quotes, and any other value as JSON.
+std::string PlainText(base::JsonView value);
+std::vector<std::string> PlainTexts(base::JsonView array);
+
+// Writes to standard output, and throws if that fails: a full disk must not pass for success.
+void Print(std::string_view text);
+
+}  // namespace davit::cli

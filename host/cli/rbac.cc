@@ -1,0 +1,99 @@
+#include <fmt/core.h>
+
+#include <map>
+
+#include "host/base/json_writer.h"
+#include "host/base/text.h"
+#include "host/cli/commands.h"
+#include "host/cli/output.h"
+#include "host/cli/rules.h"
+#include "host/manager/plugin_loader.h"
+
+namespace davit::cli {
+namespace {
+
+// Always quoted: bare, a name such as "no" or "1e3" would not be a string.
+std::string Quoted(std::string_view text) {
+  const std::string json = base::JsonWriter().Value(text).Take();
+  return PrintableJson(base::JsonView::Trusted(json));
+}
+
+std::string FormatRule(const Rule& rule) {
+  std::string text = fmt::format("  - apiGroups: [{}]\n    resources: [{}]\n", Quoted(rule.group),
+                                 Quoted(rule.resource));
+  if (!rule.name.empty()) text += fmt::format("    resourceNames: [{}]\n", Quoted(rule.name));
+  return text + fmt::format("    verbs: [{}]\n", base::Join(rule.verbs));
+}
+
+std::string FormatRoleAndBinding(const RbacArguments& account, const std::string& name_space,
+                                 const std::string& rules) {
+  // Named after the account, so that two installations never share a role.
+  const std::string name =
+      Quoted(fmt::format("davit:{}:{}", account.name_space, account.service_account));
+  std::string metadata = "  name: " + name;
+  if (!name_space.empty()) metadata += "\n  namespace: " + Quoted(name_space);
+  return fmt::format(R"(---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {0}
+metadata:
+{1}
+rules:
+{2}---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {0}Binding
+metadata:
+{1}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {0}
+  name: {3}
+subjects:
+  - kind: ServiceAccount
+    name: {4}
+    namespace: {5}
+)",
+                     name_space.empty() ? "ClusterRole" : "Role", metadata, rules, name,
+                     Quoted(account.service_account), Quoted(account.name_space));
+}
+
+void CheckAccount(const RbacArguments& arguments) {
+  if (!manager::IsNamespaceName(arguments.name_space)) {
+    throw base::InputError(fmt::format("--namespace: {} is not a namespace's name: {}",
+                                       base::Quote(arguments.name_space),
+                                       manager::kNamespaceNameRule));
+  }
+  if (!manager::IsObjectName(arguments.service_account)) {
+    throw base::InputError(fmt::format("--service-account: {} is not a ServiceAccount's name: {}",
+                                       base::Quote(arguments.service_account),
+                                       manager::kObjectNameRule));
+  }
+}
+
+std::set<plugin::Access> AccessOf(manager::HostConfig host, const std::string& own_namespace) {
+  std::set<plugin::Access> all;
+  if (host.election.name_space.empty()) host.election.name_space = own_namespace;
+  if (host.election_enabled) all = plugin::AccessOf(host.election);
+  for (const manager::LoadedPlugin& loaded : manager::LoadPlugins(host)) {
+    all.merge(plugin::AccessOf(loaded.manifest));
+  }
+  return plugin::Minimal(all);
+}
+
+}  // namespace
+
+int Rbac(const RbacArguments& arguments) {
+  CheckAccount(arguments);
+  std::map<std::string, std::string> rules_by_namespace;
+  for (const Rule& rule :
+       RulesOf(AccessOf(manager::LoadConfig(arguments.config), arguments.name_space))) {
+    rules_by_namespace[rule.name_space] += FormatRule(rule);
+  }
+  std::string text;
+  for (const auto& [name_space, rules] : rules_by_namespace) {
+    text += FormatRoleAndBinding(arguments, name_space, rules);
+  }
+  Print(text.empty() ? "# This config needs no permission.\n" : text);
+  return 0;
+}
+
+}  // namespace davit::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "host/plugin/permissions.h"
+
+namespace davit::cli {
+
+// One rule of a Role, or without a namespace of a ClusterRole.
+struct Rule {
+  std::string name_space;
+  std::string group;
+  std::string resource;  // With "/subresource".
+  std::string name;      // Empty: all.
+  std::vector<std::string> verbs;
+};
+
+// Joins the verbs on one thing. Rules come ordered by namespace, the cluster-wide ones first.
+std::vector<Rule> RulesOf(const std::set<plugin::Access>& accesses);
+
+}  // namespace davit::cli

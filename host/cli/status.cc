@@ -1,0 +1,209 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "host/base/duration.h"
+#include "host/base/text.h"
+#include "host/cli/commands.h"
+#include "host/cli/output.h"
+#include "host/net/web_client.h"
+
+namespace davit::cli {
+namespace {
+
+using base::JsonView;
+
+std::string Ago(JsonView seconds) {
+  constexpr double kYear = 365 * 86400;
+  const auto number = seconds.Number();
+  if (!number) return "never";
+  const std::chrono::seconds whole(std::lround(std::clamp(*number, 0.0, kYear)));
+  return base::FormatDuration(whole) + " ago";
+}
+
+std::string Size(JsonView bytes) {
+  const double size = bytes.Number().value_or(0);
+  if (size < 0x1p10) return fmt::format("{} B", size);
+  if (size < 0x1p20) return fmt::format("{:.1f} KiB", size / 0x1p10);
+  return fmt::format("{:.1f} MiB", size / 0x1p20);
+}
+
+std::string DescribeLeader(JsonView status) {
+  const JsonView election = status["election"];
+  if (status["dryRun"].IsTrue()) return "this host works as if leading, in a dry run";
+  if (!election["enabled"].IsTrue()) return "this host; leader election is off";
+  const std::string holder = election["holder"].String();
+  std::string who = holder + "; this host is a standby";
+  if (holder.empty() || election["identity"].IsString(holder)) who = "none known";
+  if (status["leader"].IsTrue()) who = "this host, " + election["identity"].String();
+  return fmt::format("{} (Lease {})", who, election["lease"].String());
+}
+
+std::string FormatHost(JsonView status) {
+  std::vector<Row> rows = {{"Version:", status["version"].String()},
+                           {"Cluster:", status["server"].String()},
+                           {"Leader:", DescribeLeader(status)}};
+  if (const std::string problem = status["election"]["problem"].String(); !problem.empty()) {
+    rows.push_back({"Election:", problem});
+  }
+  if (const JsonView reload = status["reload"]; reload.exists() && !reload["successful"].IsTrue()) {
+    rows.push_back(
+        {"Reload:", "refused, so the former config runs: " + reload["message"].String()});
+  }
+  return FormatTable(rows);
+}
+
+std::string FormatPlugins(JsonView plugins) {
+  if (plugins.Elements().empty()) return "No plugin is enabled.\n";
+  std::vector<Row> rows = {{"PLUGIN", "VERSION", "STATE", "ISOLATION", "RESTARTS", "CONTROLLER",
+                            "QUEUED", "ACTIVE", "RECONCILES", "ERRORS"}};
+  for (const JsonView plugin : plugins.Elements()) {
+    Row identity;
+    for (const char* key : {"name", "version", "state", "isolation", "restarts"}) {
+      identity.push_back(PlainText(plugin[key]));
+    }
+    if (plugin["controllers"].Elements().empty()) rows.push_back(identity);
+    for (const JsonView controller : plugin["controllers"].Elements()) {
+      Row& row = rows.emplace_back(identity);
+      for (const char* key : {"name", "queueDepth", "activeWorkers", "reconciles", "errors"}) {
+        row.push_back(PlainText(controller[key]));
+      }
+    }
+  }
+  return FormatTable(rows);
+}
+
+void AddControllerNotes(JsonView controller, bool running, std::vector<std::string>& notes) {
+  const std::string name = controller["name"].String();
+  if (const JsonView error = controller["lastError"]; error.is_object()) {
+    notes.push_back(fmt::format("last error of {}, {}, for {}: {}", name, Ago(error["secondsAgo"]),
+                                error["key"].String(), error["message"].String()));
+  }
+  std::vector<std::string> failing;
+  for (const JsonView key : controller["failingKeys"].Elements()) {
+    failing.push_back(fmt::format("{} ({}x)", key["key"].String(), key["failures"].text()));
+  }
+  if (!failing.empty()) notes.push_back("keeps failing: " + base::Join(failing));
+  if (controller["tombstones"].Int() > 0) {
+    notes.push_back(
+        fmt::format("deleted objects that wait for {}: {}", name, controller["tombstones"].text()));
+  }
+  const auto is_zero = [&](const char* key) { return controller[key].Int() == 0; };
+  if (running && is_zero("reconciles") && is_zero("queueDepth") && is_zero("activeWorkers")) {
+    notes.push_back(name + " has had nothing to do: no object has queued a key for it");
+  }
+}
+
+std::string SelectorsOf(JsonView cache) {
+  std::vector<std::string> selectors = {cache["labelSelector"].String(),
+                                        cache["fieldSelector"].String()};
+  std::erase(selectors, "");
+  return base::Join(selectors, ",");
+}
+
+std::string ResourceOf(JsonView cache) {
+  const std::string group = cache["group"].String();
+  return cache["resource"].String() + (group.empty() ? "" : "." + group);
+}
+
+void AddCacheNotes(JsonView cache, const std::string& told, std::vector<std::string>& notes) {
+  const std::string problem = cache["problem"].String();
+  if (!problem.empty() && told.find(problem) == std::string::npos) {
+    notes.push_back(fmt::format("its cache of {}: {}", ResourceOf(cache), problem));
+  } else if (cache["synced"].IsTrue() && cache["objects"].Int() == 0) {
+    const std::string name_space = cache["namespace"].String();
+    const std::string selectors = SelectorsOf(cache);
+    notes.push_back(fmt::format("there are no {}{}{}", ResourceOf(cache),
+                                name_space.empty() ? "" : " in namespace " + name_space,
+                                selectors.empty() ? "" : " with " + selectors));
+  }
+}
+
+// Every reason that is known for the plugin's doing less than one might expect.
+std::vector<std::string> NotesOn(JsonView plugin, JsonView status) {
+  std::vector<std::string> notes;
+  const std::string message = plugin["message"].String();
+  if (!message.empty()) notes.push_back(message);
+  if (plugin["state"].IsString("standby")) notes.emplace_back("only the leader reconciles");
+  if (plugin["dryRun"].IsTrue()) notes.emplace_back("dry run: its writes are logged, and not made");
+  for (const JsonView controller : plugin["controllers"].Elements()) {
+    AddControllerNotes(controller, plugin["state"].IsString("running"), notes);
+  }
+  for (const JsonView cache : status["caches"].Elements()) {
+    if (std::ranges::count(PlainTexts(cache["plugins"]), plugin["name"].String()) != 0) {
+      AddCacheNotes(cache, message, notes);
+    }
+  }
+  return notes;
+}
+
+std::string FormatNotes(JsonView status) {
+  std::string text;
+  for (const JsonView plugin : status["plugins"].Elements()) {
+    const std::vector<std::string> notes = NotesOn(plugin, status);
+    if (notes.empty()) continue;
+    text += fmt::format("\n{} ({})\n", base::Printable(plugin["name"].String()),
+                        base::Printable(plugin["state"].String()));
+    for (const std::string& note : notes) text += fmt::format("  {}\n", base::Printable(note));
+  }
+  return text;
+}
+
+std::string FormatCaches(JsonView caches) {
+  if (caches.Elements().empty()) return "";
+  std::vector<Row> rows = {
+      {"CACHE", "NAMESPACE", "SELECTOR", "SYNCED", "OBJECTS", "SIZE", "LAST CONTACT", "USED BY"}};
+  for (const JsonView cache : caches.Elements()) {
+    rows.push_back({ResourceOf(cache), cache["namespace"].String(), SelectorsOf(cache),
+                    cache["synced"].IsTrue() ? "yes" : "no", PlainText(cache["objects"]),
+                    Size(cache["bytes"]), Ago(cache["lastContactSeconds"]),
+                    base::Join(PlainTexts(cache["plugins"]), ",")});
+  }
+  return "\n" + FormatTable(rows);
+}
+
+// Also takes what people paste: a URL, or the config's ":8080".
+std::string StatusUrl(std::string address) {
+  if (address.starts_with(':')) address.insert(0, "127.0.0.1");
+  if (address.find("://") == std::string::npos) address.insert(0, "http://");
+  if (address.ends_with('/')) address.pop_back();
+  return address.ends_with("/status") ? address : address + "/status";
+}
+
+net::Response Fetch(const std::string& address) {
+  auto reply =
+      net::NewWebClient()->Send(StatusUrl(address), {}, {.timeout = std::chrono::seconds(10)});
+  if (reply) return std::move(*reply);
+  const std::string cause = base::Printable(reply.error().message);
+  if (reply.error().kind == base::ErrorKind::kInvalid) {
+    throw base::InputError(
+        fmt::format("--address: expected HOST:PORT, found {}: {}", base::Quote(address), cause));
+  }
+  throw std::runtime_error(fmt::format(
+      "no host answers at {}: {}\n--address takes the host's server.address. For a Pod, "
+      "use `kubectl exec` or `kubectl port-forward`.",
+      base::Printable(address), cause));
+}
+
+}  // namespace
+
+int Status(const StatusArguments& arguments) {
+  const net::Response reply = Fetch(arguments.address);
+  const auto status = JsonView::Parse(reply.body);
+  if (!reply.ok() || !status || !(*status)["plugins"].is_array() || !(*status)["leader"].exists()) {
+    throw std::runtime_error(fmt::format("what answers at {} is not Davit: HTTP {}, {}",
+                                         base::Printable(arguments.address), reply.status,
+                                         base::Quote(reply.body)));
+  }
+  if (arguments.output == "json") {
+    Print(PrintableJson(*status) + "\n");
+  } else {
+    Print(FormatHost(*status) + "\n" + FormatPlugins((*status)["plugins"]) + FormatNotes(*status) +
+          FormatCaches((*status)["caches"]));
+  }
+  return 0;
+}
+
+}  // namespace davit::cli
