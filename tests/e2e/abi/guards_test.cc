@@ -177,7 +177,7 @@ TEST_P(PermissionTest, ACallBeyondTheDeclaredRuleIsRefusedUnsentAndTheMissingRul
   Expect(DAVIT_UNDECLARED, Invoke(DAVIT_OP_LIST, Target("").Merge({{"resource", "pods"}})), "list");
   Expect(DAVIT_UNDECLARED, Invoke(DAVIT_OP_CREATE, Target("", object)), "create");
   Expect(DAVIT_UNDECLARED, Invoke(DAVIT_OP_UPDATE, Target("trigger", object)), "update");
-  Expect(DAVIT_UNDECLARED, Invoke(DAVIT_OP_APPLY, Target("trigger", object)), "apply");
+  Expect(DAVIT_UNDECLARED, Invoke(DAVIT_OP_APPLY, Target("trigger", object)), "create");
   Expect(DAVIT_UNDECLARED, Invoke(DAVIT_OP_DELETE, Target("trigger")), "delete");
 
   HostProcess& host = RunCalls();
@@ -293,7 +293,7 @@ class MutationDetectorTest : public CallsTest {
  protected:
   void ExpectTheEndOfTheProcess() {
     HostProcess& host = StartHost({.config = ConfigWith({puppet_.Entry()})});
-    EXPECT_TRUE(host.WaitForLog({"changed", "subject", ns() + "/trigger"}));
+    EXPECT_TRUE(host.WaitForLog({"mutation", "plugin=subject", "key=" + ns() + "/trigger"}));
     if (isolated()) {
       EXPECT_TRUE(Eventually([&] { return host.PluginStatus("subject")["restarts"].AsInt() > 0; }));
     } else {

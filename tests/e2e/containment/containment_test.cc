@@ -236,7 +236,7 @@ TEST_F(InProcessTest, LastWordsNamePluginKeyAndSignalWithABacktrace) {
   EXPECT_THAT(words, HasSubstr("plugin=subject"));
   EXPECT_THAT(words, HasSubstr(ns() + "/fatal"));
   EXPECT_THAT(words, HasSubstr("SIGSEGV"));
-  EXPECT_THAT(words, HasSubstr("+0x"));
+  EXPECT_THAT(words, HasSubstr("frame plugin=subject offset=0x"));
 }
 
 TEST_F(InProcessTest, LastWordsFollowAnAbort) {

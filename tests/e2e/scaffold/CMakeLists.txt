@@ -3,3 +3,10 @@ davit_add_test(e2e_scaffold LABEL e2e SOURCES scaffold_test.cc LIBRARIES Davit::
 target_compile_definitions(e2e_scaffold PRIVATE
   DAVIT_CMAKE="${CMAKE_COMMAND}" DAVIT_CTEST="${CMAKE_CTEST_COMMAND}" DAVIT_CARGO="${DAVIT_CARGO}"
   DAVIT_CLANG="${DAVIT_CLANG}" DAVIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# The templates, under this project's warnings and with flags for the linter.
+set(templates ${PROJECT_SOURCE_DIR}/sdk/templates)
+add_library(davit_templates OBJECT ${templates}/c/plugin.c ${templates}/shared/tests/plugin_test.cc)
+target_link_libraries(davit_templates PRIVATE Davit::testkit GTest::gtest)
+target_compile_options(davit_templates PRIVATE -O0)
+target_compile_definitions(davit_templates PRIVATE PLUGIN_FILE="")
