@@ -73,6 +73,7 @@ std::optional<LogLevel> ParseLogLevel(std::string_view name) {
 
 void SetLogLevel(LogLevel level) { threshold = level; }
 void SetLogFormat(LogFormat format) { current_format = format; }
+LogFormat CurrentLogFormat() { return current_format; }
 bool LogEnabled(LogLevel level) { return level >= threshold.load(std::memory_order_relaxed); }
 
 Logger Logger::With(const LogFields& more) const {

@@ -17,6 +17,7 @@ std::optional<LogLevel> ParseLogLevel(std::string_view name);
 // The process has one log, on standard error. Both may be changed at any time.
 void SetLogLevel(LogLevel level);
 void SetLogFormat(LogFormat format);
+LogFormat CurrentLogFormat();
 bool LogEnabled(LogLevel level);
 
 struct LogField {

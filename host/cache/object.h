@@ -64,11 +64,15 @@ enum class ChangeType { kAdd, kUpdate, kDelete };
 
 struct Change {
   ChangeType type = ChangeType::kAdd;
-  ObjectPtr object;      // The new state, or the last known one.
-  ObjectPtr old;         // In an update.
-  bool initial = false;  // An add of what was there before the subscriber.
-  bool resync = false;   // An update with equal sides.
-  bool rewound = false;  // A delete that a restore of the server's storage caused.
+  ObjectPtr object;            // The new state, or the last known one.
+  ObjectPtr old;               // In an update.
+  bool initial = false;        // An add of what was there before the subscriber.
+  bool resync = false;         // An update with equal sides.
+  bool rewound = false;        // A delete that a restore of the server's storage caused.
+  bool changed_since = false;  // A real update was folded into it.
+
+  // Whether it only repeats what was there, so that its keys can wait behind others.
+  bool IsRoutine() const { return (initial || resync) && !changed_since; }
 };
 
 }  // namespace davit::cache

@@ -38,7 +38,7 @@ Subscription::~Subscription() { informer_->Detach(*this); }
 
 SubscriptionStatus Subscription::status() const {
   const std::lock_guard lock(informer_->mutex_);
-  return {active_ && informer_->Usable(), informer_->problem_};
+  return {active_, active_ && informer_->Usable(), informer_->problem_};
 }
 
 std::string Subscription::kind() const {

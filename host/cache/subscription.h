@@ -29,6 +29,7 @@ struct SubscriptionRequest {
 };
 
 struct SubscriptionStatus {
+  bool filled = false;  // The store has had a list with its fields.
   bool synced = false;
   Problem problem;
 };

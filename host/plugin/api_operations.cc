@@ -1,0 +1,241 @@
+#include "host/plugin/api_operations.h"
+
+#include "host/base/json_writer.h"
+#include "host/kube/api_failure.h"
+
+namespace davit::plugin {
+
+struct ApiOperations::Call {
+  kube::Resource resource;
+  Access access;
+  net::Request request;
+};
+
+namespace {
+
+using namespace std::chrono_literals;
+using base::JsonType;
+using base::JsonView;
+
+davit_status StatusOf(const kube::ApiFailure& failure) {
+  switch (failure.code) {
+    case 400:
+    case 415:
+    case 422:
+      return DAVIT_INVALID;
+    case 401:
+    case 403:
+      return DAVIT_FORBIDDEN;
+    case 404:
+      return DAVIT_NOT_FOUND;
+    case 409:
+      return failure.reason == "AlreadyExists" ? DAVIT_ALREADY_EXISTS : DAVIT_CONFLICT;
+    case 413:
+      return DAVIT_TOO_LARGE;
+    default:
+      return failure.code == 429 || failure.code >= 500 ? DAVIT_UNAVAILABLE : DAVIT_ERROR;
+  }
+}
+
+std::string Describe(const kube::ApiFailure& failure) {
+  base::JsonWriter json;
+  json.BeginObject().Member("message", failure.message).Member("code", failure.code);
+  json.Member("reason", failure.reason);
+  if (!failure.details.empty()) json.Key("details").Raw(failure.details);
+  return json.EndObject().Take();
+}
+
+void SetBody(net::Request& request, const char* method, const char* type, std::string_view body) {
+  request.method = method;
+  request.headers = {{"Content-Type", type}};
+  request.body = body;
+}
+
+std::string_view Body(const Payload& request, std::string_view name, JsonType type) {
+  const JsonView body = request.Typed(name, type);
+  if (!body.exists()) request.Fail(name, "is required");
+  if (body[DAVIT_PARTIAL_MARK].exists()) {
+    request.Fail(name,
+                 "was cut to a watch's fields, and sending it would erase the rest; send a patch "
+                 "of what changes, or read the object live");
+  }
+  return body.text();
+}
+
+void SetPatch(net::Request& out, const Payload& request) {
+  constexpr const char* kMerge = "application/merge-patch+json";
+  constexpr const char* kJson = "application/json-patch+json";
+  const char* const type =
+      !request.Has("type") ? kMerge
+                           : request.Choice<const char*>(
+                                 "type", {{"merge", kMerge},
+                                          {"json", kJson},
+                                          {"strategic", "application/strategic-merge-patch+json"}});
+  SetBody(out, "PATCH", type,
+          Body(request, "patch", type == kJson ? JsonType::kArray : JsonType::kObject));
+}
+
+std::string DeleteOptions(const Payload& request, bool dry_run) {
+  base::JsonWriter json;
+  const auto copy = [&](std::string_view name) {
+    if (const std::string text = request.Text(name); !text.empty()) json.Member(name, text);
+  };
+  json.BeginObject().Key("preconditions").BeginObject();
+  copy("uid");
+  copy("resourceVersion");
+  json.EndObject();
+  copy("propagationPolicy");
+  if (const auto grace = request.Count("gracePeriodSeconds")) {
+    json.Member("gracePeriodSeconds", *grace);
+  }
+  // With a body, the server ignores dryRun in the query and really deletes.
+  if (dry_run) json.Key("dryRun").Raw(R"(["All"])");
+  return json.EndObject().Take();
+}
+
+std::string AddListQuery(kube::Target& target, const Payload& request) {
+  for (const char* name : {"labelSelector", "fieldSelector", "continue"}) {
+    target.Query(name, request.Text(name));
+  }
+  if (const auto limit = request.Count("limit")) target.Query("limit", std::to_string(*limit));
+  const auto fields = kube::FieldSelector::Parse(request.Text("fieldSelector"));
+  return fields ? fields->SelectedName() : "";
+}
+
+// These hand the request to something behind the server, which knows no dry run.
+bool IsPassedOn(std::string_view subresource) {
+  return subresource == "proxy" || subresource == "exec" || subresource == "attach" ||
+         subresource == "portforward";
+}
+
+// The server answers the write that finishes a deletion with the object, as if it were still there.
+bool IsGone(JsonView metadata, bool deleted) {
+  if (!metadata["deletionTimestamp"].is_string()) return deleted;
+  return metadata["finalizers"].Elements().empty() &&
+         metadata["deletionGracePeriodSeconds"].Int() == 0;
+}
+
+}  // namespace
+
+davit_status ApiOperations::Invoke(Caller& caller, std::uint32_t operation, const Payload& request,
+                                   std::string& reply) {
+  const Call call = Prepare(operation, request);
+  const bool writes = call.request.method != "GET";
+  if (writes && gate_.dry_run()) {
+    gate_.RequireMandate(caller);
+    telemetry_.log.Write(base::LogLevel::kInfo, "dry run: " + call.access.ToString(),
+                         caller.Fields());
+    if (IsPassedOn(call.access.subresource)) throw Refusal(DAVIT_DRY_RUN, "dry run");
+  }
+  net::Response response = gate_.CallApi(caller, call.request);
+  if (!response.ok()) {
+    const auto failure = kube::ApiFailure::FromResponse(response);
+    reply = Describe(failure);
+    return StatusOf(failure);
+  }
+  const auto body = JsonView::Parse(response.body);
+  if (body && body->is_object()) {
+    if (writes && !gate_.dry_run()) ShowToCaches(caller, call, *body);
+    reply = std::move(response.body);
+  } else if (call.access.subresource.empty()) {
+    throw Refusal(body || body.error().kind != base::ErrorKind::kTooLarge ? DAVIT_UNAVAILABLE
+                                                                          : DAVIT_TOO_LARGE,
+                  "the server's reply is unreadable: " +
+                      (body ? "it is not a JSON object" : body.error().message));
+  } else {
+    reply = base::JsonWriter().BeginObject().Member("body", response.body).EndObject().Take();
+  }
+  return DAVIT_OK;
+}
+
+ApiOperations::Call ApiOperations::Prepare(std::uint32_t operation, const Payload& request) const {
+  Call call{.resource = {request.Segment("group"), request.RequiredSegment("version"),
+                         request.RequiredSegment("resource")}};
+  Access& access = call.access;
+  access = {request.Segment("namespace"), call.resource.group, call.resource.plural};
+  if (operation != DAVIT_OP_LIST) access.subresource = request.Segment("subresource");
+  const bool collection =
+      operation == DAVIT_OP_LIST || (operation == DAVIT_OP_CREATE && access.subresource.empty());
+  if (!collection) access.name = request.RequiredSegment("name");
+  kube::Target target(call.resource, access.name_space, access.name, access.subresource);
+
+  switch (operation) {
+    case DAVIT_OP_GET:
+      access.verb = "get";
+      break;
+    case DAVIT_OP_LIST:
+      access.verb = "list";
+      access.name = AddListQuery(target, request);
+      break;
+    case DAVIT_OP_CREATE:
+    case DAVIT_OP_UPDATE:
+      access.verb = operation == DAVIT_OP_CREATE ? "create" : "update";
+      SetBody(call.request, operation == DAVIT_OP_CREATE ? "POST" : "PUT", "application/json",
+              Body(request, "object", JsonType::kObject));
+      break;
+    case DAVIT_OP_PATCH:
+      access.verb = "patch";
+      SetPatch(call.request, request);
+      break;
+    case DAVIT_OP_APPLY:
+      SetBody(call.request, "PATCH", "application/apply-patch+yaml",
+              Body(request, "object", JsonType::kObject));
+      target.Query("force", request.Flag("force") ? "true" : "");
+      access.verb = "create";
+      if (access.subresource.empty()) gate_.RequireDeclared(access);
+      access.verb = "patch";
+      break;
+    default:
+      access.verb = "delete";
+      SetBody(call.request, "DELETE", "application/json", DeleteOptions(request, gate_.dry_run()));
+  }
+  gate_.RequireDeclared(access);
+  if (call.request.method != "GET") {
+    if (operation != DAVIT_OP_DELETE) target.Query("fieldManager", "davit/" + telemetry_.name);
+    target.Query("dryRun", gate_.dry_run() ? "All" : "");
+  }
+  call.request.target = target.str();
+  return call;
+}
+
+void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView reply) const {
+  const Access& access = call.access;
+  const bool deleted = access.verb == "delete" && access.subresource.empty();
+  const std::string kind = reply["kind"].String();
+  const cache::Identity identity = cache::Identity::Of(reply);
+  if (!identity.version.empty()) caller.written_versions.push_back(identity.version);
+
+  for (const auto& watch : watches_) {
+    const cache::WatchKey& watched = watch->spec().key;
+    if (watched.resource.plural != access.resource || watched.resource.group != access.group ||
+        (!watched.name_space.empty() && watched.name_space != access.name_space)) {
+      continue;
+    }
+    const auto subscription = watch->subscription();
+    if (!subscription) continue;
+    const bool is_object =
+        access.subresource.empty() ? kind != "Status" : kind == subscription->kind();
+    if (deleted && !is_object) {
+      subscription->RecordDelete(cache::MakeKey(access.name_space, access.name),
+                                 reply["details"]["uid"].String(), "");
+    } else if (is_object && IsGone(reply["metadata"], deleted)) {
+      subscription->RecordDelete(identity.key, identity.uid, identity.version);
+    } else if (is_object && watched.resource == call.resource) {
+      subscription->RecordWrite(reply);
+    } else if (!identity.version.empty() &&
+               subscription->Get(identity.key, cache::View::kOwnWrites)) {
+      AwaitVersion(caller, *subscription, identity.version);
+    }
+  }
+}
+
+// A Scale, or the object in another version, cannot stand in for the cached object.
+void ApiOperations::AwaitVersion(const Caller& caller, const cache::Subscription& subscription,
+                                 const std::string& version) const {
+  const base::TimePoint deadline = clock_.Now() + 45s;  // A dead watch is replaced sooner.
+  while (!subscription.HasReached(version) && clock_.Now() < deadline &&
+         clock_.SleepFor(5ms, caller.cancel)) {
+  }
+}
+
+}  // namespace davit::plugin

@@ -1,0 +1,86 @@
+// The wire between the host and an isolated plugin's process. Both ends are the same program, so
+// it is no stable format.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/base/unique_fd.h"
+#include "host/plugin/runner.h"
+
+namespace davit::plugin {
+
+// The child's descriptors.
+inline constexpr int kControlDescriptor = 3;
+inline constexpr int kImageDescriptor = 4;
+
+enum class FrameType : std::uint32_t {
+  kCall,    // To the child: run the hook `code`.
+  kReturn,  // To the host: it ended with the status `code`.
+  kInvoke,  // To the host: run the operation `code`.
+  kReply,   // To the child: it ended with the status `code`.
+};
+
+struct Frame {
+  FrameType type = FrameType::kCall;
+  std::uint32_t code = 0;
+  std::string key;
+  std::string payload;
+};
+
+// One conversation at a time: each side sends one frame, then waits for one.
+class Channel {
+ public:
+  explicit Channel(base::UniqueFd socket) : socket_(std::move(socket)) {}
+
+  bool Send(FrameType type, std::uint32_t code, std::string_view payload,
+            std::string_view key = {});
+  // Nothing if the other side is gone or talks nonsense.
+  std::optional<Frame> Receive();
+  // Ends a Send or Receive on another thread.
+  void Break();
+
+  // The host's side: answers kInvoke frames until another kind arrives.
+  std::optional<Frame> Serve(OperationSink& operations);
+  // The child's side.
+  davit_status Invoke(std::uint32_t operation, std::string_view request, std::string& reply);
+
+ private:
+  base::UniqueFd socket_;
+};
+
+// The socket that joins the two processes for life. Each side opens channels over it, as many as it
+// has conversations at once, and the other serves each on a thread. Thread-safe.
+class Link {
+ public:
+  explicit Link(base::UniqueFd socket) : socket_(std::move(socket)) {}
+
+  // Two ends, or none.
+  static std::pair<base::UniqueFd, base::UniqueFd> NewSockets();
+
+  int descriptor() const { return socket_.get(); }
+
+  // An idle channel or a new one, for one conversation. Null if the link is broken.
+  std::shared_ptr<Channel> Borrow();
+  void Return(std::shared_ptr<Channel> channel);
+  // Waits for the other side to open a channel. Null if it is gone.
+  std::shared_ptr<Channel> Accept();
+  // Breaks the link and all its channels.
+  void Break();
+
+ private:
+  std::shared_ptr<Channel> Keep(base::UniqueFd socket);
+
+  base::UniqueFd socket_;
+  std::mutex mutex_;
+  bool broken_ = false;
+  std::vector<std::shared_ptr<Channel>> all_;
+  std::vector<std::shared_ptr<Channel>> idle_;
+};
+
+}  // namespace davit::plugin

@@ -1,0 +1,105 @@
+#include "host/plugin/child_main.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+
+#include "host/base/log.h"
+#include "host/base/thread.h"
+#include "host/plugin/channel.h"
+#include "host/plugin/local_runner.h"
+#include "host/plugin/payload.h"
+
+namespace davit::plugin {
+namespace {
+
+class HookOperations final : public OperationSink {
+ public:
+  explicit HookOperations(Channel& channel) : channel_(channel) {}
+
+  davit_status Invoke(std::uint32_t operation, std::string_view request,
+                      std::string& reply) override {
+    return channel_.Invoke(operation, request, reply);
+  }
+
+ private:
+  Channel& channel_;
+};
+
+class InstanceOperations final : public OperationSink {
+ public:
+  explicit InstanceOperations(Link& link) : link_(link) {}
+
+  davit_status Invoke(std::uint32_t operation, std::string_view request,
+                      std::string& reply) override {
+    auto channel = link_.Borrow();
+    if (!channel) return DAVIT_CANCELLED;
+    const davit_status status = channel->Invoke(operation, request, reply);
+    link_.Return(std::move(channel));
+    return status;
+  }
+
+ private:
+  Link& link_;
+};
+
+class Child {
+ public:
+  explicit Child(std::string name) : name_(std::move(name)) {}
+
+  // The main thread runs no plugin code, so it sees the host go whatever the plugin is stuck in.
+  void Run() {
+    while (auto channel = link_.Accept()) {
+      base::StartThread("hooks", [this, channel](const std::stop_token&) {
+        Serve(*channel);
+      }).detach();
+    }
+  }
+
+ private:
+  void Serve(Channel& channel) {
+    HookOperations operations(channel);
+    while (auto frame = channel.Receive()) {
+      const HookResult result =
+          Call({frame->code, std::move(frame->key), std::move(frame->payload)}, operations);
+      if (frame->code == DAVIT_HOOK_STOP) static_cast<void>(std::fflush(nullptr));
+      channel.Send(FrameType::kReturn, result.status, result.answer);
+    }
+  }
+
+  HookResult Call(const HookRequest& request, OperationSink& operations) {
+    std::call_once(loaded_, [this] {
+      const Image image{.memory = base::UniqueFd(kImageDescriptor)};
+      runner_ = LocalRunner::Start(image, name_, std::make_shared<InstanceOperations>(link_));
+    });
+    if (!runner_) return {DAVIT_ERROR, MessagePayload(runner_.error().message)};
+    return (*runner_)->Call(request, operations);
+  }
+
+  const std::string name_;
+  Link link_{base::UniqueFd(kControlDescriptor)};
+  std::once_flag loaded_;
+  base::Result<std::shared_ptr<Runner>> runner_ = base::Error{};
+};
+
+}  // namespace
+
+void ChildMain(const std::string& name, bool json_log) {
+  // A terminal sends these to the whole group, and the host needs its children to drain.
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+    static_cast<void>(std::signal(signal, SIG_IGN));
+  }
+  fcntl(kControlDescriptor, F_SETFD, FD_CLOEXEC);
+  prctl(PR_SET_NAME, "davit-plugin");
+  base::SetLogFormat(json_log ? base::LogFormat::kJson : base::LogFormat::kText);
+  if (!name.empty()) InstallCrashReport("", json_log);
+  Child child(name);
+  child.Run();
+  std::_Exit(0);
+}
+
+}  // namespace davit::plugin

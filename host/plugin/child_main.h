@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+namespace davit::plugin {
+
+// The hidden command under which this program runs as a ChildRunner's child.
+inline constexpr const char* kChildCommand = "plugin-runner";
+
+// Serves hooks until the host is gone. `name` is empty when the file is only being tried.
+[[noreturn]] void ChildMain(const std::string& name, bool json_log);
+
+}  // namespace davit::plugin

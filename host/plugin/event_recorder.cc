@@ -1,0 +1,147 @@
+#include "host/plugin/event_recorder.h"
+
+#include <fmt/core.h>
+
+#include "host/base/encoding.h"
+#include "host/base/json_writer.h"
+#include "host/base/thread.h"
+#include "host/kube/api_failure.h"
+
+namespace davit::plugin {
+namespace {
+
+constexpr size_t kMaxPending = 1000;
+constexpr size_t kMaxMessageBytes = 4096;
+
+std::string HomeOf(const Event& event) {
+  return event.name_space.empty() ? "default" : event.name_space;
+}
+
+std::string TargetOf(const Event& event, std::string_view name, const std::string& plugin) {
+  return kube::Target({"", "v1", "events"}, HomeOf(event), name)
+      .Query("fieldManager", "davit/" + plugin)
+      .str();
+}
+
+Event ReadEvent(const Payload& request) {
+  const Payload object = request.Object("object");
+  return {object.RequiredText("apiVersion"),
+          object.RequiredText("kind"),
+          object.Segment("namespace"),
+          object.RequiredSegment("name"),
+          object.Text("uid"),
+          request.Choice<const char*>("type", {{"Normal", "Normal"}, {"Warning", "Warning"}}),
+          request.RequiredText("reason"),
+          request.Text("message").substr(0, kMaxMessageBytes)};
+}
+
+std::string NewName(const Event& event, std::chrono::system_clock::time_point now) {
+  constexpr size_t kRoomForTheName = 236;
+  std::string name = event.name.substr(0, kRoomForTheName);
+  name.erase(name.find_last_not_of(".-") + 1);
+  return fmt::format("{}.{:x}", name, now.time_since_epoch().count());
+}
+
+base::JsonWriter& AddCount(base::JsonWriter& json, const Event& event, const EventSeries& series,
+                           const base::Clock& clock) {
+  return json.Member("message", event.message)
+      .Member("count", series.count)
+      .Member("lastTimestamp", base::FormatTime(clock.WallNow()));
+}
+
+}  // namespace
+
+void EventRecorder::Invoke(const Caller& caller, const Payload& request) {
+  Event event = ReadEvent(request);
+  for (const char* verb : {"create", "patch"}) {
+    gate_.RequireDeclared({.name_space = HomeOf(event), .resource = "events", .verb = verb});
+  }
+  gate_.RequireMandate(caller);
+  if (gate_.dry_run()) {
+    telemetry_.log.Write(base::LogLevel::kInfo, "dry run: Event",
+                         caller.Fields({{"object", cache::MakeKey(event.name_space, event.name)},
+                                        {"type", event.type},
+                                        {"reason", event.reason},
+                                        {"message", event.message}}));
+    return;
+  }
+  const std::lock_guard lock(mutex_);
+  if (pending_.size() >= kMaxPending) {
+    telemetry_.dropped_events.Increment();
+    return;
+  }
+  pending_.push_back({std::move(event), caller.mandate});
+  changed_.notify_all();
+  if (!thread_.joinable()) {
+    thread_ = base::StartThread("events", [this](const std::stop_token& stop) { Run(stop); });
+  }
+}
+
+void EventRecorder::Flush(base::Duration longest) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, longest, [this] { return pending_.empty() && !sending_; });
+}
+
+void EventRecorder::Run(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (changed_.wait(lock, stop, [this] { return !pending_.empty(); }) &&
+         !stop.stop_requested()) {
+    Pending next = std::move(pending_.front());
+    pending_.pop_front();
+    sending_ = true;
+    lock.unlock();
+    try {
+      Send(next, stop);
+    } catch (const Refusal& refusal) {
+      telemetry_.dropped_events.Increment();
+      telemetry_.log.Write(base::LogLevel::kWarn, "could not record an Event",
+                           {{"reason", next.event.reason}, {"error", refusal.what()}});
+    }
+    lock.lock();
+    sending_ = false;
+    changed_.notify_all();
+  }
+}
+
+void EventRecorder::Send(Pending& pending, const std::stop_token& stop) {
+  Event& event = pending.event;
+  EventSeries* const series = correlator_.Observe(event);
+  if (series == nullptr) {
+    telemetry_.dropped_events.Increment();
+    return;
+  }
+  const Caller caller{.mandate = pending.mandate, .cancel = stop};
+  net::Response response{.status = 404};
+  if (!series->name.empty()) {
+    base::JsonWriter patch;
+    AddCount(patch.BeginObject(), event, *series, clock_).EndObject();
+    response = gate_.CallApi(caller, {"PATCH",
+                                      TargetOf(event, series->name, telemetry_.name),
+                                      {{"Content-Type", "application/merge-patch+json"}},
+                                      patch.Take()});
+  }
+  if (response.status == 404) {
+    series->name = NewName(event, clock_.WallNow());
+    if (series->first_time.empty()) series->first_time = base::FormatTime(clock_.WallNow());
+    response = gate_.CallApi(caller, Creation(event, *series));
+  }
+  if (!response.ok()) throw Refusal(DAVIT_ERROR, kube::ApiFailure::FromResponse(response).message);
+}
+
+net::Request EventRecorder::Creation(const Event& event, const EventSeries& series) const {
+  base::JsonWriter json;
+  json.BeginObject().Member("apiVersion", "v1").Member("kind", "Event");
+  json.Key("metadata").BeginObject().Member("name", series.name).EndObject();
+  json.Key("involvedObject").BeginObject().Member("apiVersion", event.api_version);
+  json.Member("kind", event.kind).Member("namespace", event.name_space);
+  json.Member("name", event.name).Member("uid", event.uid).EndObject();
+  json.Key("source").BeginObject().Member("component", telemetry_.name).EndObject();
+  json.Member("type", event.type).Member("reason", event.reason);
+  AddCount(json.Member("firstTimestamp", series.first_time), event, series, clock_).EndObject();
+  return {"POST",
+          TargetOf(event, "", telemetry_.name),
+          {{"Content-Type", "application/json"}},
+          json.Take()};
+}
+
+}  // namespace davit::plugin

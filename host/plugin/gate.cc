@@ -1,0 +1,120 @@
+#include "host/plugin/gate.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace davit::plugin {
+namespace {
+
+constexpr std::chrono::seconds kApiTimeout(30);
+
+bool IsWrite(const net::Request& request) {
+  return request.method != "GET" && request.method != "HEAD";
+}
+
+davit_status StatusOf(base::ErrorKind kind) {
+  switch (kind) {
+    case base::ErrorKind::kInvalid:
+      return DAVIT_BAD_REQUEST;
+    case base::ErrorKind::kTooLarge:
+      return DAVIT_TOO_LARGE;
+    case base::ErrorKind::kCancelled:
+    case base::ErrorKind::kWithheld:
+      return DAVIT_CANCELLED;
+    default:
+      return DAVIT_UNAVAILABLE;
+  }
+}
+
+}  // namespace
+
+base::LogFields Caller::Fields(base::LogFields more) const {
+  base::LogFields fields;
+  if (!controller.empty()) fields.emplace_back("controller", controller);
+  if (!key.empty()) fields.emplace_back("key", key);
+  for (base::LogField& field : more) {
+    if (field.name == "key" && !key.empty()) field.name = "field.key";
+    fields.push_back(std::move(field));
+  }
+  return fields;
+}
+
+Gate::Gate(const Options& options, const Manifest& manifest, std::shared_ptr<kube::Api> api,
+           std::shared_ptr<net::WebClient> web, Telemetry& telemetry, const base::Clock& clock)
+    : dry_run_(options.dry_run),
+      http_declared_(manifest.http),
+      granted_(AccessOf(manifest)),
+      api_(std::move(api)),
+      web_(std::move(web)),
+      telemetry_(telemetry),
+      clock_(clock) {
+  if (const auto [qps, burst] = options.client; qps > 0) {
+    limit_.emplace(clock, qps, burst > 0 ? burst : std::ceil(qps));
+  }
+}
+
+bool Gate::IsCancelled(const Caller& caller) const {
+  return caller.cancel.stop_requested() || clock_.Now() >= caller.deadline;
+}
+
+void Gate::RequireDeclared(const Access& needed) const {
+  if (Allows(granted_, needed)) return;
+  throw Refusal(DAVIT_UNDECLARED,
+                "the plugin's manifest does not declare the permission: " + needed.ToString());
+}
+
+void Gate::RequireMandate(const Caller& caller) const {
+  if (!caller.mandate || !caller.mandate->MayWrite()) RefuseWrite();
+}
+
+net::Response Gate::CallApi(const Caller& caller, const net::Request& request) {
+  const bool writes = IsWrite(request);
+  if (writes) RequireMandate(caller);
+  if (limit_ && !clock_.SleepFor(limit_->Reserve(), caller.cancel)) {
+    throw Refusal(DAVIT_CANCELLED, "cancelled while waiting for client.qps");
+  }
+  return Pass(caller, writes, kApiTimeout,
+              [&](const net::CallOptions& options) { return api_->Send(request, options); });
+}
+
+net::Response Gate::CallWeb(const Caller& caller, const std::string& url, net::Request request,
+                            base::Duration timeout) {
+  if (!http_declared_) {
+    throw Refusal(DAVIT_UNDECLARED, "the plugin's manifest does not declare the permission: http");
+  }
+  const bool writes = IsWrite(request);
+  if (writes) RequireMandate(caller);
+  if (writes && dry_run_) {
+    // The query and the user part may hold secrets.
+    std::string shown = url.substr(0, url.find_first_of("?#"));
+    shown.erase(0, shown.rfind('@') + 1);
+    telemetry_.log.Write(base::LogLevel::kInfo, "dry run: outbound HTTP is not sent",
+                         caller.Fields({{"method", request.method}, {"url", shown}}));
+    throw Refusal(DAVIT_DRY_RUN, "dry run");
+  }
+  return Pass(caller, writes, timeout, [&](const net::CallOptions& options) {
+    return web_->Send(url, std::move(request), options);
+  });
+}
+
+net::Response Gate::Pass(const Caller& caller, bool writes, base::Duration timeout,
+                         const Send& send) {
+  const std::stop_source cancel;
+  const StopRelay from_caller(caller.cancel, cancel);
+  const StopRelay from_mandate(writes ? caller.mandate->ended() : std::stop_token(), cancel);
+  // The caller's deadline is left to its watchdog: as a time-out it would look like a dead link.
+  auto response = send({.timeout = timeout, .cancel = cancel.get_token(), .may_send = [&] {
+                          return !IsCancelled(caller) && (!writes || caller.mandate->MayWrite());
+                        }});
+  if (response) return std::move(*response);
+  if (writes && response.error().kind == base::ErrorKind::kWithheld) RequireMandate(caller);
+  throw Refusal(StatusOf(response.error().kind), response.error().message);
+}
+
+void Gate::RefuseWrite() const {
+  telemetry_.refused_not_leader.Increment();
+  throw Refusal(DAVIT_NOT_LEADER,
+                "not sent: only a leader writes, and never in a change handler, start or stop");
+}
+
+}  // namespace davit::plugin

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <davit/abi.h>
+
+#include <cstdint>
+
+#include "host/base/result.h"
+#include "host/plugin/image.h"
+
+namespace davit::plugin {
+
+// A plugin's code, mapped into this process for good.
+struct Library {
+  davit_status (*call)(davit_call* call) = nullptr;
+  // The addresses that it occupies.
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+
+  // Runs the file's initializers, so try it in a child first. Equal contents are loaded once. The
+  // error does not name the file. Thread-safe.
+  static base::Result<Library> Load(const Image& image);
+};
+
+}  // namespace davit::plugin

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <davit/abi.h>
+
+#include <initializer_list>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "host/base/clock.h"
+#include "host/base/json_view.h"
+
+namespace davit::plugin {
+
+// Ends an operation with a status other than DAVIT_OK.
+class Refusal : public std::runtime_error {
+ public:
+  Refusal(davit_status status, const std::string& message)
+      : std::runtime_error(message), status_(status) {}
+  davit_status status() const { return status_; }
+
+ private:
+  davit_status status_;
+};
+
+// {"message": message}
+std::string MessagePayload(std::string_view message);
+
+// A JSON object from a plugin, read by name and type. null counts as absent. Whatever is missing or
+// mistyped throws a Refusal with DAVIT_BAD_REQUEST that names the member.
+//
+// Ownership: borrows the text.
+class Payload {
+ public:
+  static Payload Parse(std::string_view text);
+
+  base::JsonView Raw(std::string_view name) const;
+  bool Has(std::string_view name) const { return Raw(name).exists(); }
+
+  std::string Text(std::string_view name) const;
+  std::string RequiredText(std::string_view name) const;
+  // Text that may become one step of a URL's path.
+  std::string Segment(std::string_view name) const;
+  std::string RequiredSegment(std::string_view name) const;
+  bool Flag(std::string_view name) const;
+  std::optional<std::int64_t> Count(std::string_view name) const;
+  std::optional<base::Duration> Milliseconds(std::string_view name) const;
+  // A position in one of the manifest's lists. One past its end is DAVIT_UNDECLARED.
+  size_t Position(std::string_view name, size_t declared) const;
+
+  base::JsonView Typed(std::string_view name, base::JsonType type) const;
+  Payload Object(std::string_view name) const;
+  std::vector<Payload> Objects(std::string_view name) const;
+  std::vector<std::string> Texts(std::string_view name) const;
+  std::vector<std::vector<std::string>> TextLists(std::string_view name) const;
+
+  template <typename T>
+  T Choice(std::string_view name,
+           std::initializer_list<std::pair<std::string_view, T>> choices) const {
+    const std::string text = RequiredText(name);
+    std::string known;
+    for (const auto& [word, value] : choices) {
+      if (word == text) return value;
+      known.append(known.empty() ? "" : ", ").append(word);
+    }
+    Fail(name, "is \"" + text + "\", and must be one of " + known);
+  }
+
+  [[noreturn]] void Fail(std::string_view name, std::string_view problem) const;
+
+ private:
+  Payload(base::JsonView object, std::string place);
+  std::vector<std::string> AsTexts(std::string_view name, base::JsonView array) const;
+
+  std::vector<base::JsonMember> members_;
+  std::string place_;
+};
+
+}  // namespace davit::plugin

@@ -1,0 +1,84 @@
+#include "host/plugin/permissions.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace davit::plugin {
+namespace {
+
+void Grant(std::set<Access>& granted, Access access, std::string_view verb) {
+  if (verb == "apply") {
+    // Unlike a POST, an apply names what it creates, so RBAC can hold it to that name.
+    access.verb = "create";
+    if (access.subresource.empty()) granted.insert(access);
+    access.verb = "patch";
+  } else {
+    access.verb = verb;
+    if (verb == "create" && access.subresource.empty()) access.name.clear();
+  }
+  granted.insert(std::move(access));
+}
+
+}  // namespace
+
+bool Access::Covers(const Access& needed) const {
+  return verb == needed.verb && resource == needed.resource && group == needed.group &&
+         subresource == needed.subresource &&
+         (name_space.empty() || name_space == needed.name_space) &&
+         (name.empty() || name == needed.name);
+}
+
+std::string Access::ToString() const {
+  std::string text = fmt::format("{} {}", verb, kube::Resource{group, "", resource}.FullName());
+  if (!subresource.empty()) text += "/" + subresource;
+  if (!name.empty()) text += fmt::format(" \"{}\"", name);
+  if (!name_space.empty()) text += fmt::format(" in namespace \"{}\"", name_space);
+  return text;
+}
+
+std::set<Access> AccessOf(const Manifest& manifest) {
+  std::set<Access> granted;
+  for (const WatchSpec& watch : manifest.watches) {
+    const auto& [resource, name_space, labels, fields] = watch.key;
+    for (const char* verb : {"list", "watch"}) {
+      Grant(granted, {name_space, resource.group, resource.plural, "", fields.SelectedName()},
+            verb);
+    }
+  }
+  for (const PermissionSpec& spec : manifest.permissions) {
+    for (const std::string& name : spec.names.empty() ? std::vector<std::string>(1) : spec.names) {
+      for (const std::string& verb : spec.verbs) {
+        Grant(granted, {spec.name_space, spec.group, spec.resource, spec.subresource, name}, verb);
+      }
+    }
+  }
+  for (const std::string& name_space : manifest.event_namespaces) {
+    for (const char* verb : {"create", "patch"}) Grant(granted, {name_space, "", "events"}, verb);
+  }
+  return Minimal(granted);
+}
+
+std::set<Access> AccessOf(const election::Settings& settings) {
+  std::set<Access> granted;
+  for (const char* verb : {"get", "watch", "create", "update"}) {
+    Grant(granted, {settings.name_space, "coordination.k8s.io", "leases", "", settings.name}, verb);
+  }
+  return granted;
+}
+
+std::set<Access> Minimal(const std::set<Access>& all) {
+  std::set<Access> kept = all;
+  std::erase_if(kept, [&](const Access& one) {
+    return std::any_of(all.begin(), all.end(),
+                       [&](const Access& other) { return other != one && other.Covers(one); });
+  });
+  return kept;
+}
+
+bool Allows(const std::set<Access>& granted, const Access& needed) {
+  return std::any_of(granted.begin(), granted.end(),
+                     [&](const Access& one) { return one.Covers(needed); });
+}
+
+}  // namespace davit::plugin

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "host/base/result.h"
+#include "host/plugin/image.h"
+#include "host/plugin/manifest.h"
+#include "host/plugin/runner.h"
+
+namespace davit::plugin {
+
+// Why a plugin cannot be used.
+struct Rejection {
+  std::string message;
+  bool wrong_settings = false;
+  std::vector<std::string> setting;  // Its path, where the plugin names one.
+
+  static Rejection Of(const HookResult& result);
+};
+
+// For any config, or for `settings`, a JSON object, under `name`.
+base::Result<Manifest, Rejection> AskManifest(Runner& runner, const std::string& name = "",
+                                              const std::string& settings = "");
+
+// A plugin's file, loaded in a child that is killed if it takes too long. Whatever the file does,
+// this process is unharmed.
+class Trial {
+ public:
+  // Throws std::runtime_error if no child can be started.
+  explicit Trial(const Image& image);
+
+  Runner& runner() { return *runner_; }
+
+ private:
+  std::shared_ptr<Runner> runner_;
+  std::jthread timer_;
+};
+
+}  // namespace davit::plugin

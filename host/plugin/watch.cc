@@ -1,0 +1,157 @@
+#include "host/plugin/watch.h"
+
+#include <algorithm>
+
+#include "host/base/json_writer.h"
+
+namespace davit::plugin {
+namespace {
+
+using cache::ChangeType;
+
+bool IsOwner(const TriggerSpec& trigger, base::JsonView reference) {
+  if (!reference["kind"].IsString(trigger.owner_kind)) return false;
+  if (!trigger.any_owner && !reference["controller"].IsTrue()) return false;
+  const std::string api_version = reference["apiVersion"].String();
+  return cache::SplitKey(api_version).name_space == trigger.owner_group;
+}
+
+// For the mappings that read the object.
+void AddMappedKeys(const TriggerSpec& trigger, const cache::Object& object,
+                   std::vector<std::string>& keys) {
+  std::string scratch;
+  const base::JsonView json = object.Json(scratch);
+  std::vector<std::string> names;
+  if (trigger.map == Mapping::kField) {
+    names = cache::ScalarsAt(json, trigger.path);
+  } else {
+    for (const base::JsonView reference : json["metadata"]["ownerReferences"].Elements()) {
+      if (IsOwner(trigger, reference)) names.push_back(reference["name"].String());
+    }
+  }
+  const auto name_space = trigger.cluster_scoped ? "" : cache::SplitKey(object.key()).name_space;
+  for (const std::string& name : names) {
+    std::string key = cache::MakeKey(name_space, name);
+    if (!name.empty() && std::find(keys.begin(), keys.end(), key) == keys.end()) {
+      keys.push_back(std::move(key));
+    }
+  }
+}
+
+bool SameValues(const std::vector<base::JsonView>& a, const std::vector<base::JsonView>& b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](base::JsonView x, base::JsonView y) { return x.text() == y.text(); });
+}
+
+}  // namespace
+
+Watch::Watch(size_t position, WatchSpec spec, Outlets outlets)
+    : position_(position),
+      spec_(std::move(spec)),
+      outlets_(outlets),
+      projection_(spec_.fields),
+      api_version_(spec_.key.resource.ApiVersion()),
+      partial_(!spec_.fields.IsWhole()) {}
+
+void Watch::Subscribe(cache::InformerSource& informers, bool successor) {
+  cache::SubscriptionRequest request{outlets_.telemetry.name, spec_.fields, {}, successor};
+  for (const IndexSpec& index : spec_.indexes) request.indexes.push_back(index.path);
+  cache::Listener& listener = *this;
+  auto subscription = std::make_shared<cache::Subscription>(informers.InformerFor(spec_.key),
+                                                            std::move(request), listener);
+  const std::lock_guard lock(mutex_);
+  subscription_ = std::move(subscription);
+}
+
+void Watch::Unsubscribe() {
+  std::unique_lock lock(mutex_);
+  const auto subscription = std::move(subscription_);
+  lock.unlock();
+  // A reader may hold it a little longer.
+  if (subscription) subscription->Mute();
+}
+
+std::shared_ptr<cache::Subscription> Watch::subscription() const {
+  const std::lock_guard lock(mutex_);
+  return subscription_;
+}
+
+void Watch::Render(base::JsonView stored, std::string_view kind, std::string& out) const {
+  out += R"({"apiVersion":)";
+  base::AppendJsonString(out, api_version_);
+  out += R"(,"kind":)";
+  base::AppendJsonString(out, kind);
+  if (partial_) out += ",\"" DAVIT_PARTIAL_MARK "\":true";
+  // The object's own brace becomes the comma. It always has a member, its metadata.
+  const size_t brace = out.size();
+  projection_.Apply(stored, out);
+  out[brace] = ',';
+}
+
+std::string Watch::Render(const cache::Object& object, std::string_view kind) const {
+  constexpr size_t kHeaderBytes = 96;
+  std::string scratch;
+  const base::JsonView stored = object.Json(scratch);
+  std::string out;
+  out.reserve(stored.text().size() + kHeaderBytes);
+  Render(stored, kind, out);
+  return out;
+}
+
+void Watch::OnChange(const cache::Change& change, const std::string& kind) {
+  if (!Matters(change)) return;
+  for (const TriggerSpec& trigger : spec_.triggers) Fire(trigger, change, kind);
+  if (!spec_.handler) return;
+  if (!outlets_.mailbox.Post({position_, change})) {
+    outlets_.telemetry.dropped_deletes.Increment();
+    outlets_.telemetry.log.Write(base::LogLevel::kError, "too many deletes wait; dropped one",
+                                 {{"key", change.object->key()}});
+  }
+  outlets_.wakeup.Signal();
+}
+
+bool Watch::Matters(const cache::Change& change) const {
+  if (change.type != ChangeType::kUpdate || change.resync || !spec_.changes) return true;
+  if (change.old->terminating() != change.object->terminating()) return true;
+  std::string old_scratch;
+  std::string new_scratch;
+  const base::JsonView before = change.old->Json(old_scratch);
+  const base::JsonView after = change.object->Json(new_scratch);
+  return std::any_of(spec_.changes->begin(), spec_.changes->end(), [&](const auto& path) {
+    return !SameValues(cache::ValuesAt(before, path), cache::ValuesAt(after, path));
+  });
+}
+
+void Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const std::string& kind) {
+  const cache::Object& object = *change.object;
+  if (!cache::SplitKey(object.key()).name.starts_with(trigger.name_prefix)) return;
+  Controller& controller = *outlets_.controllers[trigger.controller];
+  std::vector<std::string> keys;
+  switch (trigger.map) {
+    case Mapping::kSelf:
+      keys.emplace_back(object.key());
+      break;
+    case Mapping::kConstant:
+      keys.push_back(trigger.key);
+      break;
+    case Mapping::kOwner:
+    case Mapping::kField:
+      AddMappedKeys(trigger, object, keys);
+      if (change.old) AddMappedKeys(trigger, *change.old, keys);
+      break;
+    case Mapping::kTombstone:
+      if (change.type != ChangeType::kDelete) return;
+      controller.Bury(object.uid(), {spec_.key.resource, std::string(object.key()),
+                                     Render(object, kind), change.rewound});
+      break;
+  }
+  for (const std::string& key : keys) {
+    if (change.IsRoutine()) {
+      controller.Enqueue(key, queue::Priority::kLow);
+    } else {
+      controller.EnqueueForChange(key, object.version());
+    }
+  }
+}
+
+}  // namespace davit::plugin

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "host/base/wakeup.h"
+#include "host/cache/informer_factory.h"
+#include "host/cache/subscription.h"
+#include "host/plugin/controller.h"
+#include "host/plugin/mailbox.h"
+#include "host/plugin/manifest.h"
+
+namespace davit::plugin {
+
+// One of a plugin's declared watches. It filters changes and turns them into keys and letters,
+// which takes no plugin code and so happens on the informer's thread. Thread-safe.
+class Watch final : private cache::Listener {
+ public:
+  // Where changes go. All must outlive the watch.
+  struct Outlets {
+    const std::vector<std::shared_ptr<Controller>>& controllers;
+    Mailbox& mailbox;
+    base::Wakeup& wakeup;
+    Telemetry& telemetry;
+  };
+
+  Watch(size_t position, WatchSpec spec, Outlets outlets);
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch() override { Unsubscribe(); }
+
+  const WatchSpec& spec() const { return spec_; }
+
+  void Subscribe(cache::InformerSource& informers, bool successor);
+  void Unsubscribe();
+  // Null while it is not subscribed.
+  std::shared_ptr<cache::Subscription> subscription() const;
+
+  // Appends the object as the plugin sees it.
+  void Render(base::JsonView stored, std::string_view kind, std::string& out) const;
+  std::string Render(const cache::Object& object, std::string_view kind) const;
+
+ private:
+  void OnChange(const cache::Change& change, const std::string& kind) override;
+  void OnStatusChanged() override { outlets_.wakeup.Signal(); }
+  bool Matters(const cache::Change& change) const;
+  void Fire(const TriggerSpec& trigger, const cache::Change& change, const std::string& kind);
+
+  const size_t position_;
+  const WatchSpec spec_;
+  const Outlets outlets_;
+  const cache::Projection projection_;
+  const std::string api_version_;
+  const bool partial_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<cache::Subscription> subscription_;
+};
+
+}  // namespace davit::plugin

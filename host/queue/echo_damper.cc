@@ -1,0 +1,70 @@
+#include "host/queue/echo_damper.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace davit::queue {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kRememberedVersions = 64;
+
+}  // namespace
+
+std::optional<EchoDamper::Wake> EchoDamper::OnChange(const std::string& key,
+                                                     std::string_view version) {
+  const auto found = streaks_.find(key);
+  if (found == streaks_.end()) return Wake{};
+  Streak& streak = found->second;
+  if (streak.running && streak.seen_while_running.size() < kRememberedVersions) {
+    streak.seen_while_running.emplace_back(version);
+    if (streak.runs < kFreeRuns) return Wake{};
+    streak.withheld = true;
+    return std::nullopt;
+  }
+  if (!IsOwn(streak, version)) streak.runs = 0;
+  return Delay(streak);
+}
+
+void EchoDamper::Begin(const std::string& key) {
+  if (const auto found = streaks_.find(key); found != streaks_.end()) found->second.running = true;
+}
+
+std::optional<EchoDamper::Wake> EchoDamper::Finish(const std::string& key,
+                                                   const std::vector<std::string>& written,
+                                                   base::TimePoint now) {
+  if (written.empty()) {
+    const auto ended = streaks_.extract(key);
+    return ended && ended.mapped().withheld ? std::optional(Wake{}) : std::nullopt;
+  }
+  Streak& streak = streaks_[key];
+  streak.own.insert(streak.own.begin(), written.rbegin(), written.rend());
+  streak.own.resize(std::min(streak.own.size(), std::max(kRememberedVersions, written.size())));
+  streak.running = false;
+  streak.last_run = now;
+  streak.runs = std::min(streak.runs + 1, 2 * kFreeRuns);
+  for (const std::string& version : std::exchange(streak.seen_while_running, {})) {
+    if (!IsOwn(streak, version)) streak.runs = 0;
+  }
+  if (!std::exchange(streak.withheld, false)) return std::nullopt;
+  return Delay(streak);
+}
+
+void EchoDamper::ForgetIdleSince(base::TimePoint time) {
+  std::erase_if(streaks_, [&](const auto& entry) {
+    return !entry.second.running && entry.second.last_run < time;
+  });
+}
+
+bool EchoDamper::IsOwn(const Streak& streak, std::string_view version) {
+  return std::find(streak.own.begin(), streak.own.end(), version) != streak.own.end();
+}
+
+EchoDamper::Wake EchoDamper::Delay(Streak& streak) {
+  if (streak.runs < kFreeRuns) return {};
+  return {.delay = std::min<base::Duration>(100ms * (1U << (streak.runs - kFreeRuns)), 30s),
+          .first_slowed = !std::exchange(streak.slowed_before, true)};
+}
+
+}  // namespace davit::queue

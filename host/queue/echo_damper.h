@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "host/base/clock.h"
+
+namespace davit::queue {
+
+// Slows a key whose every run writes something that wakes it again. Changes by anybody else pass at
+// once. It tells them apart by resource version, and keeps nothing for keys that do not write.
+//
+// Threading: not synchronized.
+class EchoDamper {
+ public:
+  static constexpr int kFreeRuns = 20;
+
+  struct Wake {
+    base::Duration delay{};
+    bool first_slowed = false;  // The first time that this key is held back.
+  };
+
+  // When the key should run for a change to `version`. Nothing: Finish will tell, once it is known
+  // whether the running pass wrote that version.
+  std::optional<Wake> OnChange(const std::string& key, std::string_view version);
+
+  void Begin(const std::string& key);
+  std::optional<Wake> Finish(const std::string& key, const std::vector<std::string>& written,
+                             base::TimePoint now);
+
+  void ForgetIdleSince(base::TimePoint time);
+
+ private:
+  struct Streak {
+    int runs = 0;  // That wrote, with no change by another in between.
+    bool running = false;
+    bool withheld = false;
+    bool slowed_before = false;
+    std::vector<std::string> own;
+    std::vector<std::string> seen_while_running;
+    base::TimePoint last_run;
+  };
+
+  static bool IsOwn(const Streak& streak, std::string_view version);
+  static Wake Delay(Streak& streak);
+
+  std::unordered_map<std::string, Streak> streaks_;
+};
+
+}  // namespace davit::queue

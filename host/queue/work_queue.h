@@ -1,0 +1,123 @@
+#pragma once
+
+#include <array>
+#include <condition_variable>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "host/base/clock.h"
+
+namespace davit::queue {
+
+// Real changes are high. What a first list or a resync queues is low.
+enum class Priority { kLow, kHigh };
+
+struct Item {
+  std::string key;
+  Priority priority = Priority::kHigh;
+  int failures = 0;  // In a row, before this run.
+  base::Duration waited{};
+};
+
+// What becomes of a key after a run. With none of these, it is finished.
+struct Sequel {
+  bool retry = false;                   // With backoff.
+  std::optional<base::Duration> again;  // After this long; the failures are forgotten.
+  base::Duration rest{};                // Not even a new add runs it sooner.
+};
+
+struct FailingKey {
+  std::string key;
+  int failures = 0;
+};
+
+struct QueueStats {
+  size_t low_depth = 0;
+  size_t high_depth = 0;
+  size_t running = 0;
+  std::uint64_t adds = 0;
+  std::uint64_t retries = 0;
+  base::Duration unfinished_work{};
+  base::Duration longest_running{};
+};
+
+// 5 ms, doubling with each earlier failure up to 1000 s.
+base::Duration RetryDelay(int earlier_failures);
+
+// Keys that wait for a worker. It has no thread of its own. Thread-safe.
+//
+// A key waits once however often it is added, never runs twice at a time, and runs again if it was
+// added while it ran. Of several delayed adds the earliest counts. Keys of one priority run in the
+// order of their adds; high ones go first, but leave every kLowShare-th turn to a low one.
+class WorkQueue {
+ public:
+  static constexpr int kLowShare = 4;
+  static constexpr size_t kDefaultCapacity = 1'000'000;
+
+  // `clock` must outlive the queue.
+  explicit WorkQueue(const base::Clock& clock, size_t capacity = kDefaultCapacity)
+      : clock_(clock), capacity_(capacity) {}
+
+  // False if the queue is full.
+  bool Add(const std::string& key, Priority priority, base::Duration delay = {});
+
+  // Each taken item is owed one Done.
+  std::optional<Item> TryTake();
+  std::optional<Item> Take(const std::stop_token& stop);
+  void Done(const Item& item, const Sequel& sequel);
+
+  void EndRests();
+  // Forgets the keys that wait and were last added before `time`. Returns how many.
+  size_t DropIdleSince(base::TimePoint time);
+
+  QueueStats stats() const;
+  // Those with the most failures.
+  std::vector<FailingKey> FailingKeys(size_t most) const;
+
+ private:
+  struct State;
+  using Entry = std::pair<const std::string, State>;
+  using Line = std::list<Entry*>;
+  using Timers = std::multimap<base::TimePoint, Entry*>;
+
+  // An entry exists while it is wanted, running or timed. It is in a line exactly while it is
+  // wanted and not running.
+  struct State {
+    std::optional<Priority> wanted;
+    bool running = false;
+    Priority timer_priority = Priority::kLow;
+    int failures = 0;
+    Line::iterator place;
+    std::optional<Timers::iterator> timer;
+    base::TimePoint wanted_since;
+    base::TimePoint last_added;
+    base::TimePoint rests_until;
+  };
+
+  Line& LineOf(Priority priority) { return lines_.at(static_cast<size_t>(priority)); }
+  void Want(Entry& entry, Priority priority, base::TimePoint now);
+  void Enter(Entry& entry);
+  void Schedule(Entry& entry, Priority priority, base::TimePoint due);
+  std::optional<Item> Pop();
+
+  const base::Clock& clock_;
+  const size_t capacity_;
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::unordered_map<std::string, State> entries_;
+  std::array<Line, 2> lines_;
+  Timers timers_;
+  std::vector<std::pair<Entry*, base::TimePoint>> running_;
+  int high_in_a_row_ = 0;
+  std::uint64_t adds_ = 0;
+  std::uint64_t retries_ = 0;
+};
+
+}  // namespace davit::queue
