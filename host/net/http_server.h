@@ -9,6 +9,15 @@
 
 namespace davit::net {
 
+struct ServerLimits {
+  size_t header_bytes = size_t{16} << 10U;  // Passing it gives 431.
+  size_t body_bytes = size_t{64} << 10U;    // Passing it gives 413.
+  // For a whole request to arrive, and again for its reply to be taken.
+  base::Duration timeout = std::chrono::seconds(10);
+  // One more closes the connection that has waited longest.
+  size_t connections = 128;
+};
+
 // Serves plain HTTP on one thread of its own until it is destroyed. Clients that are slow, send too
 // much or hang up affect nobody else.
 class HttpServer {
@@ -18,7 +27,8 @@ class HttpServer {
 
   // `address` is HOST:PORT, [IPv6]:PORT or :PORT; port 0 picks a free one.
   static base::Result<std::unique_ptr<HttpServer>> Listen(const std::string& address,
-                                                          Handler handler);
+                                                          Handler handler,
+                                                          const ServerLimits& limits = {});
   virtual ~HttpServer() = default;
 
   // HOST:PORT, with the port that was picked.

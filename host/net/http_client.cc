@@ -1,0 +1,189 @@
+#include "host/net/http_client.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "host/base/version.h"
+#include "host/net/proxy.h"
+#include "host/net/reply_reader.h"
+#include "host/net/tcp.h"
+
+namespace davit::net {
+namespace {
+
+constexpr size_t kMaxIdleConnections = 32;
+// Below the idle limits of the API server (90 s) and of common load balancers (50 s and more).
+constexpr std::chrono::seconds kMaxIdleTime(45);
+// For the name, the connection, the proxy and the handshake together.
+constexpr std::chrono::seconds kDialTimeout(15);
+// A body up to this size shares a write, and so a packet, with the head.
+constexpr size_t kMaxJoinedBodyBytes = size_t{64} << 10U;
+
+bool IsToken(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           std::string_view("-!#$%&'*+.^_`|~").find(c) != std::string_view::npos;
+  });
+}
+
+bool IsControl(unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7f; }
+
+base::Error Invalid(std::string message) { return {base::ErrorKind::kInvalid, std::move(message)}; }
+
+base::Status CheckRequest(const Request& request) {
+  if (!IsToken(request.method) || request.method == "CONNECT") {
+    return Invalid("the HTTP method is not valid");
+  }
+  if (!request.target.starts_with('/') || std::ranges::any_of(request.target, IsControl) ||
+      request.target.find_first_of(" \t") != std::string::npos) {
+    return Invalid("the request's path is not valid");
+  }
+  for (const char* const framing : {"Content-Length", "Transfer-Encoding"}) {
+    if (FindHeader(request.headers, framing)) {
+      return Invalid(fmt::format("the header {} cannot be set", framing));
+    }
+  }
+  return base::Ok{};
+}
+
+base::Status AppendHeader(std::string& head, const Header& header) {
+  if (!IsToken(header.name)) return Invalid("a header's name is not valid");
+  if (std::ranges::any_of(header.value, IsControl)) {
+    return Invalid(fmt::format("the header {} holds a control character", header.name));
+  }
+  head.append(header.name).append(": ").append(header.value).append("\r\n");
+  return base::Ok{};
+}
+
+base::Result<Response> Exchange(Stream& stream, std::string_view head, std::string_view body,
+                                ReplyReader& reader, const Call& call) {
+  base::Status sent = stream.Send(head, call);
+  if (sent) sent = stream.Send(body, call);
+  if (!sent && sent.error().kind != base::ErrorKind::kNetwork) return sent.error();
+  // A server may refuse a request and hang up before it has read all of it.
+  auto response = reader.Read(stream, call);
+  if (!response && !sent) return sent.error();
+  return response;
+}
+
+}  // namespace
+
+HttpClient::HttpClient(Route route, std::shared_ptr<const TlsContext> tls)
+    : route_(std::move(route)),
+      tls_(std::move(tls)),
+      forwarded_(route_.proxy && route_.proxy->scheme != "socks5" && !route_.server.secure()),
+      target_prefix_((forwarded_ ? route_.server.Origin() : "") + route_.server.target),
+      standard_headers_{{"Host", route_.server.Authority()},
+                        {"User-Agent", fmt::format("davit/{}", base::Version())}} {
+  if (forwarded_ && route_.proxy && !route_.proxy->user.empty()) {
+    standard_headers_.push_back(
+        {"Proxy-Authorization", BasicAuthorization(route_.proxy->user, route_.proxy->password)});
+  }
+}
+
+base::Result<Response> HttpClient::Send(Attempt& attempt, const Call& call) {
+  const Request& request = attempt.request;
+  auto head = FormatHead(attempt);
+  if (!head) return head.error();
+  std::string_view body = request.body;
+  if (body.size() <= kMaxJoinedBodyBytes) *head += std::exchange(body, {});
+
+  for (bool first = true;; first = false) {
+    if (auto alive = call.Check(); !alive) return alive.error();
+    std::unique_ptr<Stream> stream = first ? TakeIdle() : nullptr;
+    const bool reused = stream != nullptr;
+    if (!reused) {
+      auto dialled = Dial(Call(call, kDialTimeout));
+      if (!dialled) return dialled.error();
+      stream = std::move(*dialled);
+    }
+    if (call.options().may_send && !call.options().may_send()) {
+      return base::Error{base::ErrorKind::kWithheld, "the request was withheld"};
+    }
+    attempt.sent = true;
+    ReplyReader reader(request.method, attempt.sink);
+    auto response = Exchange(*stream, *head, body, reader, call);
+    if (response) {
+      if (reader.reusable()) KeepIdle(std::move(stream));
+      return response;
+    }
+    const bool harmless = (request.method == "GET" || request.method == "HEAD") &&
+                          (attempt.sink == nullptr || (reused && !reader.started()));
+    if (!first || !harmless || response.error().kind != base::ErrorKind::kNetwork) {
+      return During("request to " + route_.server.HostAndPort(), response.error());
+    }
+  }
+}
+
+void HttpClient::DropIdleConnections() {
+  const std::scoped_lock lock(mutex_);
+  idle_.clear();
+}
+
+base::Result<std::string> HttpClient::FormatHead(const Attempt& attempt) const {
+  const Request& request = attempt.request;
+  if (auto valid = CheckRequest(request); !valid) return valid.error();
+  std::string head =
+      fmt::format("{} {}{} HTTP/1.1\r\n", request.method, target_prefix_, request.target);
+  for (const Headers* const defaults : {&standard_headers_, &attempt.default_headers}) {
+    for (const Header& header : *defaults) {
+      if (FindHeader(request.headers, header.name)) continue;
+      if (auto added = AppendHeader(head, header); !added) return added.error();
+    }
+  }
+  for (const Header& header : request.headers) {
+    if (auto added = AppendHeader(head, header); !added) return added.error();
+  }
+  if (!request.body.empty() || (request.method != "GET" && request.method != "HEAD")) {
+    head += fmt::format("Content-Length: {}\r\n", request.body.size());
+  }
+  head += "\r\n";
+  return head;
+}
+
+base::Result<std::unique_ptr<Stream>> HttpClient::Dial(const Call& call) const {
+  const Url& server = route_.server;
+  auto stream = route_.proxy ? ConnectToProxy(*route_.proxy, call)
+                             : ConnectTcp(server.host, server.port, call);
+  if (route_.proxy) {
+    if (stream && !forwarded_) {
+      if (auto open = OpenTunnel(**stream, *route_.proxy, server, call); !open) {
+        stream = open.error();
+      }
+    }
+    if (!stream) return During("proxy " + route_.proxy->Origin(), stream.error());
+  }
+  if (!stream || !server.secure()) return stream;
+  const std::string& name = route_.tls_server_name.empty() ? server.host : route_.tls_server_name;
+  stream = tls_->Secure(std::move(*stream), name, call);
+  if (!stream) return During("TLS handshake with " + server.HostAndPort(), stream.error());
+  return stream;
+}
+
+base::Result<std::unique_ptr<Stream>> HttpClient::ConnectToProxy(const Url& proxy,
+                                                                 const Call& call) const {
+  auto stream = ConnectTcp(proxy.host, proxy.port, call);
+  if (!stream || !proxy.secure()) return stream;
+  return tls_->Secure(std::move(*stream), proxy.host, call);
+}
+
+std::unique_ptr<Stream> HttpClient::TakeIdle() {
+  const base::TimePoint oldest_usable = base::SystemClock().Now() - kMaxIdleTime;
+  const std::scoped_lock lock(mutex_);
+  while (!idle_.empty() && idle_.front().since < oldest_usable) idle_.pop_front();
+  while (!idle_.empty()) {
+    std::unique_ptr<Stream> stream = std::move(idle_.back().stream);
+    idle_.pop_back();
+    if (stream->IsQuiet()) return stream;
+  }
+  return nullptr;
+}
+
+void HttpClient::KeepIdle(std::unique_ptr<Stream> stream) {
+  const std::scoped_lock lock(mutex_);
+  if (idle_.size() == kMaxIdleConnections) idle_.pop_front();
+  idle_.push_back({std::move(stream), base::SystemClock().Now()});
+}
+
+}  // namespace davit::net

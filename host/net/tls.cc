@@ -1,0 +1,288 @@
+#include "host/net/tls.h"
+
+#include <fmt/core.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include <array>
+#include <vector>
+
+#include "host/net/url.h"
+
+namespace davit::net {
+namespace {
+
+template <auto Free>
+struct Freer {
+  void operator()(auto* object) const { Free(object); }
+};
+using BioPtr = std::unique_ptr<BIO, Freer<BIO_free>>;
+using CertificatePtr = std::unique_ptr<X509, Freer<X509_free>>;
+using ContextPtr = std::unique_ptr<SSL_CTX, Freer<SSL_CTX_free>>;
+using KeyPtr = std::unique_ptr<EVP_PKEY, Freer<EVP_PKEY_free>>;
+using SslPtr = std::unique_ptr<SSL, Freer<SSL_free>>;
+
+// Also empties this thread's queue of errors, which would confuse the next operation.
+std::string TakeLibraryError() {
+  const char* const reason = ERR_reason_error_string(ERR_peek_error());
+  ERR_clear_error();
+  return reason != nullptr ? reason : "unknown error";
+}
+
+// The encrypted side of a connection. OpenSSL reads straight from the lower stream's buffer, and
+// never touches the socket, so TLS can also run inside TLS, as an HTTPS proxy needs.
+struct Ciphertext {
+  std::string_view incoming;
+  std::string outgoing;
+
+  static int Read(BIO* bio, char* out, size_t capacity, size_t* size) {
+    std::string_view& incoming = static_cast<Ciphertext*>(BIO_get_data(bio))->incoming;
+    BIO_clear_retry_flags(bio);
+    if (incoming.empty()) {
+      BIO_set_retry_read(bio);
+      return 0;
+    }
+    *size = incoming.copy(out, capacity);
+    incoming.remove_prefix(*size);
+    return 1;
+  }
+
+  static int Write(BIO* bio, const char* bytes, size_t size, size_t* written) {
+    static_cast<Ciphertext*>(BIO_get_data(bio))->outgoing.append(bytes, size);
+    *written = size;
+    return 1;
+  }
+
+  static long Control(BIO* /*bio*/, int command, long /*number*/, void* /*pointer*/) {
+    return command == BIO_CTRL_FLUSH ? 1 : 0;
+  }
+
+  BioPtr NewBio() {
+    static const BIO_METHOD* const method = [] {
+      BIO_METHOD* const made = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "davit");
+      BIO_meth_set_read_ex(made, Read);
+      BIO_meth_set_write_ex(made, Write);
+      BIO_meth_set_ctrl(made, Control);
+      return made;
+    }();
+    BioPtr bio(BIO_new(method));
+    if (!bio) throw std::bad_alloc();
+    BIO_set_data(bio.get(), this);
+    BIO_set_init(bio.get(), 1);
+    return bio;
+  }
+};
+
+class TlsStream final : public Stream {
+ public:
+  TlsStream(SSL_CTX* context, std::unique_ptr<Stream> lower)
+      : lower_(std::move(lower)), ssl_(SSL_new(context)) {
+    if (!ssl_) throw std::bad_alloc();
+    BIO* const bio = wire_.NewBio().release();
+    SSL_set_bio(ssl_.get(), bio, bio);
+  }
+
+  base::Status ShakeHands(const std::string& server_name, const Call& call) {
+    if (!Expect(server_name)) return Failure();
+    while (SSL_connect(ssl_.get()) != 1) {
+      if (!SSL_want_read(ssl_.get())) return HandshakeFailure(server_name);
+      const auto more = Refill(call);
+      if (!more) return more.error();
+      if (!*more) return base::Error{base::ErrorKind::kNetwork, "the connection was closed"};
+    }
+    return Flush(call);
+  }
+
+  base::Result<std::string_view> Receive(const Call& call) override {
+    while (true) {
+      const size_t size = Decrypt();
+      if (size > 0) return std::string_view(plain_.data(), size);
+      if (failure_) return *failure_;
+      if (closed_) return std::string_view();
+      const auto more = Refill(call);
+      if (!more) return more.error();
+      closed_ = !*more;
+    }
+  }
+
+  base::Status Send(std::string_view bytes, const Call& call) override {
+    while (!bytes.empty()) {
+      const size_t piece = std::min<size_t>(bytes.size(), SSL3_RT_MAX_PLAIN_LENGTH);
+      size_t written = 0;
+      if (SSL_write_ex(ssl_.get(), bytes.data(), piece, &written) != 1) return Failure();
+      bytes.remove_prefix(written);
+      if (auto sent = Flush(call); !sent) return sent;
+    }
+    return base::Ok{};
+  }
+
+  bool IsQuiet() const override { return !closed_ && !HasInput() && lower_->IsQuiet(); }
+
+ private:
+  bool Expect(std::string name) {
+    if (ParseIpAddress(name)) {
+      return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl_.get()), name.c_str()) == 1;
+    }
+    if (name.ends_with('.')) name.pop_back();
+    SSL_set_hostflags(ssl_.get(),
+                      X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    return SSL_set1_host(ssl_.get(), name.c_str()) == 1 &&
+           SSL_set_tlsext_host_name(ssl_.get(), name.data()) == 1;
+  }
+
+  bool HasInput() const { return !wire_.incoming.empty() || SSL_pending(ssl_.get()) > 0; }
+
+  // Decrypts what has arrived, as far as it fits.
+  size_t Decrypt() {
+    size_t filled = 0;
+    while (!closed_ && filled < plain_.size() && HasInput()) {
+      size_t size = 0;
+      if (SSL_read_ex(ssl_.get(), &plain_[filled], plain_.size() - filled, &size) == 1) {
+        filled += size;
+      } else if (const int why = SSL_get_error(ssl_.get(), 0); why != SSL_ERROR_WANT_READ) {
+        closed_ = true;
+        if (why != SSL_ERROR_ZERO_RETURN) failure_ = During("TLS", Failure());
+      }
+    }
+    return filled;
+  }
+
+  // False at the end of the lower stream.
+  base::Result<bool> Refill(const Call& call) {
+    if (auto sent = Flush(call); !sent) return sent.error();
+    const auto bytes = lower_->Receive(call);
+    if (!bytes) return bytes.error();
+    wire_.incoming = *bytes;
+    return !bytes->empty();
+  }
+
+  base::Status Flush(const Call& call) {
+    auto sent = lower_->Send(wire_.outgoing, call);
+    wire_.outgoing.clear();
+    return sent;
+  }
+
+  static base::Error Failure() { return {base::ErrorKind::kNetwork, TakeLibraryError()}; }
+
+  base::Error HandshakeFailure(const std::string& server_name) const {
+    const int reason = ERR_GET_REASON(ERR_peek_error());
+    base::Error error = Failure();
+    if (reason == SSL_R_WRONG_VERSION_NUMBER) error.message = "the peer does not speak TLS";
+    if (reason != SSL_R_CERTIFICATE_VERIFY_FAILED) return error;
+    switch (const long verdict = SSL_get_verify_result(ssl_.get())) {
+      case X509_V_ERR_HOSTNAME_MISMATCH:
+      case X509_V_ERR_IP_ADDRESS_MISMATCH:
+        return {error.kind, fmt::format("the certificate is not valid for {}", server_name)};
+      case X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY:
+      case X509_V_ERR_UNABLE_TO_VERIFY_LEAF_SIGNATURE:
+      case X509_V_ERR_CERT_SIGNATURE_FAILURE:
+      case X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT:
+      case X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN:
+        return {error.kind, "the certificate is signed by an unknown authority"};
+      default:
+        return {error.kind, X509_verify_cert_error_string(verdict)};
+    }
+  }
+
+  std::unique_ptr<Stream> lower_;
+  Ciphertext wire_;
+  SslPtr ssl_;
+  bool closed_ = false;
+  std::optional<base::Error> failure_;         // Told after the bytes that came before it.
+  std::array<char, size_t{64} << 10U> plain_;  // Uninitialized: unused pages take no memory.
+};
+
+BioPtr OpenText(const std::string& text) {
+  return BioPtr(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
+}
+
+// Without this, OpenSSL would ask on the terminal.
+int NoPassword(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; }
+
+std::vector<CertificatePtr> ParseCertificates(const std::string& pem) {
+  const BioPtr text = OpenText(pem);
+  std::vector<CertificatePtr> certificates;
+  while (X509* const next = PEM_read_bio_X509(text.get(), nullptr, NoPassword, nullptr)) {
+    certificates.emplace_back(next);
+  }
+  ERR_clear_error();
+  return certificates;
+}
+
+base::Error Unusable(std::string message) {
+  ERR_clear_error();
+  return {base::ErrorKind::kInvalid, std::move(message)};
+}
+
+base::Status Trust(SSL_CTX* context, const std::string& authorities) {
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  if (authorities.empty()) {
+    SSL_CTX_set_default_verify_paths(context);
+    return base::Ok{};
+  }
+  const auto certificates = ParseCertificates(authorities);
+  if (certificates.empty()) return Unusable("the certificate authority holds no PEM certificate");
+  X509_STORE* const store = SSL_CTX_get_cert_store(context);
+  // As for kubectl, an authority need not be a root.
+  X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+  for (const CertificatePtr& certificate : certificates) {
+    X509_STORE_add_cert(store, certificate.get());
+  }
+  return base::Ok{};
+}
+
+base::Status Identify(SSL_CTX* context, const TlsSettings& settings) {
+  const auto chain = ParseCertificates(settings.certificate);
+  if (chain.empty()) return Unusable("the client certificate holds no PEM certificate");
+  const KeyPtr key(
+      PEM_read_bio_PrivateKey(OpenText(settings.key).get(), nullptr, NoPassword, nullptr));
+  if (!key) return Unusable("the client key holds no unencrypted PEM private key");
+  if (X509_check_private_key(chain[0].get(), key.get()) != 1) {
+    return Unusable("the client key does not belong to the client certificate");
+  }
+  bool accepted = SSL_CTX_use_certificate(context, chain[0].get()) == 1 &&
+                  SSL_CTX_use_PrivateKey(context, key.get()) == 1;
+  for (size_t i = 1; accepted && i < chain.size(); ++i) {
+    accepted = SSL_CTX_add1_chain_cert(context, chain[i].get()) == 1;
+  }
+  if (!accepted) return Unusable("the client certificate is refused: " + TakeLibraryError());
+  return base::Ok{};
+}
+
+class OpenSslContext final : public TlsContext {
+ public:
+  explicit OpenSslContext(ContextPtr context) : context_(std::move(context)) {}
+
+  base::Result<std::unique_ptr<Stream>> Secure(std::unique_ptr<Stream> lower,
+                                               const std::string& server_name,
+                                               const Call& call) const override {
+    ERR_clear_error();
+    auto stream = std::make_unique<TlsStream>(context_.get(), std::move(lower));
+    if (auto done = stream->ShakeHands(server_name, call); !done) return done.error();
+    return std::unique_ptr<Stream>(std::move(stream));
+  }
+
+ private:
+  ContextPtr context_;
+};
+
+}  // namespace
+
+base::Result<std::shared_ptr<const TlsContext>> TlsContext::Create(const TlsSettings& settings) {
+  ContextPtr context(SSL_CTX_new(TLS_client_method()));
+  if (!context) return Unusable("cannot set up TLS: " + TakeLibraryError());
+  SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
+  SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
+  SSL_CTX_set_mode(context.get(), SSL_MODE_NO_AUTO_CHAIN);
+  if (!settings.skip_verification) {
+    if (auto done = Trust(context.get(), settings.authorities); !done) return done.error();
+  }
+  if (!settings.certificate.empty() || !settings.key.empty()) {
+    if (auto done = Identify(context.get(), settings); !done) return done.error();
+  }
+  return std::shared_ptr<const TlsContext>(std::make_shared<OpenSslContext>(std::move(context)));
+}
+
+}  // namespace davit::net

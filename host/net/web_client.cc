@@ -1,0 +1,69 @@
+#include "host/net/web_client.h"
+
+#include <map>
+#include <mutex>
+
+#include "host/net/http_client.h"
+#include "host/net/proxy.h"
+
+namespace davit::net {
+namespace {
+
+// Bounds the idle connections of a caller that visits ever new servers.
+constexpr size_t kMaxRememberedServers = 16;
+
+class PooledWebClient final : public WebClient {
+ public:
+  base::Result<Response> Send(const std::string& url, Request request,
+                              const CallOptions& options) override {
+    const Call call(options);
+    auto server = Url::Parse(url);
+    if (!server) return server.error();
+    if (server->scheme == "socks5") {
+      return base::Error{base::ErrorKind::kInvalid, "a URL must begin with http:// or https://"};
+    }
+    request.target = std::exchange(server->target, {});
+    if (!request.target.starts_with('/')) request.target.insert(0, "/");
+    Headers login;
+    if (!server->user.empty()) {
+      login.push_back({"Authorization", BasicAuthorization(server->user, server->password)});
+    }
+
+    const auto client = ClientFor(*server);
+    if (!client) return client.error();
+    Attempt attempt{.request = request, .default_headers = login};
+    auto response = (*client)->Send(attempt, call);
+    if (!response && response.error().kind == base::ErrorKind::kTimedOut) {
+      (*client)->DropIdleConnections();
+    }
+    return response;
+  }
+
+ private:
+  base::Result<std::shared_ptr<HttpClient>> ClientFor(const Url& server) {
+    const std::string origin = server.Origin();
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = clients_.find(origin); known != clients_.end()) return known->second;
+
+    const auto proxy = ProxyFromEnvironment(server);
+    if (!proxy) return proxy.error();
+    Route route{.server = server, .proxy = *proxy};
+    if (route.NeedsTls() && !tls_) {
+      const auto tls = TlsContext::Create({});
+      if (!tls) return tls.error();
+      tls_ = *tls;
+    }
+    if (clients_.size() == kMaxRememberedServers) clients_.clear();
+    return clients_[origin] = std::make_shared<HttpClient>(std::move(route), tls_);
+  }
+
+  std::mutex mutex_;
+  std::shared_ptr<const TlsContext> tls_;  // Made on first use: the system's roots take megabytes.
+  std::map<std::string, std::shared_ptr<HttpClient>> clients_;
+};
+
+}  // namespace
+
+std::unique_ptr<WebClient> NewWebClient() { return std::make_unique<PooledWebClient>(); }
+
+}  // namespace davit::net
