@@ -1,0 +1,204 @@
+#include "host/kube/connection.h"
+
+#include <atomic>
+#include <charconv>
+#include <set>
+
+#include "host/base/json_view.h"
+#include "host/base/log.h"
+#include "host/kube/credentials.h"
+#include "host/kube/request_metrics.h"
+
+namespace davit::kube {
+namespace {
+
+constexpr int kMaxRetries = 10;
+
+// Logs each of the server's Warning headers once. Thread-safe.
+class WarningLog {
+ public:
+  void Note(const net::Response& response) {
+    for (const net::Header& header : response.headers) {
+      if (header.name != "Warning" && header.name != "warning") continue;
+      const std::string_view value = header.value;  // 299 - "text"
+      if (!IsNew(value)) continue;
+      const auto text =
+          base::JsonView::Parse(value.substr(std::min(value.find('"'), value.size())));
+      base::Logger().Warn("the API server warns",
+                          {{"warning", text ? text->String() : header.value}});
+    }
+  }
+
+ private:
+  bool IsNew(std::string_view value) {
+    constexpr size_t kRemembered = 4096;
+    const std::scoped_lock lock(mutex_);
+    if (seen_.size() == kRemembered) seen_.clear();
+    return seen_.insert(std::hash<std::string_view>()(value)).second;
+  }
+
+  std::mutex mutex_;
+  std::set<size_t> seen_;
+};
+
+// What the transports of one connection have in common.
+struct Shared {
+  explicit Shared(Profile profile) : credentials(std::move(profile), base::SystemClock()) {}
+
+  Credentials credentials;
+  WarningLog warnings;
+  std::atomic<std::uint64_t> timeouts = 0;
+};
+
+// Tells when a stream has opened, since its end may be a long way off.
+class OpenNotifier final : public net::BodySink {
+ public:
+  OpenNotifier(net::BodySink& sink, std::function<void()> on_open)
+      : sink_(sink), on_open_(std::move(on_open)) {}
+
+  void OnOpen() override {
+    on_open_();
+    sink_.OnOpen();
+  }
+  bool OnData(std::string_view bytes) override { return sink_.OnData(bytes); }
+
+ private:
+  net::BodySink& sink_;
+  std::function<void()> on_open_;
+};
+
+std::optional<std::chrono::seconds> RetryDelay(const net::Response& response) {
+  if (response.status != 429 && response.status < 500) return std::nullopt;
+  const std::string_view text = net::FindHeader(response.headers, "Retry-After").value_or("");
+  std::uint32_t seconds = 0;
+  if (std::from_chars(text.begin(), text.end(), seconds).ec != std::errc()) return std::nullopt;
+  return std::chrono::seconds(seconds);
+}
+
+class RestApi final : public Api {
+ public:
+  RestApi(std::shared_ptr<Shared> shared, std::shared_ptr<base::MetricSet> metrics)
+      : shared_(std::move(shared)), metrics_(std::move(metrics), route().server.Authority()) {}
+
+  base::Result<net::Response> Send(const net::Request& request,
+                                   const net::CallOptions& options) override {
+    const base::Clock& clock = base::SystemClock();
+    const net::Call call(options);
+    for (int retries = 0;; ++retries) {
+      const base::TimePoint start = clock.Now();
+      auto response = Authenticated(request, call, nullptr);
+      metrics_.Observe(request.method, clock.Now() - start);
+      const auto delay = response ? RetryDelay(*response) : std::nullopt;
+      if (!delay || retries == kMaxRetries || *delay >= call.Remaining()) return response;
+      clock.SleepFor(*delay, options.cancel);
+    }
+  }
+
+  base::Result<net::Response> Stream(const net::Request& request, const net::CallOptions& options,
+                                     net::BodySink& sink) override {
+    return Authenticated(request, net::Call(options), &sink);
+  }
+
+ private:
+  const net::Route& route() const { return shared_->credentials.profile().route; }
+
+  // Tries once more if the credentials may be to blame, and there are newer ones.
+  base::Result<net::Response> Authenticated(const net::Request& request, const net::Call& call,
+                                            net::BodySink* sink) {
+    Credentials& credentials = shared_->credentials;
+    const auto identity = credentials.Current(call);
+    if (!identity) return identity.error();
+    bool sent = false;
+    auto response = Try(request, **identity, call, sink, sent);
+    if (response && response->status == 401) {
+      credentials.Reject(*identity);
+    } else if (!response && response.error().kind == base::ErrorKind::kNetwork) {
+      credentials.SuspectFiles();
+      if (sent) return response;
+    } else {
+      return response;
+    }
+    const auto renewed = credentials.Current(call);
+    if (!renewed) return renewed.error();
+    if (*renewed == *identity) return response;
+    return Try(request, **renewed, call, sink, sent);
+  }
+
+  base::Result<net::Response> Try(const net::Request& request, const Identity& identity,
+                                  const net::Call& call, net::BodySink* sink, bool& sent) {
+    bool counted = false;
+    std::optional<OpenNotifier> notifier;
+    net::Attempt attempt{.request = request, .default_headers = identity.headers};
+    if (sink != nullptr) {
+      attempt.sink = &notifier.emplace(*sink, [&] {
+        metrics_.Count(request.method, 200);
+        counted = true;
+      });
+    }
+    auto response = ClientFor(identity)->Send(attempt, call);
+    sent = attempt.sent;
+    if (response) {
+      if (!counted) metrics_.Count(request.method, response->status);
+      shared_->warnings.Note(*response);
+      return response;
+    }
+    const base::ErrorKind kind = response.error().kind;
+    if (kind == base::ErrorKind::kTimedOut) ++shared_->timeouts;
+    if (!counted && kind != base::ErrorKind::kWithheld) metrics_.Count(request.method, 0);
+    return response;
+  }
+
+  // A connection keeps the certificate that it began with, so a new one needs a new pool.
+  std::shared_ptr<net::HttpClient> ClientFor(const Identity& identity) {
+    const std::uint64_t timeouts = shared_->timeouts;
+    const std::scoped_lock lock(mutex_);
+    if (!client_ || tls_ != identity.tls || timeouts_ != timeouts) {
+      tls_ = identity.tls;
+      timeouts_ = timeouts;
+      client_ = std::make_shared<net::HttpClient>(route(), tls_);
+    }
+    return client_;
+  }
+
+  const std::shared_ptr<Shared> shared_;
+  RequestMetrics metrics_;
+  std::mutex mutex_;
+  std::shared_ptr<net::HttpClient> client_;
+  std::shared_ptr<const net::TlsContext> tls_;  // Both as they were when `client_` was made.
+  std::uint64_t timeouts_ = 0;
+};
+
+class ProfileConnection final : public Connection {
+ public:
+  explicit ProfileConnection(Profile profile)
+      : shared_(std::make_shared<Shared>(std::move(profile))) {}
+
+  const Profile& profile() const { return shared_->credentials.profile(); }
+
+  std::string server() const override {
+    return profile().route.server.Origin() + profile().route.server.target;
+  }
+  std::string default_namespace() const override { return profile().name_space; }
+  std::shared_ptr<Api> NewApi(std::shared_ptr<base::MetricSet> metrics) override {
+    return std::make_shared<RestApi>(shared_, std::move(metrics));
+  }
+
+ private:
+  std::shared_ptr<Shared> shared_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> Connection::Open(const ConnectOptions& options) {
+  auto connection = std::make_unique<ProfileConnection>(LoadProfile(options));
+  const Profile& profile = connection->profile();
+  base::LogFields fields{{"server", connection->server()}, {"source", profile.source}};
+  if (!profile.context.empty()) fields.emplace_back("context", profile.context);
+  if (profile.route.proxy) fields.emplace_back("proxy", profile.route.proxy->Origin());
+  const base::Logger log;
+  log.Info("using API server", fields);
+  for (const std::string& warning : profile.warnings) log.Warn(warning);
+  return connection;
+}
+
+}  // namespace davit::kube

@@ -1,0 +1,162 @@
+#include "host/kube/credentials.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "host/base/files.h"
+#include "host/base/log.h"
+#include "host/base/text.h"
+#include "host/base/thread.h"
+
+namespace davit::kube {
+namespace {
+
+constexpr size_t kMaxFileBytes = size_t{4} << 20U;
+// A plugin that fails, or whose answers are rejected or already expired, runs at most this often.
+constexpr std::chrono::seconds kPluginPause(1);
+
+base::Status Read(std::string_view what, const Material& material, std::string& content) {
+  if (material.file.empty()) {
+    if (!material.data.empty()) content = material.data;
+    return base::Ok{};
+  }
+  auto bytes = base::ReadFile(material.file, kMaxFileBytes);
+  if (bytes && bytes->find_first_not_of(" \t\r\n") == std::string::npos) {
+    bytes = base::Error{base::ErrorKind::kInvalid, "the file is empty"};
+  }
+  if (!bytes) {
+    return net::During(fmt::format("cannot read the {} {}", what, base::Printable(material.file)),
+                       bytes.error());
+  }
+  content = std::move(*bytes);
+  return base::Ok{};
+}
+
+base::Result<std::string> BearerAuthorization(std::string_view token) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  constexpr std::string_view kSpace = " \t\r\n";
+  if (token.starts_with(kByteOrderMark)) token.remove_prefix(kByteOrderMark.size());
+  token = token.substr(0, token.find_last_not_of(kSpace) + 1);
+  token.remove_prefix(std::min(token.find_first_not_of(kSpace), token.size()));
+  if (std::ranges::any_of(token, [](unsigned char c) { return c < ' '; })) {
+    return base::Error{base::ErrorKind::kInvalid,
+                       "the token holds a line break or a control character"};
+  }
+  return fmt::format("Bearer {}", token);
+}
+
+std::string PluginName(const ExecConfig& exec) {
+  return "credential plugin " + base::Printable(exec.command);
+}
+
+}  // namespace
+
+Credentials::Credentials(Profile profile, const base::Clock& clock)
+    : profile_(std::move(profile)), clock_(clock), next_reread_(clock.Now() + kRereadPeriod) {
+  if (const auto built = Rebuild({}); !built) {
+    throw base::InputError(net::During(profile_.source, built.error()).message);
+  }
+}
+
+base::Result<IdentityPtr> Credentials::Current(const net::Call& call) {
+  std::unique_lock lock(mutex_);
+  if (clock_.Now() >= next_reread_) RereadFiles();
+  if (!profile_.exec) return identity_;
+
+  const ExecConfig& exec = *profile_.exec;
+  if (!plugin_running_ && clock_.Now() >= next_run_) StartPlugin(exec);
+  if (auto waited = call.WaitFor(plugin_ended_, lock, [&] { return !plugin_running_; }); !waited) {
+    return net::During("waiting for the " + PluginName(exec), waited.error());
+  }
+  if (plugin_failure_) return *plugin_failure_;
+  return identity_;
+}
+
+void Credentials::SuspectFiles() {
+  const std::scoped_lock lock(mutex_);
+  next_reread_ = clock_.Now();
+}
+
+void Credentials::Reject(const IdentityPtr& rejected) {
+  const std::scoped_lock lock(mutex_);
+  if (rejected != identity_) return;  // Another call has renewed it already.
+  const base::TimePoint now = clock_.Now();
+  next_reread_ = now;
+  if (now < next_rejection_) return;
+  next_run_ = now;
+  next_rejection_ = now + kPluginPause;
+}
+
+base::Status Credentials::Rebuild(const ExecCredential& from_plugin) {
+  net::TlsSettings tls{.certificate = from_plugin.certificate,
+                       .key = from_plugin.key,
+                       .skip_verification = profile_.skip_verification};
+  std::string token = from_plugin.token;
+  base::Status read = Read("token", profile_.token, token);
+  if (read) read = Read("certificate authority", profile_.authorities, tls.authorities);
+  if (read) read = Read("client certificate", profile_.certificate, tls.certificate);
+  if (read) read = Read("client key", profile_.key, tls.key);
+  if (!read) return read;
+  const auto authorization =
+      token.empty() ? profile_.basic_authorization : BearerAuthorization(token);
+  if (!authorization) return authorization.error();
+
+  const bool same_tls = identity_ && tls == tls_settings_;
+  if (same_tls && *authorization == authorization_) return base::Ok{};
+  Identity identity{.headers = profile_.impersonation};
+  identity.headers.push_back({"Accept", "application/json"});
+  if (!authorization->empty()) identity.headers.push_back({"Authorization", *authorization});
+  if (same_tls) {
+    identity.tls = identity_->tls;
+  } else if (profile_.route.NeedsTls()) {
+    const auto context = net::TlsContext::Create(tls);
+    if (!context) return context.error();
+    identity.tls = *context;
+  }
+  identity_ = std::make_shared<const Identity>(std::move(identity));
+  tls_settings_ = std::move(tls);
+  authorization_ = *authorization;
+  return base::Ok{};
+}
+
+void Credentials::RereadFiles() {
+  next_reread_ = clock_.Now() + kRereadPeriod;
+  const IdentityPtr before = identity_;
+  const base::Status built = Rebuild(from_plugin_);
+  const std::string problem = built ? "" : built.error().message;
+  if (std::exchange(file_problem_, problem) != problem && !built) {
+    base::Logger().Warn("keeping the previous credentials", {{"error", problem}});
+  }
+  if (identity_ != before) base::Logger().Info("credential files changed; using the new ones");
+}
+
+void Credentials::StartPlugin(const ExecConfig& exec) {
+  plugin_thread_ = base::StartThread(
+      "credentials",
+      [this, &exec, authorities = tls_settings_.authorities](const std::stop_token& stop) {
+        const auto answer = RunExecPlugin(exec, profile_, authorities, stop);
+        const std::scoped_lock lock(mutex_);
+        Adopt(exec, answer);
+        plugin_running_ = false;
+        plugin_ended_.notify_all();
+      });
+  plugin_running_ = true;
+}
+
+void Credentials::Adopt(const ExecConfig& exec, const base::Result<ExecCredential>& answer) {
+  next_run_ = clock_.Now() + kPluginPause;
+  if (const base::Status built = answer ? Rebuild(*answer) : answer.error(); !built) {
+    plugin_failure_ = {base::ErrorKind::kFailed,
+                       fmt::format("{}: {}", PluginName(exec), built.error().message)};
+    return;
+  }
+  plugin_failure_.reset();
+  from_plugin_ = *answer;
+  constexpr std::chrono::seconds kLongestLife = std::chrono::days(3650);
+  const auto now = std::chrono::ceil<std::chrono::seconds>(clock_.WallNow());
+  const auto life = from_plugin_.expiry.value_or(now + kLongestLife) - now;
+  next_run_ = clock_.Now() + std::clamp(life, kPluginPause, kLongestLife);
+}
+
+}  // namespace davit::kube

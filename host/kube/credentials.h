@@ -1,0 +1,69 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "host/kube/exec_plugin.h"
+#include "host/kube/kubeconfig.h"
+
+namespace davit::kube {
+
+// What a request is sent with. Immutable: a change gives a new one.
+struct Identity {
+  net::Headers headers;
+  // The same object for as long as certificates and keys stay the same. Null if TLS is not used.
+  std::shared_ptr<const net::TlsContext> tls;
+};
+using IdentityPtr = std::shared_ptr<const Identity>;
+
+// Keeps a profile's identity current, as its files are rotated and its plugin's answers expire.
+// Files that are unreadable or do not fit together leave the last good identity in use.
+// Thread-safe.
+class Credentials {
+ public:
+  static constexpr std::chrono::seconds kRereadPeriod{10};
+
+  // Throws base::InputError if the files are unusable. `clock` must outlive this object.
+  Credentials(Profile profile, const base::Clock& clock);
+
+  const Profile& profile() const { return profile_; }
+
+  // May wait for the credential plugin, within the bounds of `call`.
+  base::Result<IdentityPtr> Current(const net::Call& call);
+
+  // Makes the next Current read the files again.
+  void SuspectFiles();
+  // After a 401 for `rejected`: also makes it run the plugin again.
+  void Reject(const IdentityPtr& rejected);
+
+ private:
+  // These need `mutex_` held.
+  base::Status Rebuild(const ExecCredential& from_plugin);
+  void RereadFiles();
+  void StartPlugin(const ExecConfig& exec);
+  void Adopt(const ExecConfig& exec, const base::Result<ExecCredential>& answer);
+
+  const Profile profile_;
+  const base::Clock& clock_;
+
+  std::mutex mutex_;
+  IdentityPtr identity_;
+  net::TlsSettings tls_settings_;
+  std::string authorization_;
+  base::TimePoint next_reread_;
+  std::string file_problem_;
+
+  ExecCredential from_plugin_;
+  std::optional<base::Error> plugin_failure_;
+  base::TimePoint next_run_ = base::TimePoint::min();
+  base::TimePoint next_rejection_ = base::TimePoint::min();
+  bool plugin_running_ = false;
+  std::condition_variable_any plugin_ended_;
+  // A run outlives the call that began it, so a slow plugin also serves calls with short time-outs.
+  std::jthread plugin_thread_;
+};
+
+}  // namespace davit::kube

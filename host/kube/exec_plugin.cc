@@ -1,0 +1,136 @@
+#include "host/kube/exec_plugin.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+
+#include <array>
+#include <ctime>
+
+#include "host/base/encoding.h"
+#include "host/base/json_writer.h"
+#include "host/base/subprocess.h"
+#include "host/base/unique_fd.h"
+
+namespace davit::kube {
+namespace {
+
+constexpr size_t kMaxOutputBytes = size_t{1} << 20U;
+
+base::Error Failed(std::string message) { return {base::ErrorKind::kFailed, std::move(message)}; }
+
+std::string ExecInfo(const ExecConfig& exec, const Profile& profile, const std::string& authorities,
+                     bool interactive) {
+  base::JsonWriter json;
+  json.BeginObject().Member("apiVersion", exec.api_version).Member("kind", "ExecCredential");
+  json.Key("spec").BeginObject().Member("interactive", interactive);
+  if (exec.wants_cluster_info) {
+    const net::Route& route = profile.route;
+    json.Key("cluster").BeginObject().Member("server", route.server.Origin() + route.server.target);
+    if (!route.tls_server_name.empty()) json.Member("tls-server-name", route.tls_server_name);
+    if (profile.skip_verification) json.Member("insecure-skip-tls-verify", true);
+    if (!authorities.empty()) {
+      json.Member("certificate-authority-data", base::Base64Encode(authorities));
+    }
+    if (route.proxy) json.Member("proxy-url", route.proxy->Origin());
+    if (!exec.cluster_extension.empty()) json.Key("config").Raw(exec.cluster_extension);
+    json.EndObject();
+  }
+  return json.EndObject().EndObject().Take();
+}
+
+base::Result<std::string> ReadToEnd(int fd, const net::Call& call) {
+  std::string output;
+  std::array<char, 4096> block{};
+  while (output.size() <= kMaxOutputBytes) {
+    if (auto ready = call.WaitFor(fd, POLLIN); !ready) return ready.error();
+    const ssize_t size = read(fd, block.data(), block.size());
+    if (size == 0) return output;
+    if (size < 0 && errno != EINTR) return net::SystemError(errno);
+    if (size > 0) output.append(block.data(), size);
+  }
+  return Failed(fmt::format("it printed more than {} bytes", kMaxOutputBytes));
+}
+
+base::Result<std::string> Capture(base::SpawnOptions options, const std::string& install_hint,
+                                  const net::Call& call) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return net::SystemError(errno);
+  const base::UniqueFd reading(ends[0]);
+  base::UniqueFd writing(ends[1]);
+  options.descriptors[STDOUT_FILENO] = writing.get();
+  const auto child = base::Subprocess::Spawn(options);
+  if (!child)
+    return Failed(child.error().message + (install_hint.empty() ? "" : ". ") + install_hint);
+  writing.Reset();
+
+  auto output = ReadToEnd(reading.get(), call);
+  if (!output) return output;
+  while (true) {
+    if (const auto exit = (*child)->Wait(std::chrono::milliseconds(50))) {
+      if (exit->code == 0 && exit->signal == 0) return output;
+      return Failed("it ended with " + exit->ToString());
+    }
+    if (auto alive = call.Check(); !alive) return alive.error();
+  }
+}
+
+// RFC 3339. Fractions of a second are dropped.
+std::optional<std::chrono::sys_seconds> ParseTime(const std::string& text) {
+  std::tm parts{};
+  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  if (rest == nullptr) return std::nullopt;
+  std::tm zone{};
+  rest = strptime(rest + std::strspn(rest, ".0123456789"), "%z", &zone);
+  if (rest == nullptr || *rest != '\0') return std::nullopt;
+  return std::chrono::sys_seconds(std::chrono::seconds(timegm(&parts) - zone.tm_gmtoff));
+}
+
+base::Result<ExecCredential> ParseCredential(const std::string& output,
+                                             const std::string& api_version) {
+  const auto json = base::JsonView::Parse(output);
+  if (!json || !(*json)["kind"].IsString("ExecCredential")) {
+    return Failed("it did not print an ExecCredential as JSON");
+  }
+  if (!(*json)["apiVersion"].IsString(api_version)) {
+    return Failed("its answer's apiVersion is not " + api_version);
+  }
+  const base::JsonView status = (*json)["status"];
+  ExecCredential credential{.token = status["token"].String(),
+                            .certificate = status["clientCertificateData"].String(),
+                            .key = status["clientKeyData"].String()};
+  if (credential.token.empty() && credential.certificate.empty()) {
+    return Failed("its answer has neither a token nor a certificate");
+  }
+  if (const std::string expiry = status["expirationTimestamp"].String(); !expiry.empty()) {
+    credential.expiry = ParseTime(expiry);
+    if (!credential.expiry) return Failed("its expirationTimestamp is not an RFC 3339 time");
+  }
+  return credential;
+}
+
+}  // namespace
+
+base::Result<ExecCredential> RunExecPlugin(const ExecConfig& exec, const Profile& profile,
+                                           const std::string& authorities,
+                                           const std::stop_token& stop) {
+  const bool interactive = exec.may_use_terminal && tcgetpgrp(STDIN_FILENO) == getpgrp();
+  if (exec.needs_terminal && !interactive) {
+    return Failed("its interactiveMode is Always, but standard input is not a terminal");
+  }
+  // Only the foreground group may read the terminal.
+  base::SpawnOptions spawn{
+      .program = exec.command, .arguments = exec.arguments, .own_process_group = !interactive};
+  spawn.arguments.insert(spawn.arguments.begin(), exec.command);
+  spawn.environment.insert(exec.environment.begin(), exec.environment.end());
+  spawn.environment["KUBERNETES_EXEC_INFO"] = ExecInfo(exec, profile, authorities, interactive);
+  const base::UniqueFd nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  if (!interactive) spawn.descriptors[STDIN_FILENO] = nothing.get();
+
+  const net::CallOptions limits{.timeout = exec.timeout, .cancel = stop};
+  const auto output = Capture(std::move(spawn), exec.install_hint, net::Call(limits));
+  if (!output) return Failed(output.error().message);
+  return ParseCredential(*output, exec.api_version);
+}
+
+}  // namespace davit::kube

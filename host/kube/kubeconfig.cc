@@ -1,0 +1,167 @@
+#include "host/kube/kubeconfig.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <set>
+#include <sstream>
+
+#include "host/base/files.h"
+#include "host/base/text.h"
+#include "host/kube/kubeconfig_entries.h"
+#include "host/net/proxy.h"
+
+namespace davit::kube {
+namespace {
+
+namespace fs = std::filesystem;
+using base::YamlNode;
+
+std::string Variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+// A file that cannot even be looked at counts as there, so that reading it tells why.
+bool IsMissing(const fs::path& path) {
+  std::error_code error;
+  return fs::status(path, error).type() == fs::file_type::not_found;
+}
+
+// The clusters, users or contexts of several files. The first file to use a name keeps it.
+class NamedEntries {
+ public:
+  explicit NamedEntries(std::string kind) : kind_(std::move(kind)) {}
+
+  void Add(const YamlNode& root, const fs::path& folder) {
+    std::set<std::string> seen;
+    for (const YamlNode& item : root[kind_ + "s"].Elements()) {
+      const std::string name = item["name"].String();
+      if (!seen.insert(name).second) {
+        item["name"].Fail(fmt::format("a second {} is named {}", kind_, base::Quote(name)));
+      }
+      entries_.try_emplace(name, KubeconfigEntry{item[kind_], folder});
+    }
+  }
+
+  // `place` is where the name was given.
+  const KubeconfigEntry& Get(const std::string& name, const std::string& place) const {
+    if (const auto found = entries_.find(name); found != entries_.end()) return found->second;
+    std::vector<std::string> names;
+    names.reserve(entries_.size());
+    for (const auto& entry : entries_) names.push_back(base::Printable(entry.first));
+    throw base::InputError(
+        fmt::format("{}: there is no {} {}; {}", place, kind_, base::Quote(name),
+                    names.empty() ? "none is defined" : base::Suggest(name, names)));
+  }
+
+  const KubeconfigEntry& Get(const YamlNode& name) const {
+    return Get(name.String(), name.Place());
+  }
+
+ private:
+  std::string kind_;
+  std::map<std::string, KubeconfigEntry> entries_;
+};
+
+Profile FromFiles(const std::vector<std::string>& files, const std::string& chosen_context) {
+  Profile profile{.source = base::Join(files, ":"), .context = chosen_context};
+  NamedEntries clusters("cluster");
+  NamedEntries users("user");
+  NamedEntries contexts("context");
+  for (const std::string& file : files) {
+    const YamlNode root = YamlNode::Load(file);
+    const fs::path folder = fs::absolute(file).parent_path();
+    for (NamedEntries* const entries : {&clusters, &users, &contexts}) entries->Add(root, folder);
+    if (profile.context.empty()) profile.context = root["current-context"].String();
+  }
+  if (profile.context.empty()) {
+    throw base::InputError(profile.source +
+                           ": current-context is not set; set it, or pass --context");
+  }
+
+  const YamlNode& context = contexts.Get(profile.context, profile.source).node;
+  if (const std::string name = context["namespace"].String(); !name.empty()) {
+    profile.name_space = name;
+  }
+  const KubeconfigEntry& cluster = clusters.Get(context["cluster"]);
+  ReadCluster(cluster, profile);
+  if (!context["user"].String().empty()) ReadUser(users.Get(context["user"]), cluster, profile);
+  return profile;
+}
+
+fs::path ServiceAccountFolder() {
+  const std::string folder = Variable("DAVIT_SERVICE_ACCOUNT_DIR");
+  return fs::absolute(folder.empty() ? "/var/run/secrets/kubernetes.io/serviceaccount" : folder);
+}
+
+Profile FromServiceAccount() {
+  std::string host = Variable("KUBERNETES_SERVICE_HOST");
+  if (host.find(':') != std::string::npos && !host.starts_with('[')) host = "[" + host + "]";
+  const auto server =
+      net::Url::Parse(fmt::format("https://{}:{}", host, Variable("KUBERNETES_SERVICE_PORT")));
+  if (!server) {
+    throw base::InputError("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT: " +
+                           server.error().message);
+  }
+  const fs::path folder = ServiceAccountFolder();
+  Profile profile{.source = "in-cluster",
+                  .route = {.server = *server},
+                  .authorities = {.file = folder / "ca.crt"},
+                  .token = {.file = folder / "token"}};
+  constexpr size_t kMaxNamespaceBytes = 1024;
+  if (const auto name = base::ReadFile(folder / "namespace", kMaxNamespaceBytes)) {
+    std::istringstream(*name) >> profile.name_space;
+  }
+  return profile;
+}
+
+// Those that KUBECONFIG lists, else the one in the home folder; but only if they exist.
+std::vector<std::string> DefaultFiles(const std::string& listed) {
+  std::vector<std::string> files;
+  std::istringstream list(listed);
+  for (std::string file; std::getline(list, file, ':');) files.push_back(file);
+  if (const std::string home = Variable("HOME"); listed.empty() && !home.empty()) {
+    files.push_back(home + "/.kube/config");
+  }
+  std::erase_if(files, IsMissing);
+  return files;
+}
+
+Profile Choose(const ConnectOptions& options) {
+  if (!options.kubeconfig.empty()) return FromFiles({options.kubeconfig}, options.context);
+  const std::string listed = Variable("KUBECONFIG");
+  const std::vector<std::string> files = DefaultFiles(listed);
+  // A context can only come from a kubeconfig, and a pod need not have a token mounted.
+  const bool in_pod = !Variable("KUBERNETES_SERVICE_HOST").empty() && options.context.empty();
+  if (in_pod &&
+      (files.empty() || (listed.empty() && !IsMissing(ServiceAccountFolder() / "token")))) {
+    return FromServiceAccount();
+  }
+  if (!files.empty()) return FromFiles(files, options.context);
+  if (!listed.empty()) {
+    throw base::InputError("no file in KUBECONFIG exists: " + base::Printable(listed));
+  }
+  throw base::InputError(
+      "found no kubeconfig: pass --kubeconfig, set KUBECONFIG, create ~/.kube/config, or run in a "
+      "pod");
+}
+
+}  // namespace
+
+Profile LoadProfile(const ConnectOptions& options) {
+  Profile profile = Choose(options);
+  const net::Url& server = profile.route.server;
+  if (server.secure() && !server.user.empty() && !profile.exec &&
+      profile.basic_authorization.empty()) {
+    profile.basic_authorization = net::BasicAuthorization(server.user, server.password);
+  }
+  if (!profile.route.proxy) {
+    const auto proxy = net::ProxyFromEnvironment(server);
+    if (!proxy) throw base::InputError(proxy.error().message);
+    profile.route.proxy = *proxy;
+  }
+  return profile;
+}
+
+}  // namespace davit::kube

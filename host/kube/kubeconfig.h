@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/kube/connection.h"
+#include "host/net/http_client.h"
+
+namespace davit::kube {
+
+// A value that is given in the kubeconfig, or in a file that may change.
+struct Material {
+  std::string data;
+  std::string file;  // Absolute.
+
+  bool empty() const { return data.empty() && file.empty(); }
+};
+
+struct ExecConfig {
+  std::string api_version;
+  std::string command;
+  std::vector<std::string> arguments;
+  std::map<std::string, std::string> environment;
+  std::string install_hint;
+  bool may_use_terminal = false;
+  bool needs_terminal = false;
+  bool wants_cluster_info = false;
+  std::string cluster_extension;  // JSON, or empty.
+  base::Duration timeout = std::chrono::seconds(60);
+};
+
+// One server and the identity to show it: a kubeconfig's context, or the pod's service account.
+struct Profile {
+  std::string source;  // For people: the files, or "in-cluster".
+  std::string context;
+  std::string name_space = "default";
+  std::vector<std::string> warnings;
+
+  net::Route route;
+  Material authorities;
+  bool skip_verification = false;
+
+  Material certificate;
+  Material key;
+  Material token;  // With both forms, the file counts.
+  std::string basic_authorization;
+  std::optional<ExecConfig> exec;
+  net::Headers impersonation;
+};
+
+// Chooses and merges as kubectl does. Throws base::InputError, whose message holds no secret.
+Profile LoadProfile(const ConnectOptions& options);
+
+}  // namespace davit::kube

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+
+#include "host/base/yaml.h"
+#include "host/kube/kubeconfig.h"
+
+namespace davit::kube {
+
+// The body of one cluster, user or context of a kubeconfig.
+struct KubeconfigEntry {
+  base::YamlNode node;
+  std::filesystem::path folder;  // Of its file: relative paths start here.
+};
+
+// Each adds one entry to `profile`, the cluster first. Both throw base::InputError.
+void ReadCluster(const KubeconfigEntry& cluster, Profile& profile);
+void ReadUser(const KubeconfigEntry& user, const KubeconfigEntry& cluster, Profile& profile);
+
+}  // namespace davit::kube

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "host/base/clock.h"
+#include "host/base/metrics.h"
+
+namespace davit::kube {
+
+// client-go's request metrics. Thread-safe.
+class RequestMetrics {
+ public:
+  RequestMetrics(std::shared_ptr<base::MetricSet> set, std::string host)
+      : set_(std::move(set)), host_(std::move(host)) {}
+
+  // `status` is 0 if no reply came.
+  void Count(const std::string& method, int status);
+  void Observe(const std::string& method, base::Duration duration);
+
+ private:
+  const std::shared_ptr<base::MetricSet> set_;
+  const std::string host_;
+  std::mutex mutex_;
+  // Finding a series in the set costs more than the rest of a request's bookkeeping.
+  std::map<std::pair<std::string, int>, prometheus::Counter*> counters_;
+  std::map<std::string, prometheus::Histogram*> durations_;
+};
+
+}  // namespace davit::kube
