@@ -17,7 +17,7 @@ constexpr const char* kOtherIp = "10.9.0.8";
 class VipReleaseTest : public BundledPluginTest {
  protected:
   VipReleaseTest() { cloud_.WriteKeys(keys_.path()); }
-  ~VipReleaseTest() override { EXPECT_THAT(cloud_.violations(), IsEmpty()); }
+  void TearDown() override { EXPECT_THAT(cloud_.violations(), IsEmpty()); }
 
   Json VipEntry(const Json& changes = Json::Object()) const {
     return Entry("vip-release", Json{{"endpoint", cloud_.url()},

@@ -54,7 +54,7 @@ class ChaosTest : public ::testing::Test {
     for (Replica& replica : replicas_) Start(replica);
   }
 
-  ~ChaosTest() override {
+  void TearDown() override {
     if (!HasFailure()) return;
     for (const Replica& replica : replicas_) {
       std::cerr << "---- Log of the host with isolation " << replica.isolation << " ----\n"

@@ -33,7 +33,10 @@ TEST(UcloudProtocolTest, RedactsKeysAlsoWhereTheyAreEncodedOrHoldEachOther) {
 class UcloudCalls : public VipFixture {
  protected:
   UcloudCalls() { ClearEnvironment(); }
-  ~UcloudCalls() override { ClearEnvironment(); }
+  void TearDown() override {
+    ClearEnvironment();
+    VipFixture::TearDown();
+  }
 
   static void ClearEnvironment() {
     for (const char* variable : {"UCLOUD_API_ENDPOINT", "UCLOUD_REGION_ID", "UCLOUD_PROJECT_ID",
@@ -66,7 +69,7 @@ TEST_F(UcloudCalls, OnlyTheCodesForReleasedAndNoSuchAddressLetAClaimGo) {
   for (const auto& [status, body, goes] : rows) {
     Load();
     const HttpResponse response{.status = status, .body = body};
-    rig_->ServeHttp([response](const HttpRequest&) { return response; });
+    rig_->ServeHttp([&response](const HttpRequest&) { return HttpResponse(response); });
 
     EXPECT_EQ(PutAndDeleteClaim().back().status, goes ? DAVIT_OK : DAVIT_ERROR) << status << body;
     EXPECT_EQ(claim().IsNull(), goes) << status << body;

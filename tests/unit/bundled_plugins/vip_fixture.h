@@ -19,7 +19,7 @@ inline constexpr const char* kIp = "10.9.0.7";
 class VipFixture : public ::testing::Test {
  protected:
   VipFixture() { cloud_.WriteKeys(keys_.path()); }
-  ~VipFixture() override { EXPECT_THAT(cloud_.violations(), ::testing::IsEmpty()); }
+  void TearDown() override { EXPECT_THAT(cloud_.violations(), ::testing::IsEmpty()); }
 
   // Begins anew, with an empty cluster. `changes` is a merge patch of the settings.
   void Load(const Json& changes = Json::Object()) {
