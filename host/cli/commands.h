@@ -3,9 +3,13 @@
 // compile.
 #pragma once
 
+#include <exception>
 #include <string>
 
 namespace davit::cli {
+
+// Prints the message, and returns the exit status that it calls for.
+int ReportFailure(const std::exception& error);
 
 struct RunArguments {
   std::string config;

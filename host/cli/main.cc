@@ -1,5 +1,165 @@
+#include <davit/abi.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <functional>
 #include <iostream>
 
+#include "host/base/log.h"
+#include "host/base/result.h"
+#include "host/base/text.h"
 #include "host/base/version.h"
+#include "host/cli/commands.h"
+#include "host/plugin/child_main.h"
 
-int main() { std::cout << "davit " << davit::base::Version() << '\n'; }
+namespace davit::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kWrongInput = 2;
+
+using Action = std::function<int()>;
+
+std::string VersionLine() {
+  return "davit " + std::string(base::Version()) + " (plugin ABI level " +
+         std::to_string(DAVIT_ABI_LEVEL) + ")";
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.require_subcommand(0, 1);
+    app_.set_version_flag("--version", VersionLine());
+    app_.footer(
+        "Examples:\n  davit check --config davit.yaml\n  davit run --config davit.yaml\n"
+        "  davit run --help\n\n"
+        "Exit status: 0 done, 1 failure at run time, 2 wrong arguments, config or plugin file.");
+    AddRun();
+    AddConfigCommands();
+    AddPluginCommands();
+    AddStatus();
+    Add("version", "Print the version and the plugin ABI level", "davit version", [] {
+      std::cout << VersionLine() << '\n';
+      return 0;
+    });
+  }
+
+  int Execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : kWrongInput;
+    }
+    if (chosen_) return chosen_();
+    std::cerr << app_.help();
+    return kWrongInput;
+  }
+
+ private:
+  CLI::App& Add(const char* name, const char* summary, const std::string& examples,
+                const Action& action) {
+    return *app_.add_subcommand(name, summary)
+                ->footer("Examples:\n  " + examples)
+                ->callback([this, action] { chosen_ = action; });
+  }
+
+  void AddConfigOption(CLI::App& command) {
+    command.add_option("-c,--config", config_, "The host's config, in YAML or JSON")
+        ->type_name("FILE")
+        ->required();
+  }
+
+  void AddRun() {
+    CLI::App& run = Add("run", "Run the configured plugins against a cluster",
+                        "davit run --config davit.yaml\n"
+                        "  davit run --config davit.yaml --context staging --dry-run",
+                        [this] {
+                          run_.config = config_;
+                          return Run(run_);
+                        });
+    AddConfigOption(run);
+    run.add_option("--kubeconfig", run_.kubeconfig,
+                   "Default: KUBECONFIG, then in-cluster, then ~/.kube/config")
+        ->type_name("FILE");
+    run.add_option("--context", run_.context, "The kubeconfig's context; default: the current one");
+    run.add_flag("--dry-run", run_.dry_run,
+                 "Change nothing and take no Lease; log what would change");
+  }
+
+  void AddConfigCommands() {
+    AddConfigOption(Add("check", "Validate a config and its plugins, with no cluster",
+                        "davit check --config davit.yaml", [this] { return Check(config_); }));
+
+    CLI::App& rbac = Add("rbac", "Print the least roles and bindings that a config needs",
+                         "davit rbac --config davit.yaml --namespace davit --service-account davit "
+                         "| kubectl apply -f -",
+                         [this] {
+                           rbac_.config = config_;
+                           return Rbac(rbac_);
+                         });
+    AddConfigOption(rbac);
+    rbac.add_option("-n,--namespace", rbac_.name_space, "Where the host runs")->required();
+    rbac.add_option("--service-account", rbac_.service_account, "What it runs as")->required();
+  }
+
+  void AddPluginCommands() {
+    CLI::App& inspect = Add("inspect", "Show a plugin's manifest and settings",
+                            "davit inspect lease-labeler\n  davit inspect ./build/mine.so -o json",
+                            [this] { return Inspect(inspect_); });
+    inspect.add_option("plugin", inspect_.plugin, "An installed plugin's name, or a path")
+        ->required();
+    inspect.add_option("-o,--output", inspect_.output, "Default: text")
+        ->check(CLI::IsMember({"text", "json"}));
+
+    CLI::App& create = Add("new", "Write a working plugin project into ./NAME",
+                           "davit new key-counter\n  davit new key-counter --lang rust",
+                           [this] { return New(new_); });
+    create.add_option("name", new_.name, "Lower-case letters, digits and dashes")->required();
+    create.add_option("--lang", new_.language, "Default: cpp")
+        ->check(CLI::IsMember({"cpp", "c", "rust"}));
+  }
+
+  void AddStatus() {
+    CLI::App& status = Add("status", "Show a running host's leader, plugins, queues and caches",
+                           "davit status\n  davit status --address 127.0.0.1:9090 -o json",
+                           [this] { return Status(status_); });
+    status.add_option("--address", status_.address, "Default: " + status_.address)
+        ->type_name("HOST:PORT");
+    status.add_option("-o,--output", status_.output, "Default: table")
+        ->check(CLI::IsMember({"table", "json"}));
+  }
+
+  CLI::App app_{"A Kubernetes controller manager that loads its reconcilers as plugins.", "davit"};
+  Action chosen_;
+  std::string config_;
+  RunArguments run_;
+  RbacArguments rbac_;
+  InspectArguments inspect_;
+  NewArguments new_;
+  StatusArguments status_;
+};
+
+}  // namespace
+
+int ReportFailure(const std::exception& error) {
+  if (base::CurrentLogFormat() == base::LogFormat::kJson) {
+    base::Logger().Error(error.what());
+  } else {
+    std::cerr << "davit: " + base::Printable(error.what()) + "\n";
+  }
+  return dynamic_cast<const base::InputError*>(&error) != nullptr ? kWrongInput : kFailure;
+}
+
+}  // namespace davit::cli
+
+int main(int argc, char** argv) {
+  try {
+    if (argc == 4 && std::string_view(argv[1]) == davit::plugin::kChildCommand) {
+      davit::plugin::ChildMain(argv[2], std::string_view(argv[3]) == "json");
+    }
+    return davit::cli::CommandLine().Execute(argc, argv);
+  } catch (const std::exception& error) {
+    return davit::cli::ReportFailure(error);
+  }
+}

@@ -7,6 +7,7 @@
 #include "host/manager/config.h"
 #include "host/plugin/image.h"
 #include "host/plugin/manifest.h"
+#include "host/plugin/trial.h"
 
 namespace davit::manager {
 
@@ -29,6 +30,10 @@ std::shared_ptr<const plugin::Image> ReadPlugin(const HostConfig& host, const Pl
 LoadedPlugin LoadPlugin(const PluginConfig& config, std::shared_ptr<const plugin::Image> image);
 // The enabled ones.
 std::vector<LoadedPlugin> LoadPlugins(const HostConfig& host);
+
+// What to tell the operator, with the place in the config.
+base::InputError Rejected(const PluginConfig& config, const plugin::Image& image,
+                          const plugin::Rejection& rejection);
 
 struct InspectedPlugin {
   std::string file;

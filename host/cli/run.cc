@@ -1,0 +1,63 @@
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+
+#include "host/base/memory.h"
+#include "host/base/thread.h"
+#include "host/cli/commands.h"
+#include "host/manager/host.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
+namespace davit::cli {
+namespace {
+
+// Runs no destructor, since threads that are stuck in a plugin may still use anything.
+[[noreturn]] void Exit(int status) {
+#ifdef __SANITIZE_ADDRESS__
+  __lsan_do_leak_check();
+#endif
+  std::_Exit(status);
+}
+
+// Call before any other thread starts, so that all inherit the blocked signals.
+void ServeSignals(manager::Host& host, const std::atomic<bool>& started) {
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  base::StartThread("signals", [signals, &host, &started](const std::stop_token&) {
+    for (int signal = 0; sigwait(&signals, &signal) == 0;) {
+      if (signal == SIGHUP) {
+        host.RequestReload();
+      } else if (started) {
+        host.RequestStop();
+      } else {
+        Exit(0);  // Nothing has been written or held yet.
+      }
+    }
+  }).detach();
+}
+
+}  // namespace
+
+int Run(const RunArguments& arguments) {
+  base::LimitHeaps();
+  std::atomic<bool> started = false;
+  manager::Host host(
+      {arguments.config, {arguments.kubeconfig, arguments.context}, arguments.dry_run});
+  ServeSignals(host, started);
+  try {
+    host.Start();
+    started = true;
+    host.Run();
+  } catch (const std::exception& error) {
+    Exit(ReportFailure(error));
+  }
+  Exit(0);
+}
+
+}  // namespace davit::cli

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "host/base/wakeup.h"
+#include "host/kube/api.h"
+#include "host/plugin/permissions.h"
+
+namespace davit::manager {
+
+// Asks the server, in the background, whether the host may do what each plugin declares, and logs
+// each permission that is missing. It asks again until all are granted. Thread-safe.
+class AccessCheck {
+ public:
+  // By plugin; the empty name is the leader election.
+  using Needs = std::map<std::string, std::set<plugin::Access>>;
+
+  explicit AccessCheck(std::shared_ptr<kube::Api> api);
+
+  // Replaces what is needed. What was granted before is not asked again.
+  void Require(Needs needs);
+  std::vector<std::string> Missing(const std::string& plugin) const;
+
+ private:
+  void Run(const std::stop_token& stop);
+  // How long until it is worth asking again.
+  base::Duration AskAll(const std::stop_token& stop);
+
+  const std::shared_ptr<kube::Api> api_;
+  base::Wakeup wakeup_;
+  std::set<plugin::Access> granted_;  // The thread's alone.
+  mutable std::mutex mutex_;
+  Needs needs_;
+  Needs missing_;
+  std::jthread thread_;
+};
+
+}  // namespace davit::manager

@@ -1,0 +1,44 @@
+#include "host/manager/endpoints.h"
+
+#include <fmt/core.h>
+
+#include "host/base/text.h"
+
+namespace davit::manager {
+namespace {
+
+net::Response Reply(int status, std::string body, const char* type = "text/plain; charset=utf-8") {
+  return {status, {{"Content-Type", type}, {"X-Content-Type-Options", "nosniff"}}, std::move(body)};
+}
+
+net::Response Readiness(const Snapshot& snapshot) {
+  std::string causes;
+  for (const PluginSnapshot& plugin : snapshot.plugins) {
+    if (plugin.status.ready()) continue;
+    causes += fmt::format("{}: {}: {}\n", plugin.member.plugin->config.options.name,
+                          StateName(plugin.status.state), base::Printable(plugin.status.message));
+  }
+  return causes.empty() ? Reply(200, "ok\n") : Reply(503, std::move(causes));
+}
+
+}  // namespace
+
+net::Response Answer(const net::Request& request, const std::function<Snapshot()>& look) {
+  if (request.method != "GET" && request.method != "HEAD") {
+    net::Response refusal = Reply(405, "these endpoints are read-only\n");
+    refusal.headers.push_back({"Allow", "GET, HEAD"});
+    return refusal;
+  }
+  const std::string path = request.target.substr(0, request.target.find('?'));
+  if (path == "/healthz") {
+    return look().healthy ? Reply(200, "ok\n") : Reply(503, "the host's main loop is stuck\n");
+  }
+  if (path == "/readyz") return Readiness(look());
+  if (path == "/status") return Reply(200, StatusJson(look()), "application/json");
+  if (path == "/metrics") {
+    return Reply(200, MetricsText(look()), "text/plain; version=0.0.4; charset=utf-8");
+  }
+  return Reply(404, "not found; there are /healthz, /readyz, /status and /metrics\n");
+}
+
+}  // namespace davit::manager

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+
+#include "host/manager/snapshot.h"
+#include "host/net/http.h"
+
+namespace davit::manager {
+
+// /healthz, /readyz, /status and /metrics.
+net::Response Answer(const net::Request& request, const std::function<Snapshot()>& look);
+
+}  // namespace davit::manager

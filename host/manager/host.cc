@@ -1,0 +1,241 @@
+#include "host/manager/host.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <functional>
+
+#include "host/base/memory.h"
+#include "host/base/thread.h"
+#include "host/base/version.h"
+#include "host/manager/endpoints.h"
+#include "host/plugin/crash_report.h"
+
+namespace davit::manager {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr base::Duration kTick = 1s;
+constexpr base::Duration kStandbyMemory = 10min;
+
+std::chrono::seconds WatchTimeout() {
+  const char* text = std::getenv("DAVIT_WATCH_TIMEOUT_SECONDS");
+  if (text == nullptr) return 20s;
+  const std::int64_t seconds = base::JsonView::Trusted(text).Int().value_or(0);
+  if (seconds < 1 || seconds > 3600) {
+    throw base::InputError("DAVIT_WATCH_TIMEOUT_SECONDS must be a whole number from 1 to 3600");
+  }
+  return std::chrono::seconds(seconds);
+}
+
+void PrepareStateDir(const HostConfig& config) {
+  if (config.state_dir.empty()) return;
+  std::error_code error;
+  std::filesystem::create_directories(config.state_dir, error);
+  if (!error && access(config.state_dir.c_str(), W_OK) != 0)
+    error.assign(errno, std::generic_category());
+  if (error) {
+    throw base::InputError(config.file + ": stateDir: " + config.state_dir + ": " +
+                           error.message());
+  }
+}
+
+}  // namespace
+
+Host::Host(HostOptions options)
+    : options_(std::move(options)), source_(options_.config_file, options_.dry_run) {}
+
+void Host::Start() {
+  first_config_ = source_.Read();
+  const HostConfig& config = first_config_;
+  base::SetLogLevel(config.log_level);
+  base::SetLogFormat(config.log_format);
+  PrepareStateDir(config);
+  plugin::InstallCrashReport(config.state_dir, config.log_format == base::LogFormat::kJson);
+  Rollout rollout(config, roster_);
+
+  connection_ = kube::Connection::Open(options_.connect);
+  if (config.election_enabled && !options_.dry_run) {
+    lease_ = config.election;
+    if (lease_->name_space.empty()) lease_->name_space = connection_->default_namespace();
+  }
+  const auto api = connection_->NewApi(metrics_);
+  informers_ = std::make_unique<cache::InformerFactory>(api, clock_, WatchTimeout());
+  surroundings_ = std::make_unique<Surroundings>(
+      Surroundings{*connection_, *informers_, net::NewWebClient(), clock_});
+  rollout.Start(*surroundings_, false);
+  rollout.Commit(*surroundings_);
+  access_ = std::make_unique<AccessCheck>(api);
+  Adopt(config);
+
+  auto server = net::HttpServer::Listen(config.server_address, [this](const net::Request& request) {
+    return Answer(request, [this] { return Look(); });
+  });
+  if (!server) throw std::runtime_error("server.address: " + server.error().message);
+  server_ = std::move(*server);
+  base::Logger().Info("serving", {{"address", server_->address()}, {"version", base::Version()}});
+}
+
+void Host::Run() {
+  Contend();
+  std::jthread follower =
+      base::StartThread("config", [this](const std::stop_token& stop) { FollowConfig(stop); });
+  while (!stop_requested_) {
+    Tick();
+    main_wakeup_.Wait(kTick);
+  }
+  // It may be waiting for a plugin, and the closed roster keeps it from starting anything.
+  follower.request_stop();
+  follower.detach();
+  Shutdown();
+}
+
+void Host::RequestStop() {
+  stop_requested_ = true;
+  main_wakeup_.Signal();
+}
+
+void Host::RequestReload() {
+  reload_requested_ = true;
+  config_wakeup_.Signal();
+}
+
+void Host::Contend() {
+  if (!lease_) {
+    base::Logger().Info(options_.dry_run ? "dry run: nothing is changed, and no Lease is taken"
+                                         : "leader election is off");
+    roster_.SetTerm(std::make_shared<election::Term>(clock_, base::TimePoint::max()));
+    return;
+  }
+  auto election = election::Election::Start(connection_->NewApi(metrics_), *lease_, metrics_,
+                                            [this](const auto& term) { roster_.SetTerm(term); });
+  const std::lock_guard lock(mutex_);
+  election_ = std::move(election);
+}
+
+void Host::FollowConfig(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    if (reload_requested_.exchange(false) || source_.Changed(clock_, stop)) Reload();
+    informers_->Sync();  // A stuck hook may have let go of a cache at last.
+    config_wakeup_.Wait(kTick);
+  }
+}
+
+void Host::Reload() {
+  std::string refusal;
+  try {
+    const HostConfig config = source_.Read();
+    RequireNoRestart(first_config_, config);
+    Rollout rollout(config, roster_);
+    rollout.Start(*surroundings_, true);
+    base::SetLogLevel(config.log_level);
+    rollout.Commit(*surroundings_);
+    Adopt(config);
+    base::Logger().Info("config reloaded");
+  } catch (const std::runtime_error& error) {
+    refusal = error.what();
+    base::Logger().Error("reload refused; all runs as before", {{"error", refusal}});
+  }
+  base::ReturnFreeMemory();
+  const std::lock_guard lock(mutex_);
+  ++(refusal.empty() ? reload_.successes : reload_.failures);
+  reload_.refusal = std::move(refusal);
+}
+
+void Host::Adopt(const HostConfig& config) {
+  source_.Accept();
+  shutdown_timeout_ = config.shutdown_timeout;
+  AccessCheck::Needs needs;
+  if (lease_) needs[""] = plugin::AccessOf(*lease_);
+  for (const auto& [name, member] : roster_.members()) {
+    needs[name] = plugin::AccessOf(member.plugin->manifest);
+  }
+  access_->Require(std::move(needs));
+}
+
+void Host::Tick() {
+  const base::TimePoint now = clock_.Now();
+  last_tick_ = now;
+  const auto instances = roster_.instances();
+  for (const auto& instance : instances) instance->CancelOverdue();
+  ReportWaiting(now);
+  if (now < tidy_at_) return;
+
+  tidy_at_ = now + 1min;
+  // While nobody is known to lead, nobody else is doing this work, so it is kept.
+  const election::Standing standing = election_ ? election_->standing() : election::Standing();
+  const bool another_leads = !roster_.leading() && standing.problem.empty() &&
+                             !standing.holder.empty() && standing.holder != standing.identity;
+  for (const auto& instance : instances) {
+    if (another_leads) instance->Forget(now - kStandbyMemory);
+    for (const auto& controller : instance->services().heritage.controllers) controller->Tidy();
+  }
+}
+
+void Host::ReportWaiting(base::TimePoint now) {
+  std::map<std::string, std::string> waiting;
+  for (const auto& [name, member] : roster_.members()) {
+    const PluginStatus status = StatusOf(member, now);
+    if (status.state != PluginState::kWaiting && status.state != PluginState::kFailed) continue;
+    waiting[name] = status.message;
+    if (status.state == PluginState::kWaiting && reported_waiting_[name] != status.message) {
+      base::Logger().Error("plugin is waiting", {{"plugin", name}, {"cause", status.message}});
+    }
+  }
+  reported_waiting_ = std::move(waiting);
+}
+
+void Host::Shutdown() {
+  base::Logger().Info("stopping");
+  const base::Duration timeout = shutdown_timeout_;
+  const base::Duration reserve = std::min<base::Duration>(timeout / 5, 2s);
+  const base::TimePoint drain_until = clock_.Now() + timeout - reserve;
+  if (election_) election_->StopContending();
+  roster_.Close();
+  const auto instances = roster_.instances();
+  for (const auto& instance : instances) instance->BeginDrain();
+
+  const auto all = [&](bool (plugin::Instance::*reached)() const) {
+    return std::all_of(instances.begin(), instances.end(), std::mem_fn(reached));
+  };
+  while (!all(&plugin::Instance::drained) && clock_.Now() < drain_until) {
+    last_tick_ = clock_.Now();
+    for (const auto& instance : instances) instance->CancelOverdue();
+    clock_.SleepFor(2ms, {});
+  }
+  for (const auto& instance : instances) {
+    if (instance->drained()) continue;
+    base::Logger().Warn("it did not stop within shutdownTimeout",
+                        {{"plugin", instance->services().options.name}});
+  }
+  if (election_ && all(&plugin::Instance::idle)) {
+    election_->Release(std::min<base::Duration>(drain_until + reserve / 2 - clock_.Now(), 5s));
+  } else if (election_ && roster_.leading()) {
+    base::Logger().Warn("work is still running, so the Lease is left to expire");
+  }
+  base::Logger().Info("stopped");
+}
+
+Snapshot Host::Look() const {
+  Snapshot snapshot{.now = clock_.Now(),
+                    .wall_now = clock_.WallNow(),
+                    .healthy = clock_.Now() - last_tick_.load() < 30 * kTick,
+                    .leader = roster_.leading(),
+                    .dry_run = options_.dry_run,
+                    .server = connection_->server(),
+                    .lease = lease_ ? lease_->name_space + "/" + lease_->name : "",
+                    .caches = informers_->statuses(),
+                    .host_metrics = metrics_};
+  for (const auto& [name, member] : roster_.members()) {
+    snapshot.plugins.push_back({member, StatusOf(member, snapshot.now), access_->Missing(name)});
+  }
+  const std::lock_guard lock(mutex_);
+  if (lease_) snapshot.election = election_ ? election_->standing() : election::Standing();
+  snapshot.reload = reload_;
+  return snapshot;
+}
+
+}  // namespace davit::manager

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "host/base/wakeup.h"
+#include "host/kube/connection.h"
+#include "host/manager/access_check.h"
+#include "host/manager/config_source.h"
+#include "host/manager/rollout.h"
+#include "host/manager/snapshot.h"
+#include "host/net/http_server.h"
+
+namespace davit::manager {
+
+struct HostOptions {
+  std::string config_file;
+  kube::ConnectOptions connect;
+  bool dry_run = false;
+};
+
+// The running host. Plugins' threads may never end, so it is never destroyed: the process exits
+// around it.
+class Host {
+ public:
+  explicit Host(HostOptions options);
+
+  // Loads config and plugins and starts the caches, but nothing writes yet. Throws base::InputError
+  // for an operator's mistake.
+  void Start();
+  // Contends for the Lease and works until RequestStop, then drains.
+  void Run();
+
+  // From any thread.
+  void RequestStop();
+  void RequestReload();
+
+ private:
+  void Contend();
+  void FollowConfig(const std::stop_token& stop);
+  void Reload();
+  void Adopt(const HostConfig& config);
+  void Tick();
+  void ReportWaiting(base::TimePoint now);
+  void Shutdown();
+  Snapshot Look() const;
+
+  const HostOptions options_;
+  const base::Clock& clock_ = base::SystemClock();
+  const std::shared_ptr<base::MetricSet> metrics_ = std::make_shared<base::MetricSet>();
+  Roster roster_;
+  ConfigSource source_;
+
+  // Set by Start, and then left alone.
+  HostConfig first_config_;
+  std::optional<election::Settings> lease_;
+  std::unique_ptr<kube::Connection> connection_;
+  std::unique_ptr<cache::InformerFactory> informers_;
+  std::unique_ptr<Surroundings> surroundings_;
+  std::unique_ptr<AccessCheck> access_;
+  std::unique_ptr<net::HttpServer> server_;
+
+  // The main thread's alone.
+  std::map<std::string, std::string> reported_waiting_;
+  base::TimePoint tidy_at_;
+
+  base::Wakeup main_wakeup_;
+  base::Wakeup config_wakeup_;
+  std::atomic<bool> stop_requested_ = false;
+  std::atomic<bool> reload_requested_ = false;
+  std::atomic<base::TimePoint> last_tick_ = clock_.Now();
+  std::atomic<base::Duration> shutdown_timeout_;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<election::Election> election_;  // Only the main thread sets it.
+  ReloadStatus reload_;
+};
+
+}  // namespace davit::manager

@@ -1,0 +1,139 @@
+#include "host/manager/plugin_loader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "host/base/text.h"
+#include "host/manager/settings.h"
+#include "host/manager/settings_schema.h"
+
+namespace davit::manager {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The first that exists.
+std::optional<std::string> FindFile(const std::vector<std::string>& candidates) {
+  const auto found =
+      std::find_if(candidates.begin(), candidates.end(), [](const std::string& path) {
+        std::error_code ignored;
+        return fs::exists(path, ignored);
+      });
+  return found == candidates.end() ? std::nullopt : std::optional(*found);
+}
+
+// `where` begins each message.
+std::shared_ptr<const plugin::Image> ReadImage(const std::string& where,
+                                               const std::vector<std::string>& candidates) {
+  const auto file = FindFile(candidates);
+  if (!file)
+    throw base::InputError(fmt::format("{}no such file: {}", where, base::Join(candidates)));
+  auto image = plugin::Image::Read(*file);
+  if (!image) throw base::InputError(fmt::format("{}{}: {}", where, *file, image.error().message));
+  return *image;
+}
+
+plugin::Manifest Describe(plugin::Trial& trial, const std::string& where, const std::string& file) {
+  const auto fail = [&](const std::string& cause) {
+    return base::InputError(fmt::format("{}{}: {}", where, file, base::Printable(cause)));
+  };
+  auto manifest = plugin::AskManifest(trial.runner());
+  if (!manifest) throw fail(manifest.error().message);
+  if (const auto checked = CheckSchema(base::JsonView::Trusted(manifest->config_schema));
+      !checked) {
+    throw fail("its manifest is invalid: " + checked.error().message);
+  }
+  return std::move(*manifest);
+}
+
+std::string Where(const PluginConfig& config) {
+  return fmt::format("{}: plugin {}: ", config.place, config.options.name);
+}
+
+}  // namespace
+
+std::string InstalledPluginDir() {
+  // Read once: after an upgrade in place, the link names a deleted file.
+  static const std::string dir =
+      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/davit/plugins";
+  return dir;
+}
+
+std::vector<std::string> PluginCandidates(const HostConfig& host, const PluginConfig& config) {
+  if (fs::path(config.path).is_absolute()) return {config.path};
+  std::vector<std::string> dirs = host.plugin_dirs;
+  if (!config.path.empty()) dirs.insert(dirs.begin(), fs::absolute(host.file).parent_path());
+  dirs.push_back(InstalledPluginDir());
+  const std::string file = config.path.empty() ? config.options.name + ".so" : config.path;
+  for (std::string& dir : dirs) dir = fs::path(dir) / file;
+  return dirs;
+}
+
+std::shared_ptr<const plugin::Image> ReadPlugin(const HostConfig& host,
+                                                const PluginConfig& config) {
+  return ReadImage(Where(config), PluginCandidates(host, config));
+}
+
+base::InputError Rejected(const PluginConfig& config, const plugin::Image& image,
+                          const plugin::Rejection& rejection) {
+  const std::string cause = base::Printable(rejection.message);
+  if (!rejection.wrong_settings) {
+    return base::InputError(fmt::format("{}{}: {}", Where(config), image.path, cause));
+  }
+  std::vector<std::string> path = rejection.setting;
+  path.insert(path.begin(), "config");
+  return base::InputError(
+      fmt::format("{}: plugin {}: {}: {}", config.settings->Locate(rejection.setting),
+                  config.options.name, base::Printable(base::Join(path, ".")), cause));
+}
+
+LoadedPlugin LoadPlugin(const PluginConfig& config, std::shared_ptr<const plugin::Image> image) {
+  plugin::Trial trial(*image);
+  const std::string schema = Describe(trial, Where(config), image->path).config_schema;
+  std::string settings = config.settings->Resolve(base::JsonView::Trusted(schema));
+  auto manifest = plugin::AskManifest(trial.runner(), config.options.name, settings);
+  if (!manifest) throw Rejected(config, *image, manifest.error());
+  manifest->config_schema = schema;
+  return {config, std::move(image), std::move(settings), std::move(*manifest)};
+}
+
+std::vector<LoadedPlugin> LoadPlugins(const HostConfig& host) {
+  std::vector<LoadedPlugin> plugins;
+  for (const PluginConfig& config : host.plugins) {
+    if (config.enabled) plugins.push_back(LoadPlugin(config, ReadPlugin(host, config)));
+  }
+  return plugins;
+}
+
+InspectedPlugin InspectPlugin(const std::string& name_or_path) {
+  std::vector<std::string> candidates = {name_or_path};
+  if (name_or_path.find('/') == std::string::npos && !name_or_path.ends_with(".so")) {
+    const fs::path dir = InstalledPluginDir();
+    candidates = {dir / (name_or_path + ".so"),
+                  dir.parent_path() / "examples" / (name_or_path + ".so")};
+  }
+  const auto image = ReadImage("", candidates);
+  plugin::Trial trial(*image);
+  InspectedPlugin inspected{image->path, image->sha256, Describe(trial, "", image->path)};
+  const std::string schema = inspected.manifest.config_schema;
+  std::string defaults;
+  try {
+    defaults = NewPluginSettings(base::YamlNode::Parse("{}", image->path))
+                   ->Resolve(base::JsonView::Trusted(schema));
+  } catch (const base::InputError&) {
+    return inspected;  // Some setting is required.
+  }
+  auto manifest = plugin::AskManifest(trial.runner(), inspected.manifest.name, defaults);
+  if (manifest) {
+    inspected.manifest = std::move(*manifest);
+    inspected.manifest.config_schema = schema;
+    inspected.has_defaults = true;
+  } else if (!manifest.error().wrong_settings) {
+    throw base::InputError(image->path + ": " + base::Printable(manifest.error().message));
+  }
+  return inspected;
+}
+
+}  // namespace davit::manager

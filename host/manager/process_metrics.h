@@ -1,0 +1,10 @@
+#pragma once
+
+#include "host/base/metrics.h"
+
+namespace davit::manager {
+
+// Prometheus's standard process_* series, as of now.
+void AddProcessMetrics(base::MetricSet& metrics);
+
+}  // namespace davit::manager

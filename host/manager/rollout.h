@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/cache/informer_factory.h"
+#include "host/kube/connection.h"
+#include "host/manager/config.h"
+#include "host/manager/roster.h"
+
+namespace davit::manager {
+
+// What instances are given. All must live as long as the process.
+struct Surroundings {
+  kube::Connection& connection;
+  cache::InformerFactory& informers;
+  std::shared_ptr<net::WebClient> web;
+  const base::Clock& clock;
+};
+
+// Brings the roster in line with one config, in three steps of which only the last changes
+// anything.
+//
+// Threading: not synchronized; one rollout runs at a time.
+class Rollout {
+ public:
+  // Finds what differs, and tries each new plugin in a child. Throws base::InputError.
+  Rollout(const HostConfig& config, Roster& roster);
+  Rollout(const Rollout&) = delete;
+  Rollout& operator=(const Rollout&) = delete;
+  // Stops the new instances, unless they were committed.
+  ~Rollout();
+
+  // Starts the new instances, which cannot act yet. Throws base::InputError if one rejects its
+  // settings and, on a `reload`, if one fails in any way. At start-up those are retried instead.
+  void Start(const Surroundings& surroundings, bool reload);
+  // Drains each old instance, then lets its successor act. Takes at most the shutdown time-out.
+  void Commit(const Surroundings& surroundings);
+
+ private:
+  // At least one side is there.
+  struct Swap {
+    std::optional<Member> old;
+    std::optional<Member> next;
+  };
+
+  void Plan(PluginConfig config, std::optional<Member> old);
+  void Finish(const Swap& swap, const Surroundings& surroundings);
+
+  const HostConfig config_;
+  Roster& roster_;
+  std::vector<Swap> swaps_;
+};
+
+}  // namespace davit::manager

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "host/manager/plugin_loader.h"
+#include "host/manager/plugin_status.h"
+#include "host/plugin/instance.h"
+
+namespace davit::manager {
+
+// An enabled plugin.
+struct Member {
+  std::shared_ptr<const LoadedPlugin> plugin;
+  std::shared_ptr<plugin::Instance> instance;
+  std::string note;  // Why it runs otherwise than configured.
+  base::TimePoint sync_deadline;
+};
+
+// The instances that exist, shared by the thread that changes them, the one that watches over them,
+// and the endpoints. Thread-safe.
+class Roster {
+ public:
+  // By name.
+  std::map<std::string, Member> members() const;
+  // With those that are about to replace a member.
+  std::vector<std::shared_ptr<plugin::Instance>> instances() const;
+
+  // Once the roster is closed, these three do nothing.
+  bool Expect(const std::shared_ptr<plugin::Instance>& instance);
+  void Seat(const Member& member);
+  // For an instance that is expected or seated.
+  void Remove(const std::shared_ptr<plugin::Instance>& instance);
+  void Close();
+
+  // Tells every instance, present and future.
+  void SetTerm(const std::shared_ptr<const election::Term>& term);
+  bool leading() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, Member> members_;
+  std::vector<std::shared_ptr<plugin::Instance>> instances_;
+  std::shared_ptr<const election::Term> term_;
+  bool closed_ = false;
+};
+
+PluginStatus StatusOf(const Member& member, base::TimePoint now);
+
+}  // namespace davit::manager

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/cache/informer.h"
+#include "host/election/election.h"
+#include "host/manager/roster.h"
+
+namespace davit::manager {
+
+struct ReloadStatus {
+  std::string refusal;  // Of the last attempt; empty if it succeeded.
+  std::uint64_t successes = 0;
+  std::uint64_t failures = 0;
+};
+
+struct PluginSnapshot {
+  Member member;
+  PluginStatus status;
+  std::vector<std::string> missing_permissions;
+};
+
+// The host at one moment, as its endpoints tell it.
+struct Snapshot {
+  base::TimePoint now;
+  std::chrono::system_clock::time_point wall_now;
+  bool healthy = true;
+  bool leader = false;
+  bool dry_run = false;
+  std::string server;
+  std::string lease;
+  std::optional<election::Standing> election;
+  ReloadStatus reload;
+  std::vector<PluginSnapshot> plugins;
+  std::vector<cache::InformerStatus> caches;
+  std::shared_ptr<const base::MetricSet> host_metrics;
+};
+
+std::string StatusJson(const Snapshot& snapshot);
+std::string MetricsText(const Snapshot& snapshot);
+
+inline const char* IsolationName(plugin::Isolation isolation) {
+  return isolation == plugin::Isolation::kProcess ? "process" : "none";
+}
+
+}  // namespace davit::manager
