@@ -5,7 +5,9 @@
 // 2. Each direction has one function: the host runs a hook through davit_plugin.call, and the
 //    plugin asks for an operation through davit_host.invoke.
 // 3. Payloads are UTF-8 JSON objects, given by pointer and size. Readers ignore members that they
-//    do not know. Members in [brackets] below may be absent. An empty payload stands for {}.
+//    do not know, and refuse values that they do not know. Members in [brackets] below may be
+//    absent; null, and "" for a namespace, count as absent. An empty payload stands for {}.
+//    Numbers in objects pass as text, so 64-bit integers stay exact.
 // 4. No allocation and no exception crosses. Each side frees what it allocated.
 // 5. The interface only grows. Structs begin with their size and gain members at the end; numbers
 //    keep their meaning and are never reused; an unknown number answers DAVIT_UNSUPPORTED.
@@ -58,13 +60,15 @@ typedef uint32_t davit_status;
 // Names a running hook or an instance to the host. Never 0, and never reused.
 typedef uint64_t davit_handle;
 
-// Borrowed bytes. `data` may be null when `size` is 0.
+// Borrowed bytes. From a plugin, `data` may be null when `size` is 0; from the host it never is.
 typedef struct davit_bytes {
   const char* data;
   size_t size;
 } davit_bytes;
 
-// The answer to an operation. The caller sets `size`; the host fills in the rest.
+// The answer to an operation. The caller sets `size`; the host fills in the rest. With too small a
+// `size` the operation is not run, and answers DAVIT_BAD_REQUEST. Using the struct for another
+// operation does not release what it held.
 //
 // Ownership: the host owns `bytes`, which are read-only and followed by a NUL.
 // Lifetime:  on a hook's handle, until DAVIT_OP_RELEASE or until the hook returns. On an
@@ -81,7 +85,8 @@ typedef struct davit_host {
   size_t size;
   uint32_t abi_level;
   // Runs one operation, and blocks until it ends. `request` is borrowed for the call. `reply` may
-  // be null when the answer is not wanted.
+  // be null when the answer is not wanted. It never runs a hook on the calling thread, and may not
+  // be called from a signal handler or after fork.
   davit_status (*invoke)(davit_handle handle, uint32_t operation, davit_bytes request,
                          davit_reply* reply);
 } davit_host;
@@ -104,13 +109,15 @@ typedef struct davit_call {
 // Owned by the plugin, and valid as long as the process lives: the host never unloads a file.
 typedef struct davit_plugin {
   size_t size;
-  // The lowest level of host that the plugin works with.
+  // The lowest level of host that the plugin works with: that of the newest hook, operation or
+  // member that it relies on, since an older host would ignore a newer member.
   uint32_t abi_level;
   // Runs one hook. Its answer, where it has one, goes through DAVIT_OP_ANSWER.
   davit_status (*call)(davit_call* call);
 } davit_plugin;
 
-// Called on any thread, and possibly more than once.
+// Called on any thread, and possibly more than once. Null refuses the host. A table longer than the
+// host knows is accepted.
 #define DAVIT_ENTRY_SYMBOL "davit_plugin_entry"
 __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
     uint32_t host_abi_level);
@@ -119,17 +126,19 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 //
 // Threading: of one instance, START, LEADING, NOT_LEADING, CHANGE and STOP run one at a time.
 // RECONCILE runs on worker threads, beside CHANGE, LEADING, NOT_LEADING and other keys' reconciles.
-// LEADING, NOT_LEADING and STOP may answer DAVIT_UNSUPPORTED.
+// LEADING, NOT_LEADING and STOP may answer DAVIT_UNSUPPORTED. A hook that fails gives its cause as
+// the answer {"message"}. One that overruns the operator's reconcileTimeout is cancelled.
 
 // Describes the plugin. It runs without a cluster, and depends on the request alone: not on the
-// environment or on files. Of the operations, only ANSWER, RELEASE and LOG work.
+// environment or on files. It may run any number of times, on any thread or in another process, and
+// its `state` is null. Operations but ANSWER, RELEASE and LOG answer DAVIT_UNSUPPORTED.
 //
 // Request: {} or {"name": the instance's name, "config": its settings, with the schema's defaults}
 // Answer:  {"name", "version", ["description"], ["configSchema"]} and, given a config, these lists:
 //   ["controllers"]: {"name", ["keys"]: queued each time the instance starts to lead}
 //   ["watches"]: {["group"], "version", "resource": the plural name, ["namespace"],
 //       ["labelSelector"], ["fieldSelector"],
-//       ["fields"]: paths that the plugin reads; absent: the whole object,
+//       ["fields"]: paths that the plugin reads; absent: the whole object; []: its identity,
 //       ["managedFields"]: true keeps them in a whole object or a whole "metadata",
 //       ["changes"]: paths whose change matters; absent: every update does. Adds, deletes,
 //           resyncs and the setting of deletionTimestamp always matter,
@@ -162,7 +171,8 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 
 // Creates an instance, and sets davit_call.state. This is where to read the environment and files.
 // The caches may not be filled yet, and the instance that this one replaces may still be at work.
-// After a failure no other hook runs, not even STOP. Wrong settings: as for MANIFEST.
+// After a failure the instance's handle is stale and no other hook runs, not even STOP.
+// Wrong settings: as for MANIFEST.
 //
 // Request: {"name", "config", "dryRun": boolean}
 #define DAVIT_HOOK_START 2u
@@ -178,14 +188,15 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 // One change of a watch with "handler", oldest first, after the cache holds it. It runs on standbys
 // too, and may read and enqueue but never write. A new instance first gets an add for each cached
 // object. Changes to one object may be folded, so a delete can come without its add. After a
-// failure the change is given again, with backoff, before any later one.
+// failure the change is given again, with backoff, before any later one of the same key.
 //
 // Request: {"watch": its position, "type": "add", "update" or "delete",
 //           "object": the new state, or the last known one, ["old"]: in an update,
 //           ["initial"]: true in an add of what the cache already held or first listed,
 //           ["resync"]: true in an update with equal sides,
 //           ["rewound"]: true in a delete that a restore of the cluster's storage caused}
-// Answer:  none, or {"replay": true} to be given an add for each cached object of the watch again.
+// Answer:  none, or {"replay": true} to be given an add for each cached object of the watch again,
+//          once no other change waits, and at most once a second.
 #define DAVIT_HOOK_CHANGE 5u
 
 // Brings one key to its wanted state. A key never runs twice at a time.
@@ -194,7 +205,7 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 //           "failures": of this key in a row,
 //           ["tombstone"]: {"watch", "object", "rewound": boolean}}
 //          A tombstone is queued by uid, apart from the key of its name.
-// Status:  DAVIT_OK: done or, with the answer {"requeueAfterMs": n}, to run again then.
+// Status:  DAVIT_OK: done or, with the answer {"requeueAfterMs": 0 or more}, to run again then.
 //          DAVIT_TERMINAL: failed, with no retry. Any other: failed, and retried with backoff.
 #define DAVIT_HOOK_RECONCILE 6u
 
@@ -205,13 +216,18 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 // ---- Operations (level 1) ----------------------------------------------------------------------
 //
 // Once a hook is cancelled, all operations but ANSWER, RELEASE, LOG and METRIC answer
-// DAVIT_CANCELLED.
+// DAVIT_CANCELLED. So do those on an instance's handle, from just before DAVIT_HOOK_STOP.
+//
+// Writes and Events need the handle of a LEADING or RECONCILE hook or, between LEADING and
+// NOT_LEADING, the instance's; elsewhere they answer DAVIT_NOT_LEADER. In a dry run the server
+// answers a write as it would, but nothing changes, in cached reads either, and Events are logged.
 
-// Sets the running hook's answer, which the host copies. On a hook's handle only.
+// Sets the running hook's answer, which the host copies; the last one counts. On a hook's handle
+// only.
 #define DAVIT_OP_ANSWER 1u
 
 // Frees a reply early. It takes no JSON: pass the reply itself as `reply`, on the handle that
-// obtained it. The host clears it.
+// obtained it. The host clears it, and releasing a cleared reply does nothing.
 #define DAVIT_OP_RELEASE 2u
 
 // Answers DAVIT_OK, or DAVIT_CANCELLED when the work should end.
@@ -229,7 +245,7 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 
 // Cached reads. An object has apiVersion, kind, the watch's fields, and the identity in its
 // metadata: name, namespace, uid, resourceVersion, generation and deletionTimestamp. One that was
-// cut to "fields" also has the member DAVIT_PARTIAL_MARK, and CREATE, UPDATE and APPLY refuse it.
+// cut to "fields" also has the member DAVIT_PARTIAL_MARK, and no write accepts it as its body.
 // Outside DAVIT_HOOK_CHANGE, reads never show a state older than the instance's own last write.
 #define DAVIT_PARTIAL_MARK "davit.dev/partial"
 
@@ -251,7 +267,7 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 
 // Calls to the API server. Each request has a target, and needs a permission that covers it:
 //   ["group"], "version", "resource", ["namespace"], ["name"], ["subresource"]
-// The reply is the server's, whole.
+// The reply is the server's, whole; from a subresource that answers text, it is {"body": text}.
 
 #define DAVIT_OP_GET 11u
 // Also: ["labelSelector"], ["fieldSelector"], ["limit"], ["continue"]. Items of built-in resources
