@@ -91,7 +91,6 @@ struct ControllerSpec {
   Json manifest;
   std::function<Result(Client&, const Request&)> reconcile;
   std::optional<Resource> primary;
-  std::vector<std::function<void(Client&)>> on_leading;
 };
 
 }  // namespace internal
@@ -131,15 +130,6 @@ class ControllerBuilder {
     WatchBuilder(watch.spec()).OnChange([enqueue](Client& client, const Change& change) {
       if (change.old && !change.resync) enqueue(client, *change.old);
       enqueue(client, change.object);
-    });
-    // A standby forgets keys, and the host cannot work these out by itself.
-    spec_->on_leading.emplace_back([enqueue, watch](Client& client) {
-      try {
-        for (const Object& object : client.List(watch)) enqueue(client, object);
-      } catch (const NotSynced&) {
-        // An optional watch brings its adds when it fills.
-        if (!watch.spec().manifest["optional"].AsBool()) throw;
-      }
     });
     return *this;
   }

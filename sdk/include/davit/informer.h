@@ -109,12 +109,6 @@ class Informer {
   [[nodiscard]] const StoreType& store() const { return *store_; }
 
  private:
-  // What the store held before a change whose handlers have not all returned yet.
-  struct Unfinished {
-    std::string uid;
-    std::optional<T> old;
-  };
-
   void Handle(Client& client, const Change& change) {
     const T value = convert_(change.object);
     const std::optional<T> old = UpdateStore(client, change, value);
@@ -125,7 +119,7 @@ class Informer {
     } else {
       for (const auto& handler : on_add_) handler(client, value);
     }
-    unfinished_.reset();
+    old_of_unfinished_.erase(change.object.key());
   }
 
   // Gives the old value.
@@ -137,11 +131,9 @@ class Informer {
         return std::nullopt;
       }
       // On a second try the store may hold the new value already.
-      if (!unfinished_ || unfinished_->uid != change.object.uid()) {
-        unfinished_.emplace(Unfinished{change.object.uid(), store_->Get(key)});
-      }
+      if (!old_of_unfinished_.contains(key)) old_of_unfinished_.emplace(key, store_->Get(key));
       store_->Put(key, value);
-      return unfinished_->old;
+      return old_of_unfinished_.at(key);
     } catch (const std::exception& error) {
       const std::string& resource = watch_.resource().plural;
       errors_.Add(client, 1, {resource});
@@ -155,7 +147,8 @@ class Informer {
   Convert convert_;
   std::shared_ptr<StoreType> store_;
   Counter errors_;
-  std::optional<Unfinished> unfinished_;
+  // What the store held before each change whose handlers have not all returned yet.
+  std::map<Key, std::optional<T>> old_of_unfinished_;
   std::vector<std::function<void(Client&, const T&)>> on_add_;
   std::vector<std::function<void(Client&, const T&, const T&)>> on_update_;
   std::vector<std::function<void(Client&, const T&)>> on_delete_;

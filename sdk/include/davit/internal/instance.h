@@ -39,14 +39,7 @@ class Instance {
     Run(link, &Plugin::Start);
   }
 
-  void Lead(const HostLink& link) {
-    Client client(link, setup_.facts_);
-    for (const auto& controller : setup_.controllers_) {
-      for (const auto& step : controller->on_leading) step(client);
-    }
-    plugin_->OnLeading(client);
-  }
-
+  void Lead(const HostLink& link) { Run(link, &Plugin::OnLeading); }
   void StopLeading(const HostLink& link) { Run(link, &Plugin::OnNotLeading); }
   void Stop(const HostLink& link) { Run(link, &Plugin::Stop); }
 

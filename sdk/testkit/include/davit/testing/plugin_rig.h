@@ -1,5 +1,5 @@
-// The test kit's fast level: a plugin's file, run through the real ABI and the host's own caches and
-// checks, with no server and no thread.
+// The test kit's fast level: a plugin's file, run through the real ABI and the host's own caches
+// and checks, with no server.
 //
 //   PluginRig rig({.path = PLUGIN_FILE, .config = {{"label", "a"}}});
 //   rig.Put(kNodes, NewObject(kNodes, "node-1"));
@@ -91,7 +91,8 @@ class PluginRig {
 
   // ---- The cluster, as others change it. Caches and handlers follow before the next reconcile.
 
-  // Creates the object or replaces its content, and gives what is stored.
+  // Creates the object or replaces its content, and gives what is stored. A uid or resourceVersion
+  // in `object` must be that of the one that it replaces.
   Json Put(const Resource& resource, Json object);
   Json Merge(const Resource& resource, const Key& key, const Json& patch);
   // An object with finalizers only becomes terminating.
@@ -112,9 +113,9 @@ class PluginRig {
   // One reconcile, queued or not. An empty `controller` is the first.
   Outcome Reconcile(const Key& key, const std::string& controller = {});
   // Runs what is queued, and what that queues, oldest first. Retries and delayed keys are not run:
-  // they wait for Retry. Throws if the plugin keeps waking itself.
+  // they wait for Retry. So does a key that the host slows because it keeps waking itself.
   std::vector<Outcome> Settle();
-  // Queues the keys that failed or asked for a delay, and settles.
+  // Lets 30 days pass for the queues, so that what failed or was delayed is due, and settles.
   std::vector<Outcome> Retry();
   // Makes the plugin a standby, or the leader again.
   void SetLeading(bool leading);

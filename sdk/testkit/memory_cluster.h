@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "davit/json.h"
+#include "davit/resource.h"
+
+namespace davit::testing {
+
+// A resource's name as kubectl writes it: "pods" or "daemonsets.apps".
+std::string FullName(const std::string& group, const std::string& plural);
+
+// One write. `before` is null for a create, and `after` is the last state for a delete.
+struct ClusterChange {
+  std::string resource;
+  Json before;
+  Json after;
+  bool deleted = false;
+};
+
+// Objects, with the API server's rules for versions, generations and deletion. A refusal throws the
+// davit::Error of its status. Resources go by FullName.
+//
+// Threading: not synchronized.
+class MemoryCluster {
+ public:
+  // Null if there is none.
+  Json Find(const std::string& resource, const Key& key) const;
+  Json Get(const std::string& resource, const Key& key) const;
+  std::vector<Json> List(const std::string& resource) const;
+  std::string version() const { return std::to_string(version_); }
+
+  Json Create(const std::string& resource, Json object);
+  // A uid or resourceVersion in `object` is a precondition.
+  Json Replace(const std::string& resource, Json object);
+  // `preconditions` may have those two. Gives the last state.
+  Json Delete(const std::string& resource, const Key& key, const Json& preconditions);
+
+  std::vector<ClusterChange> TakeChanges();
+
+ private:
+  Json Commit(const std::string& resource, const Json& before, Json after, bool deleted);
+
+  std::map<std::string, std::map<Key, Json>> objects_;
+  std::vector<ClusterChange> changes_;
+  int64_t version_ = 1;
+};
+
+}  // namespace davit::testing

@@ -1,0 +1,71 @@
+#include "sdk/testkit/memory_informers.h"
+
+#include <utility>
+#include <vector>
+
+namespace davit::testing {
+namespace {
+
+bool Selects(const cache::WatchKey& key, const Json& object) {
+  if (object.IsNull()) return false;
+  const std::string text = object.Dump();
+  const auto view = base::JsonView::Trusted(text);
+  return (key.name_space.empty() || key.name_space == Key::Of(object).ns) &&
+         key.labels.Matches(view) && key.fields.Matches(view);
+}
+
+void List(cache::Informer& informer, const std::vector<Json>& objects, const std::string& kind,
+          const std::string& version) {
+  cache::Listing listing = informer.BeginList();
+  listing.kind = kind;
+  listing.version = version;
+  listing.consistent = false;  // Own writes that are yet to be delivered stay visible.
+  for (const Json& object : objects) {
+    if (!Selects(informer.key(), object)) continue;
+    std::string projected;
+    listing.projection->Apply(base::JsonView::Trusted(object.Dump()), projected);
+    informer.AddToList(listing, projected);
+  }
+  informer.FinishList(std::move(listing));
+  informer.SetProblem({});
+}
+
+}  // namespace
+
+std::shared_ptr<cache::Informer> MemoryInformers::InformerFor(const cache::WatchKey& key) {
+  Fed& fed = informers_[key];
+  if (!fed.informer) fed.informer = std::make_shared<cache::Informer>(key, clock_);
+  return fed.informer;
+}
+
+void MemoryInformers::Fill(const MemoryCluster& cluster) {
+  for (auto& [key, fed] : informers_) {
+    const std::vector<Json> objects = cluster.List(key.resource.FullName());
+    fed.knows_kind = !objects.empty();
+    List(*fed.informer, objects, fed.knows_kind ? objects.front()["kind"].AsString() : "",
+         cluster.version());
+  }
+}
+
+void MemoryInformers::Deliver(const ClusterChange& change) {
+  const std::string& version = change.after["metadata"]["resourceVersion"].AsString();
+  for (auto& [key, fed] : informers_) {
+    if (key.resource.FullName() != change.resource) continue;
+    cache::Informer& informer = *fed.informer;
+    // With no discovery, the first object tells the kind, and only a list can pass that on.
+    if (!std::exchange(fed.knows_kind, true)) {
+      List(informer, {}, change.after["kind"].AsString(), informer.version());
+    }
+    if (Selects(key, change.after)) {
+      informer.Apply(change.deleted, base::JsonView::Trusted(change.after.Dump()));
+    } else if (Selects(key, change.before)) {
+      Json last = change.before;
+      informer.Apply(true,
+                     base::JsonView::Trusted(last.Set("metadata.resourceVersion", version).Dump()));
+    }
+    informer.Bookmark(version);
+    informer.CaughtUp();
+  }
+}
+
+}  // namespace davit::testing

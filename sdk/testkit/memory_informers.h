@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "host/cache/informer_factory.h"
+#include "sdk/testkit/memory_cluster.h"
+
+namespace davit::testing {
+
+// The host's informers, fed by the caller in place of a reflector.
+//
+// Threading: not synchronized.
+class MemoryInformers final : public cache::InformerSource {
+ public:
+  // `clock` must outlive it.
+  explicit MemoryInformers(const base::Clock& clock) : clock_(clock) {}
+
+  std::shared_ptr<cache::Informer> InformerFor(const cache::WatchKey& key) override;
+
+  // Gives each informer its first list.
+  void Fill(const MemoryCluster& cluster);
+  // Gives `change` to each as its watch would show it.
+  void Deliver(const ClusterChange& change);
+
+ private:
+  struct Fed {
+    std::shared_ptr<cache::Informer> informer;
+    bool knows_kind = false;
+  };
+
+  const base::Clock& clock_;
+  std::map<cache::WatchKey, Fed> informers_;
+};
+
+}  // namespace davit::testing

@@ -1,0 +1,66 @@
+#include "sdk/testkit/recorder.h"
+
+namespace davit::testing {
+namespace {
+
+class RecordingSink final : public plugin::OperationSink {
+ public:
+  RecordingSink(plugin::OperationSink& sink, Recorder& recorder)
+      : sink_(sink), recorder_(recorder) {}
+
+  davit_status Invoke(std::uint32_t operation, std::string_view request,
+                      std::string& reply) override {
+    const davit_status status = sink_.Invoke(operation, request, reply);
+    if (status == DAVIT_OK) recorder_.Note(operation, request);
+    return status;
+  }
+
+ private:
+  plugin::OperationSink& sink_;
+  Recorder& recorder_;
+};
+
+// Absent labels and an empty array name the same series.
+std::string LabelText(const Json& labels) { return labels.empty() ? "" : labels.Dump(); }
+
+}  // namespace
+
+void Recorder::Note(std::uint32_t operation, std::string_view request) {
+  const Json json = Json::TryParse(request).value_or(Json());
+  const std::lock_guard lock(mutex_);
+  if (operation == DAVIT_OP_LOG) {
+    logs_.push_back({json["level"].AsString(), json["message"].AsString(), json["fields"]});
+  } else if (operation == DAVIT_OP_EVENT) {
+    events_.push_back({json["object"], json["type"].AsString(), json["reason"].AsString(),
+                       json["message"].AsString()});
+  } else if (operation == DAVIT_OP_METRIC) {
+    const Series series(json["metric"].AsInt(), LabelText(json["labels"]));
+    if (json["action"] == "remove" || json["action"] == "set") metrics_.erase(series);
+    if (json["action"] != "remove") metrics_[series] += json["value"].AsDouble();
+  }
+}
+
+std::vector<RecordedEvent> Recorder::TakeEvents() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(events_, {});
+}
+
+std::vector<LogLine> Recorder::TakeLogs() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(logs_, {});
+}
+
+std::optional<double> Recorder::Metric(size_t metric, const Json& labels) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = metrics_.find({metric, LabelText(labels)});
+  if (found == metrics_.end()) return std::nullopt;
+  return found->second;
+}
+
+plugin::HookResult RecordingRunner::Call(const plugin::HookRequest& request,
+                                         plugin::OperationSink& operations) {
+  RecordingSink sink(operations, recorder_);
+  return last_ = runner_->Call(request, sink);
+}
+
+}  // namespace davit::testing

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "davit/testing/plugin_rig.h"
+#include "host/plugin/runner.h"
+
+namespace davit::testing {
+
+// The logs, Events and metrics that the host has accepted from a plugin. Thread-safe.
+class Recorder {
+ public:
+  void Note(std::uint32_t operation, std::string_view request);
+
+  std::vector<RecordedEvent> TakeEvents();
+  std::vector<LogLine> TakeLogs();
+  // `metric` is its position in the manifest, and `labels` an array.
+  std::optional<double> Metric(size_t metric, const Json& labels) const;
+
+ private:
+  using Series = std::pair<size_t, std::string>;
+
+  mutable std::mutex mutex_;
+  std::vector<RecordedEvent> events_;
+  std::vector<LogLine> logs_;
+  std::map<Series, double> metrics_;
+};
+
+// Passes hooks on, tells a Recorder of their operations, and keeps the last one's result.
+//
+// Threading: for one thread.
+class RecordingRunner final : public plugin::Runner {
+ public:
+  // `recorder` must outlive it.
+  RecordingRunner(std::shared_ptr<plugin::Runner> runner, Recorder& recorder)
+      : runner_(std::move(runner)), recorder_(recorder) {}
+
+  plugin::HookResult Call(const plugin::HookRequest& request,
+                          plugin::OperationSink& operations) override;
+  const plugin::HookResult& last() const { return last_; }
+
+ private:
+  std::shared_ptr<plugin::Runner> runner_;
+  Recorder& recorder_;
+  plugin::HookResult last_;
+};
+
+}  // namespace davit::testing

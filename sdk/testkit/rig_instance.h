@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "davit/testing/plugin_rig.h"
+#include "host/plugin/hooks.h"
+#include "sdk/testkit/recorder.h"
+
+namespace davit::testing {
+
+// Stands still until it is told to move, so that retries and delays are the test's to trigger.
+class StillClock final : public base::Clock {
+ public:
+  TimePoint Now() const override { return TimePoint(base::Duration(now_.load())); }
+  std::chrono::system_clock::time_point WallNow() const override {
+    return std::chrono::system_clock::now();
+  }
+  bool SleepFor(base::Duration duration, const std::stop_token& /*stop*/) const override {
+    now_ += duration.count();
+    return true;
+  }
+
+ private:
+  mutable std::atomic<base::Duration::rep> now_ = 1;
+};
+
+// One instance of a plugin on the host's services, with the caller's thread in place of the host's.
+// Any hook but a reconcile that fails throws davit::Error.
+//
+// Threading: not synchronized.
+class RigInstance {
+ public:
+  // Loads the file and checks the settings. `clock` and `recorder` must outlive it.
+  RigInstance(const RigOptions& options, std::shared_ptr<kube::Api> api,
+              std::shared_ptr<net::WebClient> web, const base::Clock& clock, Recorder& recorder);
+  RigInstance(const RigInstance&) = delete;
+  RigInstance& operator=(const RigInstance&) = delete;
+  ~RigInstance();
+
+  const Json& manifest() const { return manifest_; }
+
+  void Start(cache::InformerSource& informers);
+  void SetLeading(bool leading);
+  // Runs the handlers of every change that is due.
+  void HandleChanges();
+  // Nothing if no key is due, or the instance does not lead.
+  std::optional<Outcome> ReconcileNext();
+  Outcome Reconcile(const std::string& key, const std::string& controller);
+
+ private:
+  class ThreadOperations;
+
+  plugin::Manifest Describe(const RigOptions& options, const std::string& name);
+  Outcome Run(size_t controller, const plugin::Job& job);
+
+  std::shared_ptr<ThreadOperations> thread_operations_;
+  std::optional<RecordingRunner> runner_;
+  std::string settings_;
+  Json manifest_;
+  std::optional<plugin::Services> services_;
+  std::optional<plugin::Hooks> hooks_;
+  std::shared_ptr<plugin::Mandate> mandate_;  // Null on a standby.
+  bool started_ = false;
+  bool has_led_ = false;
+};
+
+}  // namespace davit::testing
