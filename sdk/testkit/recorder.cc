@@ -3,23 +3,6 @@
 namespace davit::testing {
 namespace {
 
-class RecordingSink final : public plugin::OperationSink {
- public:
-  RecordingSink(plugin::OperationSink& sink, Recorder& recorder)
-      : sink_(sink), recorder_(recorder) {}
-
-  davit_status Invoke(std::uint32_t operation, std::string_view request,
-                      std::string& reply) override {
-    const davit_status status = sink_.Invoke(operation, request, reply);
-    if (status == DAVIT_OK) recorder_.Note(operation, request);
-    return status;
-  }
-
- private:
-  plugin::OperationSink& sink_;
-  Recorder& recorder_;
-};
-
 // Absent labels and an empty array name the same series.
 std::string LabelText(const Json& labels) { return labels.empty() ? "" : labels.Dump(); }
 
@@ -55,6 +38,13 @@ std::optional<double> Recorder::Metric(size_t metric, const Json& labels) const 
   const auto found = metrics_.find({metric, LabelText(labels)});
   if (found == metrics_.end()) return std::nullopt;
   return found->second;
+}
+
+davit_status RecordingSink::Invoke(std::uint32_t operation, std::string_view request,
+                                   std::string& reply) {
+  const davit_status status = sink_.Invoke(operation, request, reply);
+  if (status == DAVIT_OK) recorder_.Note(operation, request);
+  return status;
 }
 
 plugin::HookResult RecordingRunner::Call(const plugin::HookRequest& request,

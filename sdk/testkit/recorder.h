@@ -32,6 +32,20 @@ class Recorder {
   std::map<Series, double> metrics_;
 };
 
+// Passes operations on, and tells a Recorder of those that succeed. Both must outlive it.
+class RecordingSink final : public plugin::OperationSink {
+ public:
+  RecordingSink(plugin::OperationSink& sink, Recorder& recorder)
+      : sink_(sink), recorder_(recorder) {}
+
+  davit_status Invoke(std::uint32_t operation, std::string_view request,
+                      std::string& reply) override;
+
+ private:
+  plugin::OperationSink& sink_;
+  Recorder& recorder_;
+};
+
 // Passes hooks on, tells a Recorder of their operations, and keeps the last one's result.
 //
 // Threading: for one thread.

@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <mutex>
 #include <set>
 #include <utility>
 #include <vector>
@@ -34,54 +33,26 @@ std::string ResolveSettings(const Json& config, const std::string& schema) {
   }
 }
 
+std::shared_ptr<plugin::Runner> Load(const plugin::Image& image, const std::string& name,
+                                     std::shared_ptr<plugin::OperationSink> own_handle) {
+  const auto runner = plugin::LocalRunner::Start(image, name, std::move(own_handle));
+  if (!runner) throw Error(image.path + ": " + runner.error().message);
+  return *runner;
+}
+
 }  // namespace
-
-// Serves the handle that the plugin's own threads use.
-class RigInstance::ThreadOperations final : public plugin::OperationSink {
- public:
-  explicit ThreadOperations(Recorder& recorder) : recorder_(recorder) {}
-
-  void Connect(plugin::Services& services) { services_ = &services; }
-  void Cancel() { cancel_.request_stop(); }
-  void SetMandate(std::shared_ptr<const plugin::Mandate> mandate) {
-    const std::lock_guard lock(mutex_);
-    mandate_ = std::move(mandate);
-  }
-
-  davit_status Invoke(std::uint32_t operation, std::string_view request,
-                      std::string& reply) override {
-    plugin::Caller caller{.cancel = cancel_.get_token()};
-    {
-      const std::lock_guard lock(mutex_);
-      caller.mandate = mandate_;
-    }
-    const davit_status status = services_->Invoke(caller, operation, request, reply);
-    if (status == DAVIT_OK) recorder_.Note(operation, request);
-    return status;
-  }
-
- private:
-  Recorder& recorder_;
-  plugin::Services* services_ = nullptr;
-  std::stop_source cancel_;
-  std::mutex mutex_;
-  std::shared_ptr<const plugin::Mandate> mandate_;
-};
 
 RigInstance::RigInstance(const RigOptions& options, std::shared_ptr<kube::Api> api,
                          std::shared_ptr<net::WebClient> web, const base::Clock& clock,
-                         Recorder& recorder)
-    : thread_operations_(std::make_shared<ThreadOperations>(recorder)) {
+                         Recorder& recorder) {
   setenv("DAVIT_CACHE_MUTATION_DETECTOR", "true", /*replace=*/0);
   const std::string name =
       options.name.empty() ? std::filesystem::path(options.path).stem().string() : options.name;
   const auto image = plugin::Image::Read(options.path);
   if (!image) throw Error(options.path + ": " + image.error().message);
-  const auto runner = plugin::LocalRunner::Start(**image, name, thread_operations_);
-  if (!runner) throw Error(options.path + ": " + runner.error().message);
-  runner_.emplace(*runner, recorder);
 
-  services_.emplace(
+  runner_.emplace(Load(**image, name, nullptr), recorder);
+  services_ = std::make_shared<plugin::Services>(
       plugin::Options{
           .name = name, .dry_run = options.dry_run, .reconcile_timeout = std::chrono::hours(24)},
       Describe(options, name),
@@ -89,7 +60,10 @@ RigInstance::RigInstance(const RigOptions& options, std::shared_ptr<kube::Api> a
                                  std::move(web)},
       clock);
   hooks_.emplace(*services_);
-  thread_operations_->Connect(*services_);
+  own_handle_.emplace(services_);
+  // The first runner could only give the manifest, from which this one's services are made.
+  runner_.emplace(Load(**image, name, std::make_shared<RecordingSink>(*own_handle_, recorder)),
+                  recorder);
 }
 
 RigInstance::~RigInstance() {
@@ -98,7 +72,7 @@ RigInstance::~RigInstance() {
     mandate_->End();
     hooks_->Notify(*runner_, DAVIT_HOOK_NOT_LEADING);
   }
-  thread_operations_->Cancel();
+  own_handle_->Cancel();
   hooks_->Notify(*runner_, DAVIT_HOOK_STOP);
 }
 
@@ -128,7 +102,7 @@ void RigInstance::SetLeading(bool leading) {
   }
   mandate_ = std::make_shared<plugin::Mandate>(
       std::make_shared<election::Term>(services_->clock, base::TimePoint::max()));
-  thread_operations_->SetMandate(mandate_);
+  own_handle_->SetMandate(mandate_);
   Require(hooks_->Notify(*runner_, DAVIT_HOOK_LEADING, mandate_));
   // In a first term, the first list has queued every object already.
   if (std::exchange(has_led_, true)) {

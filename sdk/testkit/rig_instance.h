@@ -7,6 +7,7 @@
 
 #include "davit/testing/plugin_rig.h"
 #include "host/plugin/hooks.h"
+#include "host/plugin/instance_operations.h"
 #include "sdk/testkit/recorder.h"
 
 namespace davit::testing {
@@ -51,17 +52,15 @@ class RigInstance {
   Outcome Reconcile(const std::string& key, const std::string& controller);
 
  private:
-  class ThreadOperations;
-
   plugin::Manifest Describe(const RigOptions& options, const std::string& name);
   Outcome Run(size_t controller, const plugin::Job& job);
 
-  std::shared_ptr<ThreadOperations> thread_operations_;
-  std::optional<RecordingRunner> runner_;
   std::string settings_;
   Json manifest_;
-  std::optional<plugin::Services> services_;
+  std::shared_ptr<plugin::Services> services_;
   std::optional<plugin::Hooks> hooks_;
+  std::optional<plugin::InstanceOperations> own_handle_;
+  std::optional<RecordingRunner> runner_;
   std::shared_ptr<plugin::Mandate> mandate_;  // Null on a standby.
   bool started_ = false;
   bool has_led_ = false;
