@@ -8,8 +8,6 @@ namespace davit::base {
 inline void ReturnFreeMemory() { malloc_trim(0); }
 
 // By default glibc keeps eight heaps a core, each with its own unused pages.
-inline void LimitHeaps() {
-  mallopt(M_ARENA_MAX, 2);  // NOLINT(concurrency-mt-unsafe): called before any thread starts.
-}
+inline void LimitHeaps() { mallopt(M_ARENA_MAX, 2); }
 
 }  // namespace davit::base

@@ -64,7 +64,7 @@ base::Result<Library> Open(const std::string& path) {
   const boost::dll::shared_library file(
       path, mode::rtld_now | mode::rtld_local | static_cast<mode::type>(RTLD_NODELETE), error);
   if (error) {
-    const char* const reported = dlerror();  // NOLINT(concurrency-mt-unsafe): per thread in glibc.
+    const char* const reported = dlerror();
     std::string cause = reported != nullptr ? reported : error.message();
     if (cause.starts_with(path + ": ")) cause.erase(0, path.size() + 2);
     return Invalid("it cannot be loaded: " + cause);

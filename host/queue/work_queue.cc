@@ -67,7 +67,7 @@ void WorkQueue::Done(const Item& item, const Sequel& sequel) {
 
   if (sequel.retry || sequel.again || sequel.rest > base::Duration::zero()) {
     const base::TimePoint now = clock_.Now();
-    state.rests_until = now + sequel.rest;
+    if (sequel.rest > base::Duration::zero()) state.rests_until = now + sequel.rest;
     if (sequel.retry || sequel.again) {
       const base::Duration delay = sequel.retry ? RetryDelay(item.failures) : *sequel.again;
       Schedule(entry, item.priority, now + std::max(delay, sequel.rest));

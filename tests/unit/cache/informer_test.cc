@@ -1,0 +1,147 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "tests/unit/cache/recorder.h"
+
+namespace davit::cache {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using ::testing::Pair;
+
+class InformerTest : public ::testing::Test {
+ protected:
+  std::string Read(std::string_view key, View view = View::kOwnWrites) const {
+    return Describe(cache_.subscription.Get(key, view));
+  }
+
+  std::vector<std::string> On(const std::string& node) const {
+    std::vector<std::string> found;
+    for (const auto& object : cache_.subscription.List({"", &node_, node}, View::kOwnWrites)) {
+      found.push_back(Describe(object));
+    }
+    return found;
+  }
+
+  void Wrote(const std::string& object) {
+    cache_.subscription.RecordWrite(base::JsonView::Trusted(object));
+  }
+
+  const FieldPath node_ = {"spec", "nodeName"};
+  Cache cache_{{node_}, {node_}};
+};
+
+TEST_F(InformerTest, ARelistYieldsWhatWasMissedAndSharesTheRest) {
+  cache_.List("4", {Pod("same", "1"), Pod("changed", "2"), Pod("gone", "3"), Pod("reborn", "4")});
+  const ObjectPtr same = cache_.subscription.Get("same", View::kStored);
+  cache_.recorder.Take();
+  cache_.List("9", {Pod("same", "1"), Pod("changed", "5"), Pod("reborn", "6", "n1", "other"),
+                    Pod("new", "7")});
+  EXPECT_THAT(cache_.recorder.Take(), ElementsAre("delete gone@3", "update changed@5", "add new@7",
+                                                  "delete reborn@4", "add reborn@6"));
+  EXPECT_EQ(cache_.subscription.Get("same", View::kStored), same);
+}
+
+TEST_F(InformerTest, AListWithAnOlderVersionMarksItsDeletesRewound) {
+  cache_.List("100", {Pod("a", "50"), Pod("b", "100")});
+  cache_.recorder.Take();
+  cache_.List("60", {Pod("a", "40")});
+  EXPECT_THAT(cache_.recorder.Take(), ElementsAre("delete b@100 rewound", "update a@40"));
+}
+
+TEST_F(InformerTest, ASubscriberWithWiderFieldsWaitsForOneListThatDisturbsNobody) {
+  cache_.List("1", {Pod("a", "1")});
+  cache_.recorder.Take();
+  Recorder narrow_recorder;
+  const Subscription narrow(cache_.informer, {"narrow"}, narrow_recorder);
+  EXPECT_THAT(narrow_recorder.Take(), ElementsAre("add a@1"));
+  EXPECT_FALSE(cache_.informer->NeedsList());
+
+  Recorder wide_recorder;
+  const Subscription wide(cache_.informer, {"wide", {{"status"}}}, wide_recorder);
+  EXPECT_FALSE(wide.status().synced);
+  EXPECT_TRUE(cache_.informer->NeedsList());
+  cache_.List("1", {Pod("a", "1")});
+  EXPECT_TRUE(wide.status().synced);
+  EXPECT_THAT(wide_recorder.Take(), ElementsAre("add a@1"));
+  EXPECT_THAT(cache_.recorder.Take(), IsEmpty());
+  EXPECT_FALSE(cache_.informer->NeedsList());
+}
+
+TEST_F(InformerTest, IndexesFollowUpdatesAndDeletes) {
+  cache_.List("3", {Pod("a", "1"), Pod("b", "2"), Pod("c", "3")});
+  cache_.Put(Pod("a", "4", "n2"));
+  cache_.Delete(Pod("b", "5"));
+  EXPECT_THAT(On("n1"), ElementsAre("c@3"));
+  EXPECT_THAT(On("n2"), ElementsAre("a@4"));
+}
+
+TEST_F(InformerTest, OwnWritesShowInEveryReadUntilTheWatchPassesThem) {
+  cache_.List("1", {Pod("b", "1")});
+  Wrote(Pod("b", "5", "n2"));
+  Wrote(Pod("b", "4", "n3"));
+  Wrote(Pod("a", "6", "n2"));
+  cache_.Put(Pod("b", "2"));
+  EXPECT_EQ(Read("b"), "b@5");
+  EXPECT_EQ(Read("b", View::kStored), "b@2");
+  EXPECT_THAT(On("n1"), IsEmpty());
+  EXPECT_THAT(On("n2"), ElementsAre("a@6", "b@5"));
+  EXPECT_THAT(cache_.subscription.Count(node_, View::kOwnWrites).counts,
+              ElementsAre(Pair("n2", 2)));
+  cache_.Put(Pod("b", "10"));
+  EXPECT_EQ(Read("b"), "b@10");
+}
+
+TEST_F(InformerTest, ADeletedObjectStaysHiddenWhileTheWatchReplaysItsLife) {
+  cache_.List("1", {});
+  Wrote(Pod("a", "2"));
+  cache_.subscription.RecordDelete("a", "a", "");
+  for (const char* version : {"2", "3"}) {
+    EXPECT_EQ(Read("a"), "none");
+    cache_.Put(Pod("a", version));
+  }
+  EXPECT_EQ(Read("a"), "none");
+  cache_.Delete(Pod("a", "4"));
+  cache_.Put(Pod("a", "5", "n1", "other"));
+  EXPECT_EQ(Read("a"), "a@5");
+}
+
+TEST_F(InformerTest, OnlyAListBegunAfterAWriteEndsIt) {
+  cache_.List("1", {});
+  Listing earlier = cache_.informer->BeginList();
+  Wrote(Pod("a", "900"));
+  cache_.Finish(std::move(earlier), "2", {});
+  EXPECT_EQ(Read("a"), "a@900");
+  cache_.List("3", {});
+  EXPECT_EQ(Read("a"), "none");
+}
+
+TEST(OverlayTest, AWriteThatLeavesTheSelectorHidesTheObject) {
+  Cache cache({}, {},
+              {{"", "v1", "pods"}, "", {}, *kube::FieldSelector::Parse("spec.nodeName=n1")});
+  cache.List("1", {Pod("a", "1")});
+  cache.subscription.RecordWrite(base::JsonView::Trusted(Pod("a", "2", "n2")));
+  EXPECT_EQ(cache.subscription.Get("a", View::kOwnWrites), nullptr);
+}
+
+TEST(PackerTest, LargeObjectsShrinkAndComeBackUnchanged) {
+  Cache cache({FieldPath()});
+  std::vector<std::string> objects;
+  size_t size = 0;
+  for (int i = 100; i < 400; ++i) {
+    std::string filler;
+    for (int word = 0; word < 600; ++word) filler += std::to_string(word * 7919 * (i / 100));
+    objects.push_back(Pod(std::to_string(i), "1", filler));
+    size += objects.back().size();
+  }
+  cache.List("1", objects);
+  EXPECT_LT(cache.informer->status().bytes, size / 2);
+  const auto stored = cache.subscription.List({}, View::kStored);
+  std::string scratch;
+  for (size_t i = 0; i < objects.size(); ++i)
+    ASSERT_EQ(stored[i]->Json(scratch).text(), objects[i]);
+}
+
+}  // namespace
+}  // namespace davit::cache

@@ -1,0 +1,188 @@
+// How changes reach a plugin: filters, mappings, the mailbox and tombstones.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "host/plugin/event_correlator.h"
+#include "host/plugin/services.h"
+#include "tests/unit/cache/recorder.h"
+
+namespace davit::plugin {
+namespace {
+
+using namespace std::chrono_literals;
+using cache::Pod;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+class DeliveryTest : public ::testing::Test, private cache::InformerSource {
+ protected:
+  // `members` go into the plugin's one watch.
+  void Declare(const std::string& members) {
+    const auto manifest =
+        ParseManifest(R"({"name":"p","version":"1","controllers":[{"name":"c"}],)"
+                      R"("watches":[{"version":"v1","resource":"pods","fields":[],)" +
+                      members + "}]}");
+    services_.emplace(Options{.name = "p"}, *manifest,
+                      Services::Heritage{std::make_shared<Telemetry>("p", cache_.clock)},
+                      cache_.clock);
+    services_->watches[0]->Subscribe(*this, false);
+    cache_.List("1", {});
+  }
+
+  Services& services() { return *services_; }
+  Controller& controller() { return *services().heritage.controllers[0]; }
+
+  std::vector<std::string> RunKeys(Outcome::Kind kind = Outcome::Kind::kDone) {
+    std::vector<std::string> keys;
+    while (const auto job = controller().TryTake()) {
+      keys.push_back(job->key() + (job->tombstone ? " " + job->tombstone->object : ""));
+      controller().Finish(*job, {.kind = kind});
+    }
+    return keys;
+  }
+
+  // Letters for the key `failing` are not handled.
+  std::vector<std::string> ReadLetters(std::string_view failing = "") {
+    while (const auto letter = services().mailbox.Take()) {
+      cache::Change change = letter->change;
+      if (change.old) reader_.OnChange({.type = change.type, .object = change.old}, "");
+      reader_.OnChange(change, "");
+      services().mailbox.Settle(change.object->key() != failing);
+    }
+    return reader_.Take();
+  }
+
+  cache::Cache cache_;
+
+ private:
+  std::shared_ptr<cache::Informer> InformerFor(const cache::WatchKey& /*key*/) override {
+    return cache_.informer;
+  }
+
+  cache::Recorder reader_;
+  std::optional<Services> services_;
+};
+
+TEST_F(DeliveryTest, AnUpdateCountsOnlyIfAChosenFieldChangesAndMapsBothSides) {
+  Declare(
+      R"("changes":[["spec","nodeName"]],)"
+      R"("triggers":[{"controller":0,"map":"field","path":["spec","nodeName"],"namePrefix":"a"}])");
+  cache_.Put(Pod("a", "2"));
+  cache_.Put(Pod("b", "3", "n3"));
+  EXPECT_THAT(RunKeys(), ElementsAre("n1"));
+  cache_.Put(Pod("a", "4"));
+  EXPECT_THAT(RunKeys(), IsEmpty());
+  cache_.Put(Pod("a", "5", "n2"));
+  EXPECT_THAT(RunKeys(), ElementsAre("n2", "n1"));
+}
+
+TEST_F(DeliveryTest, OnlyTheControllingOwnerOfTheRightKindAndGroupIsQueued) {
+  Declare(R"("triggers":[{"controller":0,"map":"owner","ownerGroup":"apps","ownerKind":"Set"}])");
+  cache_.Put(R"({"metadata":{"namespace":"ns","name":"a","ownerReferences":[
+      {"apiVersion":"apps/v2","kind":"Set","name":"right","controller":true},
+      {"apiVersion":"apps/v1","kind":"Set","name":"not-controlling"},
+      {"apiVersion":"v1","kind":"Set","name":"other-group","controller":true}]}})");
+  EXPECT_THAT(RunKeys(), ElementsAre("ns/right"));
+}
+
+TEST_F(DeliveryTest, ATombstoneLastsByUidUntilItIsDoneOrAStandbyForgetsIt) {
+  Declare(R"("triggers":[{"controller":0,"map":"tombstone"}])");
+  cache_.Delete(Pod("a", "2", "n1", "first"));
+  cache_.Delete(Pod("a", "3", "n1", "second"));
+  EXPECT_THAT(RunKeys(Outcome::Kind::kError), ElementsAre(HasSubstr("first"), HasSubstr("second")));
+  cache_.clock.Advance(5ms);
+  EXPECT_EQ(RunKeys().size(), 2);
+  EXPECT_EQ(controller().status().tombstones, 0);
+
+  cache_.Delete(Pod("old", "4"));
+  cache_.clock.Advance(1min);
+  cache_.Delete(Pod("recent", "5"));
+  EXPECT_TRUE(controller().Forget(cache_.clock.Now()));
+  EXPECT_THAT(RunKeys(), ElementsAre(HasSubstr("recent")));
+}
+
+TEST_F(DeliveryTest, ASlowHandlerSeesTheOldestAndNewestStateOfEachUid) {
+  Declare(R"("handler":true)");
+  cache_.Put(Pod("a", "2"));
+  ReadLetters();
+  cache_.Put(Pod("a", "3"));
+  cache_.Put(Pod("b", "4"));
+  cache_.Put(Pod("a", "5"));
+  cache_.Delete(Pod("b", "6"));
+  cache_.Put(Pod("b", "7", "n1", "other"));
+  cache_.Put(Pod("b", "8", "n1", "other"));
+  EXPECT_THAT(ReadLetters(), ElementsAre("update a@2", "update a@5", "delete b@6", "add b@8"));
+}
+
+TEST_F(DeliveryTest, AFailingLetterHoldsBackOnlyItsOwnKey) {
+  Declare(R"("handler":true)");
+  cache_.Delete(Pod("a", "2"));
+  cache_.Put(Pod("a", "3", "n1", "other"));
+  cache_.Put(Pod("b", "4"));
+  EXPECT_THAT(ReadLetters("a"), ElementsAre("delete a@2", "add b@4"));
+  EXPECT_EQ(services().mailbox.PendingDeletes().size(), 1);
+  cache_.clock.Advance(5ms);
+  EXPECT_THAT(ReadLetters(), ElementsAre("delete a@2", "add a@3"));
+}
+
+TEST(MailboxTest, DropsDeletesPastItsCap) {
+  const test::FakeClock clock;
+  Mailbox mailbox(clock, 1);
+  const auto deletion = [](const char* key) {
+    return Letter{0,
+                  {cache::ChangeType::kDelete,
+                   std::make_shared<cache::Object>(cache::Identity{key}, cache::Packed{"{}"})}};
+  };
+  EXPECT_TRUE(mailbox.Post(deletion("a")));
+  EXPECT_FALSE(mailbox.Post(deletion("b")));
+}
+
+TEST(EventCorrelatorTest, CountsRepeatsFoldsTheTenthVariantAndLimitsTheRate) {
+  test::FakeClock clock;
+  EventCorrelator correlator(clock);
+  Event event;
+  const auto count = [&](int variant) {
+    event = {.name = "a", .reason = "R", .message = std::to_string(variant)};
+    const EventSeries* series = correlator.Observe(event);
+    return series == nullptr ? 0 : series->count;
+  };
+  for (int variant = 1; variant <= 9; ++variant) EXPECT_EQ(count(variant), 1);
+  EXPECT_EQ(count(9), 2);
+  for (int variant = 10; variant < 25; ++variant) EXPECT_EQ(count(variant), variant - 9);
+  EXPECT_EQ(event.message, "(combined from similar events): 24");
+  EXPECT_EQ(count(25), 0);
+  clock.Advance(301s);
+  EXPECT_EQ(count(26), 17);
+}
+
+TEST(PermissionsTest, AManifestImpliesTheLeastRules) {
+  const auto manifest = ParseManifest(R"({"name":"p","version":"1","events":["default"],
+      "watches":[{"version":"v1","resource":"pods","namespace":"a","fieldSelector":"metadata.name=x"}],
+      "permissions":[{"version":"v1","resource":"pods","verbs":["list"]},
+                     {"group":"apps","resource":"sets","names":["n"],"verbs":["apply"]},
+                     {"resource":"secrets","names":["n"],"verbs":["create"]}]})");
+  std::vector<std::string> rules;
+  for (const Access& access : AccessOf(*manifest)) rules.push_back(access.ToString());
+  EXPECT_THAT(rules, ElementsAre("list pods", "create secrets", R"(create sets.apps "n")",
+                                 R"(patch sets.apps "n")", R"(watch pods "x" in namespace "a")",
+                                 R"(create events in namespace "default")",
+                                 R"(patch events in namespace "default")"));
+}
+
+TEST(ManifestTest, AnErrorNamesTheMember) {
+  for (const auto& [members, message] :
+       {std::pair(R"("watches":[{"version":"v1"}])", "watches[0].resource is required"),
+        {R"("permissions":[{"resource":"*","verbs":["get"]}])", "may not be a wildcard"},
+        {R"("metrics":[{"name":"workqueue_depth","type":"gauge"}])", "like the host's own"},
+        {R"("controllers":[{"name":"a"},{"name":"a"}])", "has the name a twice"},
+        {R"("watches":[{"version":"v1","resource":"a","triggers":[{"controller":0}]}])",
+         "watches[0].triggers[0].controller is 0"}}) {
+    EXPECT_THAT(
+        ParseManifest(std::string(R"({"name":"p","version":"1",)") + members + "}").error().message,
+        HasSubstr(message));
+  }
+}
+
+}  // namespace
+}  // namespace davit::plugin

@@ -1,0 +1,235 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "host/queue/echo_damper.h"
+#include "host/queue/token_bucket.h"
+#include "host/queue/work_queue.h"
+#include "tests/support/fake_clock.h"
+#include "tests/support/json_generator.h"
+
+namespace davit::queue {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+
+// client-go's queue, with no regard for speed.
+struct Model {
+  void Add(const std::string& key) {
+    if (dirty.insert(key).second && !running.contains(key)) line.push_back(key);
+  }
+
+  void AddAt(const std::string& key, base::TimePoint due) {
+    const auto known = std::find_if(timers.begin(), timers.end(),
+                                    [&](const auto& timer) { return timer.second == key; });
+    if (known != timers.end() && known->first <= due) return;
+    if (known != timers.end()) timers.erase(known);
+    timers.emplace(due, key);
+  }
+
+  std::string Take(base::TimePoint now) {
+    for (; !timers.empty() && timers.begin()->first <= now; timers.erase(timers.begin())) {
+      Add(timers.begin()->second);
+    }
+    if (line.empty()) return "";
+    std::string key = line.front();
+    line.pop_front();
+    dirty.erase(key);
+    running.insert(key);
+    return key;
+  }
+
+  void Done(const std::string& key, bool failed, base::TimePoint now) {
+    running.erase(key);
+    if (failed) AddAt(key, now + 5ms * (1U << failures[key]));
+    failures[key] = failed ? failures[key] + 1 : 0;
+    if (dirty.contains(key)) line.push_back(key);
+  }
+
+  std::list<std::string> line;
+  std::set<std::string> dirty;
+  std::set<std::string> running;
+  std::multimap<base::TimePoint, std::string> timers;
+  std::map<std::string, int> failures;
+};
+
+RC_GTEST_PROP(WorkQueuePropertyTest, BehavesAsTheModel, ()) {
+  test::FakeClock clock;
+  WorkQueue queue(clock);
+  Model model;
+  std::vector<Item> taken;
+  for (int step = 0; step < 60; ++step) {
+    const std::string key = test::AnyOf({"a", "b", "c"});
+    const auto time = 1ms * (1 + test::AnyBelow(20));
+    const int action = test::AnyBelow(5);
+    if (action == 0) {
+      queue.Add(key, Priority::kHigh);
+      model.Add(key);
+    } else if (action == 1) {
+      queue.Add(key, Priority::kHigh, time);
+      model.AddAt(key, clock.Now() + time);
+    } else if (action == 2) {
+      clock.Advance(time);
+    } else if (action == 3 || taken.empty()) {
+      const Item item = queue.TryTake().value_or(Item());
+      RC_ASSERT(item.key == model.Take(clock.Now()));
+      RC_ASSERT(item.failures == model.failures[item.key]);
+      if (!item.key.empty()) taken.push_back(item);
+    } else {
+      std::swap(taken[test::AnyBelow(taken.size())], taken.back());
+      const bool failed = test::AnyBelow(2) == 0;
+      queue.Done(taken.back(), {.retry = failed});
+      model.Done(taken.back().key, failed, clock.Now());
+      taken.pop_back();
+    }
+    RC_ASSERT(queue.stats().high_depth == model.line.size());
+  }
+}
+
+class WorkQueueTest : public ::testing::Test {
+ protected:
+  std::vector<std::string> RunAll(const Sequel& sequel = {}) {
+    std::vector<std::string> keys;
+    while (const auto item = queue_.TryTake()) {
+      keys.push_back(item->key);
+      queue_.Done(*item, sequel);
+    }
+    return keys;
+  }
+
+  test::FakeClock clock_;
+  WorkQueue queue_{clock_};
+};
+
+TEST_F(WorkQueueTest, RealChangesGoFirstButLeaveEveryFourthTurnToTheRest) {
+  for (const char* key : {"low1", "low2", "promoted"}) queue_.Add(key, Priority::kLow);
+  for (const char* key : {"a", "b", "promoted", "c"}) queue_.Add(key, Priority::kHigh);
+  queue_.Add("a", Priority::kLow);
+  EXPECT_THAT(RunAll(), ElementsAre("a", "b", "promoted", "low1", "c", "low2"));
+}
+
+TEST_F(WorkQueueTest, TheRetryDelayDoublesFromFiveMillisecondsToAThousandSeconds) {
+  EXPECT_EQ(RetryDelay(0), 5ms);
+  EXPECT_EQ(RetryDelay(3), 40ms);
+  EXPECT_EQ(RetryDelay(18), 1000s);
+  EXPECT_EQ(RetryDelay(1000), 1000s);
+}
+
+TEST_F(WorkQueueTest, ARestingKeyIgnoresNewAddsUntilItsRestEnds) {
+  queue_.Add("a", Priority::kHigh);
+  RunAll({.retry = true, .rest = 1s});
+  queue_.Add("a", Priority::kHigh);
+  clock_.Advance(999ms);
+  EXPECT_THAT(RunAll(), IsEmpty());
+  clock_.Advance(1ms);
+  EXPECT_THAT(RunAll({.retry = true, .rest = 1h}), ElementsAre("a"));
+  queue_.EndRests();
+  EXPECT_THAT(RunAll(), ElementsAre("a"));
+}
+
+TEST_F(WorkQueueTest, DropsOnlyKeysThatNobodyHasAddedLately) {
+  queue_.Add("old", Priority::kHigh);
+  queue_.Add("timed", Priority::kHigh, 1h);
+  queue_.Add("renewed", Priority::kLow);
+  clock_.Advance(1min);
+  queue_.Add("renewed", Priority::kLow);
+  EXPECT_EQ(queue_.DropIdleSince(clock_.Now()), 2);
+  clock_.Advance(2h);
+  EXPECT_THAT(RunAll(), ElementsAre("renewed"));
+}
+
+TEST_F(WorkQueueTest, AFullQueueRefusesOnlyNewKeys) {
+  WorkQueue small(clock_, 1);
+  EXPECT_TRUE(small.Add("a", Priority::kLow));
+  EXPECT_FALSE(small.Add("b", Priority::kHigh));
+  EXPECT_TRUE(small.Add("a", Priority::kHigh));
+}
+
+TEST_F(WorkQueueTest, ManyWorkersNeverHoldOneKeyAtOnceAndMissNoAdd) {
+  constexpr int kAdds = 20000;
+  std::atomic<int> holders = 0;
+  std::atomic<int> overlaps = 0;
+  std::atomic<int> added = 0;
+  std::atomic<int> seen = 0;
+  std::vector<std::jthread> workers(4);
+  for (std::jthread& worker : workers) {
+    worker = std::jthread([&](const std::stop_token& stop) {
+      while (const auto item = queue_.Take(stop)) {
+        overlaps += holders++;
+        seen = added.load();
+        --holders;
+        queue_.Done(*item, {});
+        seen.notify_all();
+      }
+    });
+  }
+  while (added++ < kAdds - 1) queue_.Add("a", Priority::kHigh);
+  queue_.Add("a", Priority::kHigh);
+  for (int last = seen; last != kAdds; last = seen) seen.wait(last);
+  EXPECT_EQ(overlaps, 0);
+}
+
+class EchoDamperTest : public ::testing::Test {
+ protected:
+  // A run that writes, and whose echo comes after it.
+  EchoDamper::Wake WriteAndEcho() {
+    const std::string version = std::to_string(++version_);
+    damper_.Begin("a");
+    damper_.Finish("a", {version}, {});
+    return damper_.OnChange("a", version).value_or(EchoDamper::Wake{.delay = -1s});
+  }
+
+  void UseUpFreeRuns() {
+    for (int i = 1; i < EchoDamper::kFreeRuns; ++i) EXPECT_EQ(WriteAndEcho().delay, 0s);
+  }
+
+  EchoDamper damper_;
+  int version_ = 0;
+};
+
+TEST_F(EchoDamperTest, SlowsAKeyMoreAndMoreAndSaysSoOnce) {
+  UseUpFreeRuns();
+  const auto first = WriteAndEcho();
+  const auto second = WriteAndEcho();
+  EXPECT_EQ(first.delay, 100ms);
+  EXPECT_TRUE(first.first_slowed);
+  EXPECT_EQ(second.delay, 200ms);
+  EXPECT_FALSE(second.first_slowed);
+}
+
+TEST_F(EchoDamperTest, TellsAnEchoThatOutrunsItsReplyFromAnothersChange) {
+  UseUpFreeRuns();
+  WriteAndEcho();
+  for (const auto& [seen, delay] : {std::pair("100", 200ms), {"another", 0ms}}) {
+    damper_.Begin("a");
+    EXPECT_EQ(damper_.OnChange("a", seen), std::nullopt);
+    EXPECT_EQ(damper_.Finish("a", {"100"}, {}).value_or(EchoDamper::Wake{.delay = -1s}).delay,
+              delay);
+  }
+}
+
+TEST_F(EchoDamperTest, ARunWithoutAWriteEndsTheStreak) {
+  UseUpFreeRuns();
+  damper_.Finish("a", {}, {});
+  UseUpFreeRuns();
+}
+
+TEST(TokenBucketTest, AllowsABurstAndThenItsRate) {
+  test::FakeClock clock;
+  TokenBucket bucket(clock, 10, 2);
+  EXPECT_TRUE(bucket.TryTake());
+  EXPECT_EQ(bucket.Reserve(), 0s);
+  EXPECT_FALSE(bucket.TryTake());
+  EXPECT_EQ(bucket.Reserve(), 100ms);
+  clock.Advance(200ms);
+  EXPECT_TRUE(bucket.TryTake());
+}
+
+}  // namespace
+}  // namespace davit::queue
