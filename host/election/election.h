@@ -28,10 +28,10 @@ struct Standing {
   std::string problem;  // Why the Lease cannot be read or written now; empty if it can.
 };
 
-// Contends for a Lease on threads of its own, again and again, until it is stopped.
+// Contends for a Lease on a thread of its own, again and again, until it is stopped.
 class Election {
  public:
-  // Called on one of the election's threads with each new term, and must not block. The end of a
+  // Called on the election's thread with each new term, and must not block. The end of a
   // term is told through Term::ended.
   using OnElected = std::function<void(std::shared_ptr<const Term>)>;
 

@@ -1,0 +1,58 @@
+#include "host/election/election.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <random>
+
+#include "host/base/thread.h"
+#include "host/election/elector.h"
+
+namespace davit::election {
+namespace {
+
+// HOSTNAME_UUID. A restarted process must not take its predecessor's Lease for its own.
+std::string NewIdentity() {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), host.size() - 1);
+  std::random_device random;
+  return fmt::format("{}_{:08x}-{:04x}-4{:03x}-{:04x}-{:04x}{:08x}", host.data(), random(),
+                     random() & 0xffffU, random() & 0xfffU, (random() & 0x3fffU) | 0x8000U,
+                     random() & 0xffffU, random());
+}
+
+class RunningElection final : public Election {
+ public:
+  RunningElection(std::shared_ptr<kube::Api> api, Settings settings,
+                  std::shared_ptr<base::MetricSet> metrics, OnElected on_elected)
+      : elector_(std::move(api), base::SystemClock(), std::move(settings), NewIdentity(),
+                 std::move(metrics), std::move(on_elected)),
+        thread_(base::StartThread("election", [this](const std::stop_token& stop) {
+          while (!stop.stop_requested()) elector_.Step(stop);
+        })) {}
+
+  Standing standing() const override { return elector_.standing(); }
+  void StopContending() override { elector_.StopContending(); }
+
+  void Release(base::Duration timeout) override {
+    thread_ = {};
+    elector_.Release(timeout);
+  }
+
+ private:
+  Elector elector_;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+std::unique_ptr<Election> Election::Start(std::shared_ptr<kube::Api> api, Settings settings,
+                                          std::shared_ptr<base::MetricSet> metrics,
+                                          OnElected on_elected) {
+  return std::make_unique<RunningElection>(std::move(api), std::move(settings), std::move(metrics),
+                                           std::move(on_elected));
+}
+
+}  // namespace davit::election

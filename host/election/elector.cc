@@ -1,0 +1,226 @@
+#include "host/election/elector.h"
+
+#include <algorithm>
+
+#include "host/base/encoding.h"
+
+namespace davit::election {
+namespace {
+
+using std::chrono::seconds;
+
+constexpr int kNotFound = 404;
+constexpr int kConflict = 409;
+constexpr seconds kLongestWatch(60);
+constexpr seconds kLongestWatchBackoff(30);
+constexpr seconds kComplaintPeriod(60);
+
+}  // namespace
+
+Elector::Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Settings settings,
+                 std::string identity, std::shared_ptr<base::MetricSet> metrics,
+                 Election::OnElected on_elected)
+    : client_(std::move(api), settings.name_space, settings.name),
+      clock_(clock),
+      settings_(std::move(settings)),
+      identity_(std::move(identity)),
+      metrics_(std::move(metrics)),
+      leading_(metrics_->Gauge("leader_election_master_status",
+                               "1 while this host leads for the named Lease, else 0.",
+                               {{"name", settings_.name}})),
+      slow_paths_(metrics_->Counter("leader_election_slowpath_total",
+                                    "Renewals that succeeded only after reading the Lease again.",
+                                    {{"name", settings_.name}})),
+      on_elected_(std::move(on_elected)),
+      log_({{"lease", settings_.name_space + "/" + settings_.name}}),
+      standing_{.identity = identity_} {}
+
+void Elector::Step(const std::stop_token& stop) {
+  const base::TimePoint start = clock_.Now();
+  EndOverdueTerm();
+  const Problem problem = AcquireOrRenew(stop);
+  if (stop.stop_requested()) return;
+  Report(problem);
+  EndOverdueTerm();
+  if (term_) {
+    const base::TimePoint next = std::min(start + settings_.retry_period, term_->deadline());
+    clock_.SleepFor(std::max(next - clock_.Now(), base::Duration::zero()), stop);
+    EndOverdueTerm();
+  } else if (!problem && HeldByAnother()) {
+    StandBy(stop);
+  } else {
+    clock_.SleepFor(settings_.retry_period, stop);
+  }
+}
+
+Elector::Problem Elector::AcquireOrRenew(const std::stop_token& stop) {
+  const bool renewing = term_ != nullptr;
+  if (renewing && lease_ && !Claim(stop)) return std::nullopt;
+  EndOverdueTerm();
+
+  if (auto current = client_.Get(RequestOptions(stop))) {
+    Observe(std::move(*current));
+  } else if (current.error().code == kNotFound) {
+    lease_.reset();
+  } else {
+    return current.error();
+  }
+  EndOverdueTerm();
+  // Deleting the Lease does not tell its holder, so that too must run out first.
+  if (HeldByAnother() || (!term_ && !contending_)) return std::nullopt;
+  Problem problem = Claim(stop);
+  if (!problem && renewing) slow_paths_.Increment();
+  if (!problem || problem->code != kConflict) return problem;
+
+  // Losing a race is no fault. Learn who won.
+  auto winner = client_.Get(RequestOptions(stop));
+  if (!winner) return winner.error();
+  Observe(std::move(*winner));
+  return std::nullopt;
+}
+
+Elector::Problem Elector::Claim(const std::stop_token& stop) {
+  const base::TimePoint sent = clock_.Now();
+  const std::string now = base::FormatMicroTime(clock_.WallNow());
+  const bool ours = lease_ && record_.holder == identity_;
+  const LeaseRecord record{
+      .holder = identity_,
+      .duration = std::chrono::ceil<seconds>(settings_.lease_duration),
+      .acquire_time = ours && !record_.acquire_time.empty() ? record_.acquire_time : now,
+      .renew_time = now,
+      .transitions = lease_ ? record_.transitions + (ours ? 0 : 1) : 0};
+  const net::CallOptions options = RequestOptions(stop);
+  may_hold_ = true;
+  auto written =
+      lease_ ? client_.Update(*lease_, record, options) : client_.Create(record, options);
+  if (!written) return written.error();
+  Observe(std::move(*written));
+  // From the send time: the others may have seen the write long before its reply got here.
+  if (record_.holder == identity_) ExtendOrBeginTerm(sent + settings_.renew_deadline);
+  return std::nullopt;
+}
+
+void Elector::Observe(Lease lease) {
+  const LeaseRecord previous = std::exchange(record_, lease.record());
+  lease_ = std::move(lease);
+  if (record_ != previous) expiry_ = clock_.Now() + record_.duration;
+  may_hold_ = record_.holder == identity_;
+  if (record_.holder == previous.holder) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    standing_.holder = record_.holder;
+  }
+  if (may_hold_) return;
+  if (term_) {
+    EndTerm();
+    log_.Warn("lost leadership: the Lease no longer names this host", {{"holder", record_.holder}});
+  } else if (!record_.holder.empty()) {
+    log_.Info("standing by", {{"holder", record_.holder}});
+  }
+}
+
+void Elector::ExtendOrBeginTerm(base::TimePoint deadline) {
+  if (term_ && term_->Extend(deadline)) return;
+  EndOverdueTerm();
+  if (!contending_ || clock_.Now() >= deadline) return;
+  term_ = std::make_shared<Term>(clock_, deadline);
+  leading_.Set(1);
+  log_.Info("acquired leadership", {{"identity", identity_}});
+  on_elected_(term_);
+}
+
+void Elector::EndOverdueTerm() {
+  if (!term_ || term_->MayWrite()) return;
+  EndTerm();
+  log_.Warn("lost leadership: the Lease was not renewed within renewDeadline");
+}
+
+void Elector::EndTerm() {
+  if (term_) std::exchange(term_, nullptr)->End();
+  leading_.Set(0);
+}
+
+void Elector::StandBy(const std::stop_token& stop) {
+  if (lease_ && clock_.Now() >= next_watch_ && Watch(*lease_, stop)) return;
+  const base::Duration period =
+      base::RandomBetween(settings_.retry_period, settings_.retry_period * 11 / 5);
+  clock_.SleepFor(std::clamp(expiry_ - clock_.Now(), base::Duration::zero(), period), stop);
+}
+
+// Ends before the Lease can expire, and as soon as it is released. False if it was of no use.
+bool Elector::Watch(const Lease& from, const std::stop_token& stop) {
+  const base::TimePoint start = clock_.Now();
+  const seconds span = std::min(std::chrono::floor<seconds>(expiry_ - start), kLongestWatch);
+  if (span < seconds(1)) return false;
+  const net::CallOptions options{.timeout = span + seconds(1), .cancel = stop};
+  bool cut_short = false;
+  const bool clean = client_.Watch(from, span, options, [&](Lease lease) {
+    Observe(std::move(lease));
+    cut_short = !HeldByAnother() || expiry_ < start + span;
+    return !cut_short;
+  });
+  if (clean && (cut_short || clock_.Now() - start >= base::Duration(span) / 2)) {
+    watch_backoff_ = {};
+    return true;
+  }
+  next_watch_ = clock_.Now() + watch_backoff_;
+  watch_backoff_ =
+      std::min<base::Duration>(2 * watch_backoff_ + settings_.retry_period, kLongestWatchBackoff);
+  return false;
+}
+
+void Elector::Release(base::Duration timeout) {
+  EndTerm();
+  const base::TimePoint deadline = clock_.Now() + timeout;
+  const auto options = [&] { return net::CallOptions{.timeout = deadline - clock_.Now()}; };
+  // A renewal that was cancelled may still land, between our read and our write.
+  constexpr int kTries = 3;
+  for (int tries = 1; may_hold_; ++tries) {
+    auto result = client_.Get(options());
+    if (result) {
+      Observe(*result);
+      if (!may_hold_) return;
+      const std::string now = base::FormatMicroTime(clock_.WallNow());
+      result = client_.Update(*result, {"", seconds(1), now, now, record_.transitions}, options());
+    }
+    if (result) {
+      Observe(*result);
+      log_.Info("released the Lease");
+      return;
+    }
+    if (result.error().code != kConflict || tries == kTries) {
+      log_.Warn("cannot release the Lease; it will expire", {{"error", result.error().message}});
+      return;
+    }
+  }
+}
+
+Standing Elector::standing() const {
+  const std::scoped_lock lock(mutex_);
+  return standing_;
+}
+
+void Elector::Report(const Problem& problem) {
+  const std::string message = problem ? problem->message : "";
+  std::unique_lock lock(mutex_);
+  const bool was_well = std::exchange(standing_.problem, message).empty();
+  lock.unlock();
+  if (!problem) {
+    if (!was_well) log_.Info("the Lease can be used again");
+  } else if (was_well || clock_.Now() >= next_complaint_) {
+    next_complaint_ = clock_.Now() + kComplaintPeriod;
+    log_.Warn("cannot use the Lease", {{"error", message}});
+  }
+}
+
+bool Elector::HeldByAnother() const {
+  return !record_.holder.empty() && record_.holder != identity_ && clock_.Now() < expiry_;
+}
+
+net::CallOptions Elector::RequestOptions(const std::stop_token& stop) const {
+  base::Duration timeout = std::max<base::Duration>(settings_.renew_deadline / 2, seconds(1));
+  if (term_) timeout = std::min(timeout, term_->deadline() - clock_.Now());
+  return {.timeout = timeout, .cancel = stop};
+}
+
+}  // namespace davit::election

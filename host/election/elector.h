@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "host/base/log.h"
+#include "host/election/election.h"
+#include "host/election/lease_client.h"
+
+namespace davit::election {
+
+// One candidate's decisions, by client-go's rules.
+//
+// Contract:  while a term runs, neither a request nor a wait lasts past its deadline. That is what
+//            ends the term on time, with no second thread.
+// Ownership: borrows `clock`, which must outlive this object and its terms.
+// Threading: Step and Release are for one thread at a time; the rest is thread-safe.
+class Elector {
+ public:
+  Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Settings settings,
+          std::string identity, std::shared_ptr<base::MetricSet> metrics,
+          Election::OnElected on_elected);
+  Elector(const Elector&) = delete;
+  Elector& operator=(const Elector&) = delete;
+  ~Elector() { EndTerm(); }
+
+  // Tries once to acquire or renew the Lease, then waits until the next try is due.
+  void Step(const std::stop_token& stop);
+  // Ends the term, and hands the Lease back if it is ours.
+  void Release(base::Duration timeout);
+
+  void StopContending() { contending_ = false; }
+  Standing standing() const;
+
+ private:
+  using Problem = std::optional<kube::ApiFailure>;
+
+  Problem AcquireOrRenew(const std::stop_token& stop);
+  Problem Claim(const std::stop_token& stop);
+  void Observe(Lease lease);
+  void ExtendOrBeginTerm(base::TimePoint deadline);
+  void EndOverdueTerm();
+  void EndTerm();
+  void StandBy(const std::stop_token& stop);
+  bool Watch(const Lease& from, const std::stop_token& stop);
+  void Report(const Problem& problem);
+
+  bool HeldByAnother() const;
+  net::CallOptions RequestOptions(const std::stop_token& stop) const;
+
+  LeaseClient client_;
+  const base::Clock& clock_;
+  const Settings settings_;
+  const std::string identity_;
+  const std::shared_ptr<base::MetricSet> metrics_;
+  prometheus::Gauge& leading_;
+  prometheus::Counter& slow_paths_;
+  const Election::OnElected on_elected_;
+  const base::Logger log_;
+  std::atomic<bool> contending_ = true;
+
+  std::optional<Lease> lease_;  // As last read; nothing if there is none.
+  LeaseRecord record_;          // The last that was seen, which outlasts a deleted Lease.
+  base::TimePoint expiry_;      // Of `record_`, counted from when we saw it change.
+  std::shared_ptr<Term> term_;
+  bool may_hold_ = false;  // Also after a write whose reply was lost.
+  base::Duration watch_backoff_{};
+  base::TimePoint next_watch_;
+  base::TimePoint next_complaint_;
+
+  mutable std::mutex mutex_;
+  Standing standing_;
+};
+
+}  // namespace davit::election

@@ -1,0 +1,68 @@
+#include "host/election/lease.h"
+
+#include <algorithm>
+
+#include "host/base/json_writer.h"
+
+namespace davit::election {
+namespace {
+
+void CopyMembers(base::JsonWriter& out, base::JsonView object,
+                 std::initializer_list<std::string_view> except) {
+  for (const base::JsonMember& member : object.Members()) {
+    const std::string name = member.name.String();
+    if (std::ranges::find(except, name) == except.end()) out.Member(name, member.value);
+  }
+}
+
+std::int64_t Int32(base::JsonView value) {
+  return std::clamp<std::int64_t>(value.Int().value_or(0), 0, INT32_MAX);
+}
+
+void WriteSpec(base::JsonWriter& out, const LeaseRecord& record, base::JsonView old_spec) {
+  out.Key("spec").BeginObject();
+  out.Member("holderIdentity", record.holder);
+  out.Member("leaseDurationSeconds", record.duration.count());
+  out.Member("acquireTime", record.acquire_time).Member("renewTime", record.renew_time);
+  out.Member("leaseTransitions", std::min<std::int64_t>(record.transitions, INT32_MAX));
+  CopyMembers(
+      out, old_spec,
+      {"holderIdentity", "leaseDurationSeconds", "acquireTime", "renewTime", "leaseTransitions"});
+  out.EndObject();
+}
+
+}  // namespace
+
+std::optional<Lease> Lease::From(base::JsonView object) {
+  Lease lease;
+  lease.resource_version_ = object["metadata"]["resourceVersion"].String();
+  if (lease.resource_version_.empty()) return std::nullopt;
+  lease.json_ = object.text();
+  const base::JsonView spec = object["spec"];
+  lease.record_ = {.holder = spec["holderIdentity"].String(),
+                   .duration = std::chrono::seconds(Int32(spec["leaseDurationSeconds"])),
+                   .acquire_time = spec["acquireTime"].String(),
+                   .renew_time = spec["renewTime"].String(),
+                   .transitions = Int32(spec["leaseTransitions"])};
+  return lease;
+}
+
+std::string Lease::NewBody(const std::string& name, const LeaseRecord& record) {
+  base::JsonWriter out;
+  out.BeginObject().Member("apiVersion", "coordination.k8s.io/v1").Member("kind", "Lease");
+  out.Key("metadata").BeginObject().Member("name", name).EndObject();
+  WriteSpec(out, record, {});
+  return out.EndObject().Take();
+}
+
+std::string Lease::UpdateBody(const LeaseRecord& record) const {
+  const auto object = base::JsonView::Trusted(json_);
+  base::JsonWriter out;
+  CopyMembers(out.BeginObject(), object, {"metadata", "spec"});
+  // The server keeps managedFields by itself when they are left out.
+  CopyMembers(out.Key("metadata").BeginObject(), object["metadata"], {"managedFields"});
+  WriteSpec(out.EndObject(), record, object["spec"]);
+  return out.EndObject().Take();
+}
+
+}  // namespace davit::election

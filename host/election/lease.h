@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "host/base/json_view.h"
+
+namespace davit::election {
+
+// The fields of a Lease's spec that an election uses.
+struct LeaseRecord {
+  std::string holder;
+  std::chrono::seconds duration{};
+  std::string acquire_time;
+  std::string renew_time;
+  std::int64_t transitions = 0;
+
+  bool operator==(const LeaseRecord&) const = default;
+};
+
+// A Lease as the server gave it.
+class Lease {
+ public:
+  // Nothing if `object` is not a stored object.
+  static std::optional<Lease> From(base::JsonView object);
+
+  // The body that creates a Lease.
+  static std::string NewBody(const std::string& name, const LeaseRecord& record);
+  // The body that replaces this very version's record, and keeps all its other fields.
+  std::string UpdateBody(const LeaseRecord& record) const;
+
+  const LeaseRecord& record() const { return record_; }
+  const std::string& resource_version() const { return resource_version_; }
+
+ private:
+  Lease() = default;
+
+  std::string json_;
+  LeaseRecord record_;
+  std::string resource_version_;
+};
+
+}  // namespace davit::election

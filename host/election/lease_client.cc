@@ -1,0 +1,77 @@
+#include "host/election/lease_client.h"
+
+#include "host/kube/resource.h"
+#include "host/kube/watch_decoder.h"
+
+namespace davit::election {
+namespace {
+
+kube::Target LeaseTarget(const std::string& name_space, const std::string& name) {
+  return {{.group = "coordination.k8s.io", .version = "v1", .plural = "leases"}, name_space, name};
+}
+
+class LeaseEvents final : public kube::WatchDecoder {
+ public:
+  explicit LeaseEvents(const std::function<bool(Lease)>& go_on) : go_on_(go_on) {}
+
+  bool failed() const { return failed_; }
+
+ private:
+  bool OnEvent(kube::WatchEventType type, base::JsonView object) override {
+    using enum kube::WatchEventType;
+    if (type == kBookmark) return true;
+    auto lease = type == kAdded || type == kModified ? Lease::From(object) : std::nullopt;
+    failed_ = !lease;
+    return lease && go_on_(std::move(*lease));
+  }
+
+  bool OnSkipped(kube::WatchEventType /*type*/, const kube::SkippedObject& /*object*/) override {
+    failed_ = true;
+    return false;
+  }
+
+  const std::function<bool(Lease)>& go_on_;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+LeaseResult LeaseClient::Get(const net::CallOptions& options) {
+  return Send("GET", name_, "", options);
+}
+
+LeaseResult LeaseClient::Create(const LeaseRecord& record, const net::CallOptions& options) {
+  return Send("POST", "", Lease::NewBody(name_, record), options);
+}
+
+LeaseResult LeaseClient::Update(const Lease& current, const LeaseRecord& record,
+                                const net::CallOptions& options) {
+  return Send("PUT", name_, current.UpdateBody(record), options);
+}
+
+bool LeaseClient::Watch(const Lease& from, std::chrono::seconds span,
+                        const net::CallOptions& options, const std::function<bool(Lease)>& go_on) {
+  kube::Target target = LeaseTarget(name_space_, "");
+  target.Query("watch", "1")
+      .Query("fieldSelector", "metadata.name=" + name_)
+      .Query("resourceVersion", from.resource_version())
+      .Query("timeoutSeconds", std::to_string(span.count()));
+  LeaseEvents events(go_on);
+  const auto response = api_->Stream({.target = target.str()}, options, events);
+  return response && response->ok() && !events.failed() && !events.broken();
+}
+
+LeaseResult LeaseClient::Send(const char* method, const std::string& name, std::string body,
+                              const net::CallOptions& options) {
+  net::Request request{
+      .method = method, .target = LeaseTarget(name_space_, name).str(), .body = std::move(body)};
+  if (!request.body.empty()) request.headers.push_back({"Content-Type", "application/json"});
+  const auto response = api_->Send(request, options);
+  if (!response || !response->ok()) return kube::ApiFailure::Of(response);
+  const auto json = base::JsonView::Parse(response->body);
+  auto lease = json ? Lease::From(*json) : std::nullopt;
+  if (!lease) return kube::ApiFailure{.message = "the server's reply is not a Lease"};
+  return std::move(*lease);
+}
+
+}  // namespace davit::election
