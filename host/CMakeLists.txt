@@ -1,9 +1,6 @@
 # One library for each folder, so that a dependency in the wrong direction fails to link.
 function(davit_host_library folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  if(NOT sources)
-    set(sources base/version.cc)
-  endif()
   add_library(davit_${folder} STATIC ${sources})
   target_include_directories(davit_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(davit_${folder} PUBLIC ${ARGN})
