@@ -1,0 +1,98 @@
+{{- /*
+What the election and each bundled plugin need, as lists of rules. A rule without a namespace is
+cluster-wide. A test holds these equal to what `davit rbac` prints.
+*/}}
+
+{{- define "davit.rules.election" }}
+{{- $namespace := .election.namespace | default .namespace }}
+- namespace: {{ $namespace | quote }}
+  apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- namespace: {{ $namespace | quote }}
+  apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ .election.name | quote }}]
+  verbs: [get, update, watch]
+{{- end }}
+
+{{- define "davit.rules.lease-labeler" }}
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list, patch, watch]
+- namespace: {{ .namespace | default "kube-system" | quote }}
+  apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [list, watch]
+{{- end }}
+
+{{- define "davit.rules.vip-release" }}
+- apiGroups: [vpc.uk8s.ucloud.cn]
+  resources: [vpcipclaims]
+  verbs: [get, list, patch, watch]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get, list]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+{{- if has (toString .manageClaims | lower) (list "true" "yes" "y" "on") }}
+- apiGroups: [vpc.uk8s.ucloud.cn]
+  resources: [vpcipclaims]
+  verbs: [delete]
+- apiGroups: [apps]
+  resources: [statefulsets]
+  verbs: [get, list, watch]
+{{- end }}
+{{- end }}
+
+{{- define "davit.rules.nodeca-daemon" }}
+{{- $namespace := .namespace | default "openshift-image-registry" | quote }}
+{{- $status := .statusResource | default dict }}
+{{- $group := dig "group" "imageregistry.operator.openshift.io" $status | quote }}
+{{- $resource := $status.resource | default "configs" }}
+{{- $name := $status.name | default "cluster" | quote }}
+- namespace: {{ $namespace }}
+  apiGroups: [apps]
+  resources: [daemonsets]
+  verbs: [list, watch]
+- namespace: {{ $namespace }}
+  apiGroups: [apps]
+  resources: [daemonsets]
+  resourceNames: [node-ca]
+  verbs: [create, patch]
+- namespace: {{ $namespace }}
+  apiGroups: [""]
+  resources: [services]
+  verbs: [list, watch]
+- namespace: {{ $namespace }}
+  apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+- namespace: {{ $status.namespace | default "" | quote }}
+  apiGroups: [{{ $group }}]
+  resources: [{{ $resource | quote }}]
+  resourceNames: [{{ $name }}]
+  verbs: [get, list, watch]
+- namespace: {{ $status.namespace | default "" | quote }}
+  apiGroups: [{{ $group }}]
+  resources: [{{ printf "%s/status" $resource | quote }}]
+  resourceNames: [{{ $name }}]
+  verbs: [patch]
+{{- end }}
+
+{{- define "davit.rules" }}
+{{- $config := include "davit.config" . | fromYaml }}
+{{- if ne (toString $config.leaderElection.enabled) "false" }}
+  {{- include "davit.rules.election" (dict "election" $config.leaderElection "namespace" .Release.Namespace) }}
+{{- end }}
+{{- range $config.plugins }}
+  {{- $file := include "davit.pluginFile" . }}
+  {{- if has $file (list "lease-labeler" "vip-release" "nodeca-daemon") }}
+    {{- include (printf "davit.rules.%s" $file) (.config | default dict) }}
+  {{- end }}
+{{- end }}
+{{- with .Values.rbac.extraRules }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,37 @@
+{{- if .Values.rbac.create }}
+{{- $account := include "davit.serviceAccount" . }}
+{{- $name := printf "davit:%s:%s" .Release.Namespace $account | quote }}
+{{- $byNamespace := dict }}
+{{- range include "davit.rules" . | fromYamlArray }}
+  {{- $namespace := .namespace | default "" }}
+  {{- $_ := set $byNamespace $namespace (append (get $byNamespace $namespace | default list) (omit . "namespace")) }}
+{{- end }}
+{{- range $namespace, $rules := $byNamespace }}
+{{- $role := ternary "ClusterRole" "Role" (empty $namespace) }}
+{{- range $kind := list $role (printf "%sBinding" $role) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  name: {{ $name }}
+  {{- with $namespace }}
+  namespace: {{ . | quote }}
+  {{- end }}
+  labels:
+    {{- include "davit.labels" $ | nindent 4 }}
+{{- if eq $kind $role }}
+rules:
+  {{- $rules | uniq | toYaml | nindent 2 }}
+{{- else }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $role }}
+  name: {{ $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $account | quote }}
+    namespace: {{ $.Release.Namespace | quote }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
