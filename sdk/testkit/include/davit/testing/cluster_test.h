@@ -33,7 +33,6 @@ class ClusterTest : public ::testing::Test {
   }
   static ApiClient& client() { return cluster().client(); }
 
- protected:
   ClusterTest()
       : namespace_(
             client()
@@ -54,6 +53,7 @@ class ClusterTest : public ::testing::Test {
     }
   }
 
+ protected:
   const std::string& ns() const { return namespace_; }
 
   // Unless `options` has a kubeconfig, the host gets one from `access`, in which the user defaults
