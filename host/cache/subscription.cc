@@ -103,9 +103,12 @@ void Subscription::RecordWrite(base::JsonView object) {
   const std::lock_guard lock(informer_->mutex_);
   Overlay::Write write{.version = identity.version};
   if (selected && !kube::VersionReached(informer_->version_, identity.version)) {
-    // With all subscribers' fields, so that a successor can take the write over.
+    // With all that the store has or will have, so that a successor can take the write over.
+    const auto& stored = informer_->stored_;
+    const auto& wanted = informer_->wanted_;
     std::string projected;
-    informer_->wanted_->Apply(object, projected);
+    (stored && stored->fields().Covers(wanted->fields()) ? stored : wanted)
+        ->Apply(object, projected);
     write.object = std::make_shared<Object>(identity, Packed{projected});
   }
   Record(identity.key, std::move(write));
