@@ -19,7 +19,7 @@ using ::testing::HasSubstr;
 std::string Logged(LogFormat format, std::string_view message, const LogFields& fields) {
   SetLogFormat(format);
   ::testing::internal::CaptureStderr();
-  Logger({{"plugin", "p"}}).Warn(message, fields);
+  Logger().With({{"plugin", "p"}}).Warn(message, fields);
   SetLogFormat(LogFormat::kText);
   return ::testing::internal::GetCapturedStderr();
 }
@@ -56,7 +56,8 @@ TEST(EncodingTest, Base64AndMicroTimeAreAsTheServerReadsThem) {
   EXPECT_EQ(Base64Encode("davit"), "ZGF2aXQ=");
   EXPECT_EQ(Base64Decode("ZGF2\r\naXQ="), "davit");
   EXPECT_EQ(Base64Decode("ZG=2aXQ="), std::nullopt);
-  EXPECT_EQ(FormatMicroTime(std::chrono::system_clock::time_point(Duration(1'000'120'999))),
+  EXPECT_EQ(FormatMicroTime(
+                std::chrono::system_clock::time_point(std::chrono::nanoseconds(1'000'120'999))),
             "1970-01-01T00:00:01.000120Z");
 }
 
