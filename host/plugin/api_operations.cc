@@ -102,6 +102,14 @@ std::string AddListQuery(kube::Target& target, const Payload& request) {
   return fields ? fields->SelectedName() : "";
 }
 
+// The target of a create has no name, so the log takes it from the object.
+base::LogFields NewObjectFields(const Access& access, const Payload& request) {
+  if (!access.name.empty()) return {};
+  const JsonView metadata = request.Typed("object", JsonType::kObject)["metadata"];
+  const char* const member = metadata["name"].exists() ? "name" : "generateName";
+  return {{member, metadata[member].String()}};
+}
+
 // These hand the request to something behind the server, which knows no dry run.
 bool IsPassedOn(std::string_view subresource) {
   return subresource == "proxy" || subresource == "exec" || subresource == "attach" ||
@@ -124,7 +132,7 @@ davit_status ApiOperations::Invoke(Caller& caller, std::uint32_t operation, cons
   if (writes && gate_.dry_run()) {
     gate_.RequireMandate(caller);
     telemetry_.log.Write(base::LogLevel::kInfo, "dry run: " + call.access.ToString(),
-                         caller.Fields());
+                         caller.Fields(NewObjectFields(call.access, request)));
     if (IsPassedOn(call.access.subresource)) throw Refusal(DAVIT_DRY_RUN, "dry run");
   }
   net::Response response = gate_.CallApi(caller, call.request);
