@@ -163,7 +163,7 @@ TEST_P(PermissionTest, ACallBeyondTheDeclaredRuleIsRefusedUnsentAndTheMissingRul
                                                          {"names", Json::Array({"trigger"})},
                                                          {"verbs", Json::Array({"patch"})}}});
   const auto patch = [&](const Json& difference) {
-    Json request = Target("trigger", {{"patch", {{"data", {{"other", "1"}}}}}});
+    Json request = Target("trigger", {{"patch", Json::Object()}});
     return Invoke(DAVIT_OP_PATCH, request.Merge(difference));
   };
   const Json object = {{"object", ConfigMap("trigger").With()}};

@@ -136,6 +136,37 @@ TEST_F(IsolationTest, AKeyThatAlwaysCrashesTheChildDoesNotStarveTheOthers) {
   }));
 }
 
+TEST_F(IsolationTest, NorDoesAnObjectThatAlwaysCrashesItsChangeHandler) {
+  subject_.SetWatchMember("handler", true);
+  subject_.On(DAVIT_HOOK_CHANGE, "a-poison", {Step("segfault")});
+  Put("a-poison");
+  Put("other");
+
+  HostProcess& host = StartHost({.config = ConfigWith({subject_.Entry()})});
+
+  subject_.Await(Reconciled("other"));
+  ASSERT_TRUE(Eventually([&] { return Restarts(host) >= 2; }));
+  ProveWorking(subject_);
+}
+
+TEST_F(IsolationTest, APendingDeleteOutlivesTheChildThatItCrashed) {
+  subject_.SetWatchMember("handler", true);
+  subject_.On(DAVIT_HOOK_CHANGE, "gone", {Step("segfault", {{"unless", subject_.release_file()}})});
+  subject_.Release();
+  Put("gone");
+  HostProcess& host = RunBoth();
+  std::filesystem::remove(subject_.release_file());
+
+  client().Delete(ConfigMap("gone"));
+  ASSERT_TRUE(Eventually([&] { return Restarts(host) > 0; }));
+  subject_.Release();
+
+  EXPECT_TRUE(Eventually([&] {
+    const auto handled = subject_.Journal({{"event", "end"}, {"hook", DAVIT_HOOK_CHANGE}});
+    return handled.back().At("payload.type") == "delete";
+  }));
+}
+
 TEST_F(IsolationTest, ATombstoneOutlivesTheChildThatItCrashed) {
   subject_.SetWatchMember("triggers", Json::Array({{{"controller", 0}, {"map", "tombstone"}}}));
   subject_.OnReconcile("gone", {Step("segfault", {{"unless", subject_.release_file()}})});

@@ -300,7 +300,7 @@ TEST_F(RefusedReloadTest, APluginFileThatCannotBeLoadedLeavesTheOldVersionRunnin
   testing::WriteFile(subject_.file(), ReadFile(FixtureFile("future_level")));
   ExpectRefusal(host, {"puppet.so", "level 99"});
   fs::remove(subject_.file());
-  ExpectRefusal(host, {"puppet.so", "No such file"});
+  ExpectRefusal(host, {"puppet.so", "no such file"});
 }
 
 TEST_F(RefusedReloadTest, AVersionThatFailsToStartLeavesTheOldOneRunning) {

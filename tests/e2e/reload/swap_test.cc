@@ -131,6 +131,22 @@ TEST_P(SwapTest, ADeleteThatTheOldHandlerNeverAcceptedReachesTheNewOne) {
   EXPECT_EQ(change.At("object.data.value"), "last words");
 }
 
+TEST_P(SwapTest, ADeleteDuringTheDrainReachesTheNewHandler) {
+  puppet_.SetWatchMember("handler", true);
+  Put("during");
+  const Puppet bystander("bystander", ns());
+  BeginDraining({bystander.Entry()});
+
+  client().Delete(ConfigMap("during"));
+  ProveWorking(bystander);
+  puppet_.Release();
+
+  EXPECT_TRUE(Eventually([&] {
+    const auto changes = puppet_.Journal(New(Began(DAVIT_HOOK_CHANGE, {{"name", "during"}})));
+    return !changes.empty() && changes.back().At("payload.type") == "delete";
+  }));
+}
+
 TEST_P(SwapTest, TombstonesFromBeforeAndDuringTheDrainReachTheNewVersion) {
   const Json by_name = {{"controller", 0}, {"map", "self"}, {"namePrefix", "busy"}};
   puppet_.SetWatchMember("triggers",
