@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "davit/text.h"
@@ -113,7 +114,7 @@ TEST(PathTest, TextGivesKeysAndComesBack) {
 
 TEST(PathTest, MalformedTextIsRefused) {
   for (const char* text : {".a", "a.", "a..b", "a[", "a[]", "a[b]", "a[\"b]", "a[0]b", "a]"}) {
-    EXPECT_THROW(Path(std::string(text)).ToString(), BadRequest) << text;
+    EXPECT_THROW(std::ignore = Path(std::string(text)), BadRequest) << text;
   }
 }
 
