@@ -15,6 +15,8 @@ namespace {
 
 using base::JsonView;
 
+constexpr double kSlowReconcileSeconds = 5;
+
 std::string Ago(JsonView seconds) {
   constexpr double kYear = 365 * 86400;
   const auto number = seconds.Number();
@@ -90,6 +92,10 @@ void AddControllerNotes(JsonView controller, bool running, std::vector<std::stri
     notes.push_back(
         fmt::format("deleted objects that wait for {}: {}", name, controller["tombstones"].text()));
   }
+  if (controller["longestRunningSeconds"].Number() >= kSlowReconcileSeconds) {
+    notes.push_back(fmt::format("a reconcile of {} began {} and still runs", name,
+                                Ago(controller["longestRunningSeconds"])));
+  }
   const auto is_zero = [&](const char* key) { return controller[key].Int() == 0; };
   if (running && is_zero("reconciles") && is_zero("queueDepth") && is_zero("activeWorkers")) {
     notes.push_back(name + " has had nothing to do: no object has queued a key for it");
@@ -126,6 +132,9 @@ std::vector<std::string> NotesOn(JsonView plugin, JsonView status) {
   std::vector<std::string> notes;
   const std::string message = plugin["message"].String();
   if (!message.empty()) notes.push_back(message);
+  for (const std::string& permission : PlainTexts(plugin["missingPermissions"])) {
+    notes.push_back("missing permission: " + permission);
+  }
   if (plugin["state"].IsString("standby")) notes.emplace_back("only the leader reconciles");
   if (plugin["dryRun"].IsTrue()) notes.emplace_back("dry run: its writes are logged, and not made");
   for (const JsonView controller : plugin["controllers"].Elements()) {

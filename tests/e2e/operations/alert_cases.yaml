@@ -1,0 +1,113 @@
+# For `promtool test rules`. Each case has series that must fire beside series that must not.
+rule_files: [../../../deploy/helm/davit/files/alerts.yaml]
+tests:
+  - name: every host is gone
+    interval: 1m
+    input_series:
+      - {series: 'davit_build_info{job="d",instance="a"}', values: 1x5 stale}
+    alert_rule_test:
+      - {alertname: DavitAbsent, eval_time: 8m}
+      - alertname: DavitAbsent
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: No Davit host can be scraped.}
+
+  - name: a handover is quiet, a lasting vacancy is not, and other programs do not count
+    interval: 1m
+    input_series:
+      - {series: 'davit_build_info{job="d",instance="a"}', values: 1x20}
+      - {series: 'davit_build_info{job="d",instance="b"}', values: 1x20}
+      - {series: 'leader_election_master_status{job="d",instance="a",name="l"}', values: 1 1 0x18}
+      - {series: 'leader_election_master_status{job="d",instance="b",name="l"}', values: 0 0 0 1x5 0x10}
+      - {series: 'leader_election_master_status{job="go",instance="c",name="m"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: DavitNoLeader, eval_time: 2m}
+      - {alertname: DavitNoLeader, eval_time: 7m}
+      - alertname: DavitNoLeader
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: d, name: l}
+            exp_annotations: {summary: "No host holds the Lease l, so nothing is reconciled."}
+
+  - name: a plugin that runs nowhere, and one that keeps crashing
+    interval: 1m
+    input_series:
+      - {series: 'davit_plugin_state{job="d",instance="a",plugin="ok",state="running"}', values: 1x20}
+      - {series: 'davit_plugin_state{job="d",instance="b",plugin="ok",state="running"}', values: 0x20}
+      - {series: 'davit_plugin_state{job="d",instance="a",plugin="p",state="running"}', values: 0x20}
+      - {series: 'davit_plugin_restarts_total{job="d",instance="a",plugin="ok"}', values: 0x5 1x15}
+      - {series: 'davit_plugin_restarts_total{job="d",instance="a",plugin="p"}', values: 0+1x20}
+    alert_rule_test:
+      - {alertname: DavitPluginNotRunning, eval_time: 5m}
+      - alertname: DavitPluginNotRunning
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d, plugin: p}
+            exp_annotations: {summary: "Plugin p runs on no host; `davit status` says why."}
+      - alertname: DavitPluginRestarting
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d, plugin: p}
+            exp_annotations: {summary: The process of plugin p keeps being replaced.}
+
+  - name: one key that fails at the longest backoff fires, and a burst does not
+    interval: 1m
+    input_series:
+      - series: 'controller_runtime_reconcile_errors_total{job="d",plugin="p",controller="c"}'
+        values: 0 1x16 2x16 3x16
+      - series: 'controller_runtime_reconcile_errors_total{job="d",plugin="ok",controller="c"}'
+        values: 0 50x50
+    alert_rule_test:
+      - alertname: DavitReconcileErrors
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d, plugin: p, controller: c}
+            exp_annotations: {summary: Reconciles of p/c keep failing.}
+
+  - name: a stuck queue fires, and neither a busy one nor a standby's does
+    interval: 1m
+    input_series:
+      - {series: 'davit_plugin_state{job="d",instance="a",plugin="p",state="running"}', values: 1x20}
+      - {series: 'davit_plugin_state{job="d",instance="b",plugin="p",state="running"}', values: 0x20}
+      - {series: 'workqueue_depth{job="d",instance="a",plugin="p",controller="stuck"}', values: 5x20}
+      - {series: 'workqueue_depth{job="d",instance="a",plugin="p",controller="busy"}', values: 5x20}
+      - {series: 'workqueue_depth{job="d",instance="b",plugin="p",controller="stuck"}', values: 5x20}
+      - series: 'workqueue_work_duration_seconds_count{job="d",instance="a",plugin="p",controller="stuck"}'
+        values: 7x20
+      - series: 'workqueue_work_duration_seconds_count{job="d",instance="a",plugin="p",controller="busy"}'
+        values: 0+9x20
+    alert_rule_test:
+      - alertname: DavitQueueStuck
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d, instance: a, plugin: p, controller: stuck}
+            exp_annotations: {summary: "Keys wait for p/stuck, and no reconcile ends."}
+
+  - name: a silent watch fires, and one whose resource is not served does not
+    interval: 1m
+    input_series:
+      - {series: 'davit_watch_last_contact_timestamp_seconds{job="d",resource="nodes"}', values: 1x20}
+      - {series: 'davit_watch_last_contact_timestamp_seconds{job="d",resource="pods"}', values: 0+60x20}
+      - {series: 'davit_watch_last_contact_timestamp_seconds{job="d",resource="crs"}', values: 1x20}
+      - {series: 'davit_cache_synced{job="d",resource="nodes"}', values: 1x20}
+      - {series: 'davit_cache_synced{job="d",resource="pods"}', values: 1x20}
+      - {series: 'davit_cache_synced{job="d",resource="crs"}', values: 0x20}
+    alert_rule_test:
+      - alertname: DavitWatchStale
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d, resource: nodes}
+            exp_annotations: {summary: The cache of nodes has lost contact with the API server.}
+
+  - name: a refused reload fires unless it is mended
+    interval: 1m
+    input_series:
+      - {series: 'davit_config_last_reload_successful{job="d",instance="a"}', values: 1 0x20}
+      - {series: 'davit_config_last_reload_successful{job="d",instance="b"}', values: 1 0 0 1x18}
+    alert_rule_test:
+      - alertname: DavitReloadFailed
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d, instance: a}
+            exp_annotations: {summary: A config or plugin file was refused; a restart of a may fail.}

@@ -1,0 +1,243 @@
+#include <gmock/gmock.h>
+
+#include <map>
+#include <set>
+
+#include "davit/testing/cluster_test.h"
+#include "tests/e2e/operations/support.h"
+#include "tests/support/plugin_objects.h"
+
+namespace davit::test {
+namespace {
+
+using testing::Eventually;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using testing::Ref;
+
+std::string Render(const std::string& values) {
+  return OutputOf({"helm", "template", "davit", kChart, "-n", "davit-system", "-f", "-"},
+                  {.input = values});
+}
+
+// By "KIND NAMESPACE/NAME".
+std::map<std::string, Json> Objects(const std::string& yaml) {
+  std::map<std::string, Json> objects;
+  for (const Json& object : ParseYaml(yaml)) {
+    const Ref ref(object);
+    objects[ref.kind + " " + ref.name_space + "/" + ref.name] = object;
+  }
+  return objects;
+}
+
+constexpr const char* kConfigMap = "ConfigMap davit-system/davit";
+constexpr const char* kDeployment = "Deployment davit-system/davit";
+
+std::string ConfigIn(const Json& config_map) {
+  return config_map["data"]["config.yaml"].AsString();
+}
+
+// One line for each verb that is granted on each thing, and one for each binding.
+std::set<std::string> Grants(const std::string& yaml) {
+  std::set<std::string> grants;
+  for (const auto& [id, object] : Objects(yaml)) {
+    if (object.Has("roleRef")) {
+      grants.insert(id + " " + object.At("roleRef.kind").AsString() + " " +
+                    object.At("roleRef.name").AsString() + " to " +
+                    object["subjects"][0]["namespace"].AsString() + "/" +
+                    object["subjects"][0]["name"].AsString());
+    }
+    for (const Json& rule : object["rules"].items()) {
+      for (const Json& verb : rule["verbs"].items()) {
+        grants.insert(id + " " + verb.AsString() + rule["apiGroups"].Dump() +
+                      rule["resources"].Dump() + rule["resourceNames"].Dump());
+      }
+    }
+  }
+  return grants;
+}
+
+std::string DavitRbac(const std::string& config) {
+  const testing::TempDir folder;
+  return OutputOf({testing::DavitProgram(), "rbac", "--config", folder.Write("c.yaml", config),
+                   "--namespace", "davit-system", "--service-account", "davit"});
+}
+
+TEST(ChartTest, ThePlainManifestsAreTheChartsDefaults) {
+  auto chart = Objects(Render("{}"));
+  auto plain = Objects(OutputOf({"kustomize", "build", kDeployDir + "/kustomize"}));
+  EXPECT_EQ(plain.erase("Namespace /davit-system"), 1);
+  for (auto* objects : {&chart, &plain}) {
+    Json& config_map = objects->at(kConfigMap);
+    config_map.Edit("data") = ParseYaml(ConfigIn(config_map)).at(0);
+  }
+  EXPECT_EQ(plain, chart);
+}
+
+TEST(ChartTest, ItGrantsWhatDavitRbacPrints) {
+  for (const char* values : {
+           "{}",
+           "config: {plugins: [{name: lease-labeler, config: {label: a}}, {name: vip-release},"
+           " {name: nodeca-daemon}]}",
+           "config: {plugins: [{name: vip-release, config: {manageClaims: true}},"
+           " {name: nodeca-daemon, enabled: false}], leaderElection: {name: l, namespace: '1'}}",
+           "{replicas: 1, config: {leaderElection: {enabled: false}, plugins: ["
+           " {name: l2, path: lease-labeler.so, config: {label: a, namespace: cilium}},"
+           " {name: nodeca-daemon, config: {namespace: ca, statusResource:"
+           "  {group: '', resource: services, namespace: s, name: o}}}]}}",
+       }) {
+    const std::string chart = Render(values);
+    const std::set<std::string> granted = Grants(chart);
+    EXPECT_EQ(granted, Grants(DavitRbac(ConfigIn(Objects(chart).at(kConfigMap))))) << values;
+    EXPECT_THAT(granted, ::testing::Each(::testing::Not(HasSubstr("*"))));
+    EXPECT_FALSE(granted.empty());
+  }
+}
+
+TEST(ChartTest, EnablingAPluginChangesTheConfigAndNotThePods) {
+  const auto before = Objects(Render("{}"));
+  const auto after = Objects(Render("config: {plugins: [{name: vip-release}]}"));
+  EXPECT_NE(after.at(kConfigMap), before.at(kConfigMap));
+  EXPECT_EQ(after.at(kDeployment), before.at(kDeployment));
+}
+
+TEST(ChartTest, WrongValuesAreRefused) {
+  for (const auto& [values, cause] : std::map<std::string, std::string>{
+           {"replicaCount: 3", "replicaCount"},
+           {"config: {plugins: [{name: a, worker: 1}]}", "worker"},
+           {"config: {shutdownTimeout: 30}", "shutdownTimeout"},
+           {"config: {leaderElection: {enabled: false}}", "every replica would write"}}) {
+    EXPECT_THAT([&] { Render(values); },
+                ::testing::ThrowsMessage<std::runtime_error>(HasSubstr(cause)));
+  }
+}
+
+TEST(ChartTest, ItHasTheHostsVersionAndTheConfigsSchema) {
+  const Json chart = ParseYaml(testing::ReadFile(kChart + "/Chart.yaml")).at(0);
+  EXPECT_THAT(OutputOf({testing::DavitProgram(), "version"}),
+              HasSubstr(chart["appVersion"].AsString()));
+  Json embedded = Json::Parse(testing::ReadFile(kChart + "/values.schema.json"))["definitions"];
+  embedded.Erase("stringMap");
+  EXPECT_EQ(embedded,
+            Json::Parse(testing::ReadFile(kDeployDir + "/config.schema.json"))["definitions"]);
+}
+
+class InstallTest : public testing::ClusterTest {
+ protected:
+  InstallTest() {
+    client().Patch(Ref("v1", "Namespace", "", ns()),
+                   {{"metadata",
+                     {{"labels",
+                       {{"pod-security.kubernetes.io/enforce", "restricted"},
+                        {"pod-security.kubernetes.io/warn", "restricted"}}}}}});
+  }
+
+  static void ApplyStrictly(std::vector<std::string> source, const std::string& input = {}) {
+    source.insert(source.begin(), {"apply", "--validate=strict", "--warnings-as-errors"});
+    const testing::CommandResult result = cluster().Kubectl(source, input);
+    EXPECT_EQ(result.status, 0);
+    EXPECT_EQ(result.err, "");
+  }
+
+  // The level is enforced on Pods alone, and no controller is here to make one.
+  static void CreatePodOf(const std::string& name_space, const std::string& deployment) {
+    const Json spec =
+        client().Get(Ref("apps/v1", "Deployment", name_space, deployment)).At("spec.template.spec");
+    EXPECT_NO_THROW(client().Create(Ref("v1", "Pod", name_space, "davit").With({{"spec", spec}})));
+  }
+
+  void HelmInstall(const Json& values) {
+    OutputOf({"helm", "install", "prod", kChart, "-n", ns(), "--kubeconfig", cluster().kubeconfig(),
+              "-f", "-"},
+             {.environment = {{"HOME", folder_.path()}}, .input = values.Dump()});
+  }
+
+  testing::TempDir folder_;
+};
+
+TEST_F(InstallTest, ThePlainManifestsPassStrictValidationAndTheRestrictedLevel) {
+  ApplyStrictly({"-k", kDeployDir + "/kustomize"});
+  CreatePodOf("davit-system", "davit");
+}
+
+TEST_F(InstallTest, TheChartWithEveryOptionPassesStrictValidationAndTheRestrictedLevel) {
+  const std::string group = "monitoring.coreos.com";
+  client().InstallCrd(testing::SchemalessCrd(group, "ServiceMonitor", "servicemonitors"));
+  client().InstallCrd(testing::SchemalessCrd(group, "PrometheusRule", "prometheusrules"));
+  const std::string manifests =
+      OutputOf({"helm", "template", "all", kChart, "-n", ns(), "-f", "-"}, {.input = R"(
+config: {plugins: [{name: vip-release}, {name: acme}]}
+pluginImages: [{name: acme, image: acme}]
+cloudCredentials: {secretName: keys}
+rbac: {extraRules: [{namespace: default, apiGroups: [""], resources: [pods], verbs: [get]}]}
+serviceMonitor: {enabled: true, labels: {release: a}}
+alerts: {enabled: true, labels: {release: a}}
+dashboard: {enabled: true}
+networkPolicy: {enabled: true, from: [{podSelector: {}}]}
+env: [{name: A, value: b}]
+podLabels: {a: b}
+podAnnotations: {a: b}
+nodeSelector: {a: b}
+tolerations: [{operator: Exists}]
+imagePullSecrets: [{name: pull}]
+)"});
+  for (const Json& object : ParseYaml(manifests)) {
+    const Ref ref(object);
+    EXPECT_EQ(ref.name_space.empty(), ref.kind.starts_with("Cluster")) << ref.kind;
+  }
+  ApplyStrictly({"-f", "-"}, manifests);
+  CreatePodOf(ns(), "all-davit");
+  EXPECT_THAT(client().Get(Ref(group + "/v1", "PrometheusRule", ns(), "all-davit"))["spec"].Dump(),
+              HasSubstr(R"(davit_build_info{job=\"all-davit\", namespace=\")" + ns()));
+}
+
+TEST_F(InstallTest, AllThreePluginsWorkWithTheChartsConfigAndServiceAccount) {
+  UcloudStandIn cloud;
+  cloud.WriteKeys(folder_ / "keys");
+  const testing::ReservedPort port;
+  const Json vip = {{"endpoint", cloud.url()},
+                    {"region", UcloudStandIn::kRegion},
+                    {"projectId", UcloudStandIn::kProjectId},
+                    {"credentialsDir", folder_ / "keys"}};
+  Json config = testing::ConfigWith({LabelerFor(ns()),
+                                     {{"name", "vip-release"}, {"config", vip}},
+                                     {{"name", "nodeca-daemon"}, {"config", {{"image", "sh"}}}}});
+  config.Set("server.address", port.address());
+  config.Set("stateDir", folder_.path());
+  HelmInstall(
+      {{"config", config}, {"prerequisites", {{"vipRelease", true}, {"nodecaDaemon", true}}}});
+  CreatePodOf(ns(), "prod-davit");
+  ASSERT_TRUE(Eventually([&] { return client().Create(NewOperatorResource()).IsObject(); }));
+
+  const testing::User account = cluster().ServiceAccountUser(ns(), "prod-davit");
+  testing::Environment pod = AsInCluster(cluster(), account, ns(), folder_ / "account");
+  pod["DAVIT_SERVICE_ACCOUNT_DIR"] = folder_ / "account";
+  testing::HostProcess host(
+      {.config = ConfigIn(client().Get(Ref("v1", "ConfigMap", ns(), "prod-davit"))),
+       .environment = pod});
+  ASSERT_TRUE(host.WaitUntilReady()) << host.Log();
+
+  EXPECT_TRUE(LabelsAHolder(client(), ns()));
+  EXPECT_TRUE(client().Find(Ref("coordination.k8s.io/v1", "Lease", ns(), "prod")));
+  EXPECT_TRUE(Eventually([&] {
+    return ConditionOf(client().Get(NewOperatorResource()), "NodeCADaemonAvailable")["reason"] ==
+           "NoAvailableReplicas";
+  }));
+  cloud.Allocate({.ip = "10.9.0.7"});
+  const Json claim = client().Create(NewClaim(ns(), "web-0", {.ip = "10.9.0.7"}));
+  ASSERT_TRUE(Eventually([&] { return client().Get(claim)["metadata"].Has("finalizers"); }));
+  client().Delete(claim);
+  EXPECT_TRUE(Eventually([&] { return !client().Find(claim) && !cloud.Has("10.9.0.7"); }));
+  for (const std::string& name_space : {ns(), std::string("openshift-image-registry")}) {
+    EXPECT_TRUE(Eventually([&] { return !client().List(Ref("v1", "Event", name_space)).empty(); }));
+  }
+
+  EXPECT_EQ(host.Terminate(), 0);
+  EXPECT_THAT(host.LogLines({"missing permission"}), IsEmpty());
+  const auto requests = cluster().Requests(account);
+  EXPECT_FALSE(requests.empty());
+  for (const auto& request : requests) EXPECT_NE(request.code, 403) << request.uri;
+}
+
+}  // namespace
+}  // namespace davit::test
