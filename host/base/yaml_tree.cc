@@ -83,7 +83,10 @@ class TreeBuilder final : public YAML::EventHandler {
     }
     YamlPosition position = error.mark.is_null() ? latest_ : PositionOf(error.mark);
     position.line = std::min(position.line, static_cast<int>(lines_.size()));
-    for (int line = latest_.line; line <= position.line; ++line) CheckIndentation(line);
+    for (int line = latest_.line; line <= position.line; ++line) {
+      CheckIndentation(line);
+      BlamePastedText(line);
+    }
     if (error.msg == YAML::ErrorMsg::MAP_VALUE || error.msg == YAML::ErrorMsg::END_OF_MAP ||
         error.msg == YAML::ErrorMsg::END_OF_SEQ) {
       Fail(position, "not valid YAML: check the indentation, and quote a value that holds \": \"");
@@ -123,6 +126,18 @@ class TreeBuilder final : public YAML::EventHandler {
     if (first == std::string_view::npos || text[first] == '#') return;
     if (const size_t tab = text.substr(0, first).find('\t'); tab != std::string_view::npos) {
       Fail({line, static_cast<int>(tab) + 1}, "a tab cannot indent YAML; use spaces");
+    }
+  }
+
+  // For a line near a syntax error: what pasting from a page or from other languages brings along.
+  void BlamePastedText(int line) const {
+    const std::string_view text = lines_[line - 1];
+    const size_t first = std::min(text.find_first_not_of(" \t"), text.size());
+    const YamlPosition start = {line, static_cast<int>(first) + 1};
+    if (text.substr(first).starts_with("```")) Fail(start, "remove this Markdown code fence");
+    if (text.substr(first).starts_with("//")) Fail(start, "a comment begins with #, not //");
+    if (const size_t space = text.find("\u00a0"); space != std::string_view::npos) {
+      Fail({line, static_cast<int>(space) + 1}, "a no-break space stands here; use a plain space");
     }
   }
 

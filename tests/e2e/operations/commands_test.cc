@@ -172,13 +172,12 @@ class LiveStatusTest : public testing::ClusterTest {
 };
 
 TEST_F(LiveStatusTest, SaysWhyAPluginDoesNothing) {
-  const Json config = testing::ConfigWith({LabelerFor(ns())});
+  const Json config = testing::ConfigWith({LabelerFor("typo")});
   testing::HostProcess& leader = StartHost({.config = config});
-  ExpectStatus(leader,
-               AllOf(ContainsRegex("Leader: +this host"),
-                     ContainsRegex("lease-labeler +[0-9.]+ +running +none"),
-                     HasSubstr("there are no leases.coordination.k8s.io in namespace " + ns()),
-                     ContainsRegex("nodes +- +- +yes .* ago +lease-labeler")));
+  ExpectStatus(leader, AllOf(ContainsRegex("Leader: +this host"),
+                             ContainsRegex("lease-labeler +[0-9.]+ +running +none"),
+                             HasSubstr("there are no leases.coordination.k8s.io in namespace typo"),
+                             ContainsRegex("nodes +- +- +yes .* ago +lease-labeler")));
   ExpectStatus(StartHost({.config = config}),
                AllOf(HasSubstr("this host is a standby"), HasSubstr("only the leader reconciles")));
   leader.WriteConfig(testing::ConfigWith({{{"name", "absent"}}}));

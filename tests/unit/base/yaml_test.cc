@@ -88,6 +88,9 @@ TEST(YamlTest, FaultsAreNamedWithTheirPlace) {
            {"<<: 1\n", "can only merge mappings"},
            {"a: 1\nb: caf\xE9\n", "f:2:7: this is not UTF-8"},
            {"a: 1\nb: \0\n"s, "f:2:4: the control character 0x00"},
+           {"```yaml\na: 1\n```\n", "f:1:1: remove this Markdown code fence"},
+           {"a: 1\nb:\u00a02\nc: 3\n", "f:2:3: a no-break space"},
+           {"{\n  // why\n  \"a\": 1,\n  \"b\": 2\n}", "f:2:3: a comment begins with #"},
            {",\n", "not valid YAML"},
        }) {
     EXPECT_THAT(ParseError(text), HasSubstr(message)) << text;

@@ -6,7 +6,14 @@
   {{- $namespace := .namespace | default "" }}
   {{- $_ := set $byNamespace $namespace (append (get $byNamespace $namespace | default list) (omit . "namespace")) }}
 {{- end }}
-{{- range $namespace, $rules := $byNamespace }}
+{{- range $namespace, $listed := $byNamespace }}
+{{- $rules := list }}
+{{- range $listed }}
+  {{- /* A Role need not repeat what the ClusterRole grants. */}}
+  {{- if not (and $namespace (has . (get $byNamespace "" | default list))) }}
+    {{- $rules = append $rules . }}
+  {{- end }}
+{{- end }}
 {{- $role := ternary "ClusterRole" "Role" (empty $namespace) }}
 {{- range $kind := list $role (printf "%sBinding" $role) }}
 ---
