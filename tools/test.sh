@@ -1,6 +1,17 @@
 # shellcheck shell=bash
 # ./dev test
 
+# compile_tests FOLDER [CTEST ARGS]: only the tests that are picked, if each is a target's name.
+compile_tests() {
+  local name targets=()
+  (($# == 1)) || mapfile -t targets < <(ctest --test-dir "$ROOT/$1" -N "${@:2}" 2>/dev/null |
+    sed -n 's/^ *Test *#[0-9]*: //p')
+  for name in "${targets[@]}"; do
+    [[ -n $(find "$ROOT/$1" -type d -name "$name.dir" -print -quit) ]] || targets=()
+  done
+  compile "$1" "${targets[@]}"
+}
+
 # run_ctest FOLDER [CTEST ARGS]
 run_ctest() {
   say "Running the tests in $1/"
@@ -18,7 +29,7 @@ run_ctest() {
 test_sanitized() {
   configure "$1" -DDAVIT_BUILD_TESTS=ON -DDAVIT_SANITIZE="$2" -DCMAKE_BUILD_TYPE=Sanitize \
     -DCMAKE_C_FLAGS_SANITIZE=-O1 -DCMAKE_CXX_FLAGS_SANITIZE=-O1
-  compile "$1"
+  compile_tests "$1" "${@:3}"
   # Crashes are left to the host's own handler, which tests exercise on purpose. The compiler flags
   # are for the projects that tests build against the instrumented test kit.
   local signals=handle_segv=0:handle_sigbus=0:handle_abort=0:handle_sigfpe=0:handle_sigill=0
@@ -38,7 +49,7 @@ command_test() {
   need_programs etcd kube-apiserver kube-controller-manager kubectl helm kustomize prometheus promtool
   if [[ -z $mode ]]; then
     configure build -DDAVIT_BUILD_TESTS=ON
-    compile build
+    compile_tests build "$@"
     run_ctest build "$@"
     return
   fi
