@@ -93,12 +93,17 @@ class ApiProxy::Watch : public net::BodySink {
   }
 
   // Adds the events that are due to `events`, and tells whether the watch ends after them.
-  std::optional<Ending> Take(std::chrono::milliseconds delay, std::string& events) {
+  // `delay` was in force at `as_of`; an event that is due only later may have a longer one.
+  std::optional<Ending> Take(Clock::time_point as_of, std::chrono::milliseconds delay,
+                             std::string& events) {
     std::unique_lock lock(mutex_);
-    const auto due = [&] { return !held_.empty() && held_.front().first + delay <= Clock::now(); };
-    changed_.wait_for(lock, std::chrono::milliseconds(20), [&] { return ending_ || due(); });
+    const auto due = [&](Clock::time_point at) {
+      return !held_.empty() && held_.front().first + delay <= at;
+    };
+    changed_.wait_for(lock, std::chrono::milliseconds(20),
+                      [&] { return ending_ || due(Clock::now()); });
     if (ending_) return ending_;
-    for (; due(); held_.pop_front()) events += held_.front().second;
+    for (; due(as_of); held_.pop_front()) events += held_.front().second;
     if (!finished_ || !held_.empty()) return std::nullopt;
     return finished_->ok() ? Ending::kClose : Ending::kCut;
   }
@@ -220,7 +225,8 @@ void ApiProxy::ServeWatch(const ProxiedRequest& request, Responder& responder) {
   std::optional<Ending> ending;
   for (bool connected = responder.BeginStream(); connected && !ending;) {
     std::string events;
-    ending = watch.Take(DelayOf(request.resource), events);
+    const Clock::time_point now = Clock::now();
+    ending = watch.Take(now, DelayOf(request.resource), events);
     connected = responder.Write(events) && responder.Pause({});
   }
   lock.lock();
