@@ -47,7 +47,7 @@ TEST_F(ClaimLifecycle, DetachesAClaimOutsideItsStatefulSetsReplicasOnceItsPodHas
     rig_->Settle();
     EXPECT_EQ(!attached(), row.detached) << row.set_patch << row.pod_runs;
 
-    rig_->Delete(kPods, key_);
+    if (row.pod_runs) rig_->Delete(kPods, key_);
     rig_->Retry();
     EXPECT_EQ(!attached(), row.detached || row.pod_runs) << row.set_patch;
   }
