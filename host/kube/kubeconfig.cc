@@ -50,6 +50,7 @@ class NamedEntries {
     std::vector<std::string> names;
     names.reserve(entries_.size());
     for (const auto& entry : entries_) names.push_back(base::Printable(entry.first));
+    std::erase(names, "");
     throw base::InputError(
         fmt::format("{}: there is no {} {}; {}", place, kind_, base::Quote(name),
                     names.empty() ? "none is defined" : base::Suggest(name, names)));

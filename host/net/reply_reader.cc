@@ -28,7 +28,7 @@ class Parser final : public http::basic_parser<false> {
   base::Status Feed(std::string_view& input) {
     while (!input.empty() && !finished()) {
       const error_code error = unfinished_.empty() ? Parse(input) : ContinueLine(input);
-      if (too_large_) return TooLarge("body", max_body_bytes_);
+      if (error == http::error::body_limit) return TooLarge("body", max_body_bytes_);
       if (error == http::error::header_limit || unfinished_.size() > kMaxReplyHeaderBytes) {
         return TooLarge("header", kMaxReplyHeaderBytes);
       }
@@ -72,11 +72,11 @@ class Parser final : public http::basic_parser<false> {
     return error;
   }
 
-  size_t Deliver(std::string_view bytes) {
+  size_t Deliver(std::string_view bytes, error_code& error) {
     if (sink_ != nullptr) {
       stopped_ = !bytes.empty() && !sink_->OnData(bytes);
     } else if (bytes.size() > max_body_bytes_ - response_.body.size()) {
-      too_large_ = true;
+      error = http::error::body_limit;
     } else {
       response_.body += bytes;
     }
@@ -91,26 +91,26 @@ class Parser final : public http::basic_parser<false> {
                      error_code& /*error*/) override {
     response_.headers.push_back({std::string(name), std::string(value)});
   }
-  void on_header_impl(error_code& /*error*/) override {
+  void on_header_impl(error_code& error) override {
     if (!response_.ok()) sink_ = nullptr;
-    if (sink_ != nullptr) sink_->OnOpen();
-  }
-  void on_body_init_impl(const boost::optional<std::uint64_t>& length,
-                         error_code& /*error*/) override {
-    if (sink_ != nullptr || !length) return;
-    if (*length > max_body_bytes_) {
-      too_large_ = true;
+    const std::uint64_t length = is_done() ? 0 : content_length().value_or(0);
+    if (sink_ != nullptr) {
+      sink_->OnOpen();
+    } else if (length > max_body_bytes_) {
+      error = http::error::body_limit;
     } else {
-      response_.body.reserve(*length);
+      response_.body.reserve(length);
     }
   }
-  size_t on_body_impl(string_view body, error_code& /*error*/) override { return Deliver(body); }
+  size_t on_body_impl(string_view body, error_code& error) override { return Deliver(body, error); }
   size_t on_chunk_body_impl(std::uint64_t /*remaining*/, string_view body,
-                            error_code& /*error*/) override {
-    return Deliver(body);
+                            error_code& error) override {
+    return Deliver(body, error);
   }
   void on_request_impl(http::verb /*verb*/, string_view /*method*/, string_view /*target*/,
                        int /*version*/, error_code& /*error*/) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/,
+                         error_code& /*error*/) override {}
   void on_chunk_header_impl(std::uint64_t /*size*/, string_view /*extensions*/,
                             error_code& /*error*/) override {}
   void on_finish_impl(error_code& /*error*/) override {}
@@ -120,7 +120,6 @@ class Parser final : public http::basic_parser<false> {
   Response response_;
   std::string unfinished_;
   bool stopped_ = false;
-  bool too_large_ = false;  // Beast loses an error that is set as the body begins.
 };
 
 }  // namespace

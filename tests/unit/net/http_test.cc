@@ -119,6 +119,15 @@ TEST(ReplyReaderTest, BodiesHeadersAndChunkFramesAreLimited) {
   }
 }
 
+TEST(ReplyReaderTest, TheReplyToHeadHasNoBodyWhateverLengthItDeclares) {
+  const std::string reply = kOk + "Content-Length: 21\r\n\r\n";
+  CannedStream stream(reply, reply.size());
+  const CallOptions options{.max_reply_bytes = 20};
+  ReplyReader reader("HEAD", nullptr);
+  EXPECT_EQ(StatusOf(reader.Read(stream, Call(options))), 200);
+  EXPECT_TRUE(reader.reusable());
+}
+
 class WebClientTest : public ::testing::Test {
  protected:
   std::unique_ptr<WebClient> client_ = NewWebClient();
