@@ -118,10 +118,13 @@ class TreeBuilder final : public YAML::EventHandler {
     FailAt(tree_.file, position, cause);
   }
 
+  std::string_view Line(int line) const {
+    return line < 1 || std::cmp_greater(line, lines_.size()) ? "" : lines_[line - 1];
+  }
+
   void CheckIndentation(int line) const {
-    if (line < 1 || std::cmp_greater(line, lines_.size())) return;
     if (!open_.empty() && open_.back().in_brackets) return;
-    const std::string_view text = lines_[line - 1];
+    const std::string_view text = Line(line);
     const size_t first = text.find_first_not_of(" \t");
     if (first == std::string_view::npos || text[first] == '#') return;
     if (const size_t tab = text.substr(0, first).find('\t'); tab != std::string_view::npos) {
@@ -131,7 +134,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   // For a line near a syntax error: what pasting from a page or from other languages brings along.
   void BlamePastedText(int line) const {
-    const std::string_view text = lines_[line - 1];
+    const std::string_view text = Line(line);
     const size_t first = std::min(text.find_first_not_of(" \t"), text.size());
     const YamlPosition start = {line, static_cast<int>(first) + 1};
     if (text.substr(first).starts_with("```")) Fail(start, "remove this Markdown code fence");
@@ -218,6 +221,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void AddMember(Collection& mapping, const YamlValue& key, const YamlValue& value) const {
     if (key.kind != Kind::kScalar) {
+      BlamePastedText(key.position.line);
       Fail(key.position, "a key must be text; quote it, and fill in any {{ template }}");
     }
     if (key.plain && key.text == "<<") {
