@@ -144,7 +144,7 @@ class Schema {
       if constexpr (kIsMap<T>) {
         if ((json.Edit(item.first) = ToJson(item.second)).IsNull()) return {};
       } else {
-        if (json.Append(ToJson(item)).items().back().IsNull()) return {};
+        if (json.Append(ToJson<typename T::value_type>(item)).items().back().IsNull()) return {};
       }
     }
     return json;

@@ -10,6 +10,7 @@
 #include "davit/client.h"
 #include "davit/json.h"
 #include "davit/object.h"
+#include "davit/text.h"
 #include "davit/times.h"
 
 namespace davit {
@@ -46,7 +47,7 @@ inline bool SetCondition(Json& conditions, const Condition& condition, Time now 
   entry->Merge({{"type", condition.type},
                 {"status", condition.status},
                 {"reason", text_or_null(condition.reason)},
-                {"message", text_or_null(condition.message)},
+                {"message", text_or_null(ToValidUtf8(condition.message))},
                 {"observedGeneration",
                  condition.observed_generation == 0 ? Json() : condition.observed_generation}});
   return *entry != before;

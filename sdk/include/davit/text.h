@@ -30,7 +30,33 @@ inline bool IsWord(std::string_view text, bool upper_case, std::string_view inne
   return !text.empty();
 }
 
+// The length of the well-formed UTF-8 sequence that starts `text`, or 0. `text` is not empty.
+inline size_t Utf8Length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return 1;
+  const size_t length = lead < 0xe0 ? 2 : (lead < 0xf0 ? 3 : 4);
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
+  uint32_t code = lead & (0x7fU >> length);
+  for (const char c : text.substr(1, length - 1)) {
+    if ((static_cast<unsigned char>(c) & 0xc0U) != 0x80) return 0;
+    code = code << 6U | (static_cast<unsigned char>(c) & 0x3fU);
+  }
+  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
+  return overlong || (code >= 0xd800 && code < 0xe000) || code > 0x10ffff ? 0 : length;
+}
+
 }  // namespace internal
+
+// Replaces each byte that is not UTF-8, which the host refuses in an object, by U+FFFD.
+inline std::string ToValidUtf8(std::string_view text) {
+  std::string valid;
+  while (!text.empty()) {
+    const size_t length = internal::Utf8Length(text);
+    valid += length == 0 ? "\xef\xbf\xbd" : text.substr(0, length);
+    text.remove_prefix(length == 0 ? 1 : length);
+  }
+  return valid;
+}
 
 // A Namespace's name.
 inline bool IsDnsLabel(std::string_view text) {

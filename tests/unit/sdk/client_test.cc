@@ -128,6 +128,13 @@ TEST(ClientTest, EventsAndMetricsReachTheHost) {
   EXPECT_EQ(probe.Metric("probe_seconds", {"x"}), 0.5);
 }
 
+TEST(ClientTest, AMessageThatQuotesStrayBytesStillArrives) {
+  Probe probe("stray bytes");
+  EXPECT_EQ(probe.Run().message, "error \xef\xbf\xbd");
+  EXPECT_EQ(probe.TakeLogs().at(0).message, "log \xef\xbf\xbd");
+  EXPECT_EQ(probe.TakeEvents().at(0).message, "event \xef\xbf\xbd");
+}
+
 TEST(ClientTest, HttpCarriesAnyBytesBothWays) {
   Probe probe("http");
   EXPECT_EQ(probe.Run().status, DAVIT_UNAVAILABLE);

@@ -166,6 +166,17 @@ TEST(TextTest, LabelKeysFollowTheServersRules) {
   }
 }
 
+TEST(TextTest, OnlyBytesThatAreNotUtf8AreReplaced) {
+  const std::string valid = "a\xc3\xa9\xe2\x82\xac\xf0\x9f\x98\x80";
+  EXPECT_EQ(ToValidUtf8(valid), valid);
+  for (const std::string bytes :
+       {"\xff", "\xc0\x80", "\xe2\x82", "\xe0\x80\x80", "\xed\xa0\x80", "\xf4\x90\x80\x80"}) {
+    std::string replaced;
+    for (size_t i = 0; i < bytes.size(); ++i) replaced += "\xef\xbf\xbd";
+    EXPECT_EQ(ToValidUtf8(bytes + valid), replaced + valid);
+  }
+}
+
 TEST(TextTest, TheHashIsFnv1a) { EXPECT_EQ(StableHash("foobar"), "85944171f73967e8"); }
 
 TEST(TextTest, Base64CarriesAnyBytes) {

@@ -91,6 +91,11 @@ class Probe : public davit::Plugin {
       client.RecordWarning(pod, "Odd", "text");
       seconds_.Observe(client, 0.25, {"x"});
     }
+    if (call_ == "stray bytes") {
+      client.LogWarn("log \xff");
+      client.RecordWarning(pod, "Odd", "event \xff");
+      throw davit::Error("error \xff");
+    }
     if (call_ == "terminal") throw davit::Terminal("never");
     if (call_ == "throw") throw 42;  // NOLINT(misc-throw-by-value-catch-by-reference)
   }

@@ -216,8 +216,10 @@ inline void Client::Enqueue(Controller controller, const Key& key, Duration afte
 
 inline void Client::Record(const Object& object, const char* type, std::string_view reason,
                            std::string_view message) const {
-  const Json request = {
-      {"object", object.Reference()}, {"type", type}, {"reason", reason}, {"message", message}};
+  const Json request = {{"object", object.Reference()},
+                        {"type", type},
+                        {"reason", reason},
+                        {"message", ToValidUtf8(message)}};
   // A lost Event is no reason to fail; one that can never be sent is the plugin's mistake.
   try {
     link_.Call(DAVIT_OP_EVENT, request);

@@ -8,6 +8,7 @@
 #include "davit/abi.h"
 #include "davit/error.h"
 #include "davit/json.h"
+#include "davit/text.h"
 
 namespace davit::internal {
 
@@ -19,9 +20,10 @@ class HostLink {
 
   [[nodiscard]] HostLink WithHandle(davit_handle handle) const { return {host_, handle}; }
 
-  // For operations whose reply, or failure, is of no use to the caller.
+  // For operations whose reply, or failure, is of no use to the caller. They carry messages, which
+  // must not be lost for quoting some stray bytes.
   davit_status Send(uint32_t operation, const Json& request) const {
-    const std::string text = request.IsNull() ? "" : request.Dump();
+    const std::string text = request.IsNull() ? "" : ToValidUtf8(request.Dump());
     return host_->invoke(handle_, operation, {text.data(), text.size()}, nullptr);
   }
 
