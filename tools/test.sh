@@ -33,7 +33,7 @@ test_sanitized() {
   # Crashes are left to the host's own handler, which tests exercise on purpose. The compiler flags
   # are for the projects that tests build against the instrumented test kit.
   local signals=handle_segv=0:handle_sigbus=0:handle_abort=0:handle_sigfpe=0:handle_sigill=0
-  ASAN_OPTIONS=$signals:exitcode=66 UBSAN_OPTIONS=print_stacktrace=1:exitcode=66 \
+  ASAN_OPTIONS=$signals:exitcode=66 UBSAN_OPTIONS=print_stacktrace=1:print_summary=1:exitcode=66 \
     TSAN_OPTIONS=$signals:halt_on_error=1:second_deadlock_stack=1 \
     CXXFLAGS=-fsanitize=$2 CFLAGS=-fsanitize=$2 run_ctest "$1" "${@:3}"
 }

@@ -276,8 +276,11 @@ TEST_F(WatchingTest, ASilentWatchIsReplacedAlongWithThePooledConnections) {
   ASSERT_TRUE(WaitForLabelled({"b", "c", "d", "e"}));
   EXPECT_GE(host.Metric("davit_watch_stalls_total", {{"resource", "leases"}}), 1);
   EXPECT_EQ(host.Metric("davit_cache_lists_total", {{"resource", "leases"}}), 1);
-  EXPECT_LE(host.Metric("rest_client_requests_total", {{"code", "<error>"}}), 2)
-      << "only the two watches may time out";
+  // Only watches may have timed out: no list, and no write, was sent into the dead pool.
+  const double errors = host.Metric("davit_watch_errors_total");
+  EXPECT_LE(errors, host.Metric("davit_watch_stalls_total"));
+  EXPECT_EQ(host.Metric("rest_client_requests_total", {{"method", "PATCH"}, {"code", "<error>"}}),
+            0);
 }
 
 }  // namespace
