@@ -1,4 +1,5 @@
 // One plugin crashes, hangs or floods, beside a bystander that must not suffer.
+#include <chrono>
 #include <csignal>
 #include <filesystem>
 #include <string>
@@ -102,16 +103,13 @@ TEST_F(IsolationTest, AChildThatIsKilledWhileIdleIsReplaced) {
 
 TEST_F(IsolationTest, AChildThatKeepsCrashingIsReplacedEverMoreSlowly) {
   subject_.On(DAVIT_HOOK_LEADING, "", {Step("abort", {{"unless", subject_.release_file()}})});
+  const auto began = std::chrono::steady_clock::now();
   HostProcess& host = StartHost({.config = ConfigWith({bystander_.Entry(), subject_.Entry()})});
-  const auto time_of_start = [&](size_t count) {
-    EXPECT_TRUE(
-        Eventually([&] { return subject_.Journal(Began(DAVIT_HOOK_START)).size() >= count; }));
-    return std::chrono::steady_clock::now();
-  };
 
-  // Without backoff these take milliseconds. A slow machine can only make them take longer.
-  const auto first = time_of_start(1);
-  EXPECT_GT(time_of_start(6) - first, std::chrono::seconds(1));
+  ASSERT_TRUE(Eventually([&] { return Restarts(host) >= 5; }));
+
+  // Without backoff that takes a moment, and a slow machine can only make it take longer.
+  EXPECT_GT(std::chrono::steady_clock::now() - began, std::chrono::seconds(2));
   EXPECT_TRUE(Eventually([&] { return host.Get("/readyz").status == 503; }));
   ExpectBystanderUndisturbed();
 
