@@ -1,7 +1,7 @@
 // Two hosts with the three bundled plugins, under random changes and faults.
 //
 // DAVIT_CHAOS_SECONDS (60) sets the length, and DAVIT_CHAOS_SEED (1) the seed. The seed fixes the
-// throws of the dice but not the timing, so a failure may need several runs to come again.
+// order of faults but not the timing, so a failure may need several runs to come again.
 
 #include <gmock/gmock.h>
 
@@ -14,6 +14,7 @@
 
 #include "davit/testing/control_plane.h"
 #include "davit/testing/host_process.h"
+#include "davit/times.h"
 #include "tests/e2e/chaos/claim_model.h"
 #include "tests/support/tcp_relay.h"
 
@@ -34,6 +35,11 @@ constexpr std::array kNodes = {"node-a", "node-b", "node-c", "node-d", "node-e"}
 unsigned long FromEnvironment(const char* name, unsigned long fallback) {
   const char* text = std::getenv(name);
   return text == nullptr ? fallback : std::stoul(text);
+}
+
+// With the time, to be read beside the hosts' logs.
+void Note(const std::string& text) {
+  std::cout << FormatMicroTime(Now()) << ' ' << text << std::endl;
 }
 
 class ChaosTest : public ::testing::Test {
@@ -137,7 +143,7 @@ class ChaosTest : public ::testing::Test {
   std::string BreakSomething(Replica& replica) {
     static constexpr std::array kModes = {TcpRelay::Mode::kRefuse, TcpRelay::Mode::kStall,
                                           TcpRelay::Mode::kDrop};
-    switch (dice_.Below(9)) {
+    switch (fault_dice_.Below(8)) {
       case 0:
         replica.relay.Cut();
         return "cut the connections";
@@ -145,7 +151,7 @@ class ChaosTest : public ::testing::Test {
         replica.relay.Silence();
         return "silence the connections";
       case 2:
-        replica.relay.SetMode(dice_.Pick(kModes));
+        replica.relay.SetMode(fault_dice_.Pick(kModes));
         return "take the network away";
       case 3:
         replica.host->Signal(SIGSTOP);
@@ -159,7 +165,7 @@ class ChaosTest : public ::testing::Test {
         Start(replica);
         return "kill";
       case 6:
-        replica.host->WriteConfig(ConfigOf(replica, 1 + static_cast<int>(dice_.Below(4))));
+        replica.host->WriteConfig(ConfigOf(replica, 1 + static_cast<int>(fault_dice_.Below(4))));
         return "reload";
       default:
         for (Replica& each : replicas_) Stop(each, SIGKILL);
@@ -170,6 +176,7 @@ class ChaosTest : public ::testing::Test {
   }
 
   void RestartApiServer() {
+    Note("the API server: compact, kill and start");
     cluster_.Compact();
     cluster_.KillApiServer();
     cluster_.StartApiServer();
@@ -184,10 +191,12 @@ class ChaosTest : public ::testing::Test {
     }
   }
 
-  void KeepChanging(int changes) {
-    for (int i = 0; i < changes; ++i) {
+  // By time and not by count, so that a slow machine meets as many faults.
+  void KeepChanging(std::chrono::milliseconds length) {
+    for (const Clock::time_point end = Clock::now() + length; Clock::now() < end;) {
+      const Clock::time_point next = Clock::now() + std::chrono::milliseconds(40);
       ChangeSomething();
-      std::this_thread::sleep_for(std::chrono::milliseconds(40));  // Sets the pace.
+      std::this_thread::sleep_until(next);
     }
   }
 
@@ -196,12 +205,11 @@ class ChaosTest : public ::testing::Test {
     constexpr int kRoundsPerServerRestart = 12;
     const Clock::time_point end = Clock::now() + length;
     for (int round = 1; Clock::now() < end && !HasFailure(); ++round) {
-      KeepChanging(30);
-      Replica& replica = dice_.Pick(replicas_);
-      std::cout << "round " << round << ", host with isolation " << replica.isolation << ": "
-                << BreakSomething(replica) << std::endl;
-      KeepChanging(static_cast<int>(dice_.Below(80)));
-      if (round % kRoundsPerServerRestart == 4) RestartApiServer();
+      KeepChanging(std::chrono::milliseconds(1500));
+      Replica& replica = fault_dice_.Pick(replicas_);
+      Note("the host with isolation " + replica.isolation + ": " + BreakSomething(replica));
+      KeepChanging(std::chrono::milliseconds(fault_dice_.Below(4500)));
+      if (round % kRoundsPerServerRestart == 8) RestartApiServer();
       Heal();
     }
   }
@@ -256,6 +264,7 @@ class ChaosTest : public ::testing::Test {
   const unsigned long seed_ = FromEnvironment("DAVIT_CHAOS_SEED", 1);
   const Ref daemon_set_{"apps/v1", "DaemonSet", kNamespace, "node-ca"};
   Dice dice_{seed_};
+  Dice fault_dice_{~seed_};  // Apart, so that the order of faults depends on the seed alone.
   testing::ControlPlane cluster_{{.audit = false}};
   testing::ApiClient& client_ = cluster_.client();
   testing::TempDir keys_;
@@ -268,6 +277,7 @@ TEST_F(ChaosTest, EverythingConvergesAndNoAddressInUseIsReleased) {
   for (Replica& replica : replicas_) ASSERT_TRUE(replica.host->WaitUntilReady());
   RunRounds(std::chrono::seconds(FromEnvironment("DAVIT_CHAOS_SECONDS", 60)));
   claims_.Finish();
+  Note("all faults are mended");
 
   Faults faults;
   const bool converged = testing::Eventually([&] {
@@ -283,8 +293,8 @@ TEST_F(ChaosTest, EverythingConvergesAndNoAddressInUseIsReleased) {
   EXPECT_THAT(claims_.freed_in_use(), IsEmpty());
   EXPECT_THAT(claims_.cloud().violations(), IsEmpty());
   EXPECT_GT(claims_.deleted(), 0);
-  std::cout << claims_.deleted() << " claims deleted, " << claims_.reused()
-            << " addresses reused\n";
+  Note(std::to_string(claims_.deleted()) + " claims were deleted, and " +
+       std::to_string(claims_.reused()) + " addresses reused");
   for (Replica& replica : replicas_) {
     EXPECT_EQ(replica.host->Metric("davit_plugin_restarts_total"), 0);
     Stop(replica, SIGTERM);
