@@ -22,8 +22,8 @@ using Cases = std::vector<std::pair<std::string, std::string>>;
 
 class ConfigTest : public ::testing::Test {
  protected:
-  ConfigTest() { std::filesystem::create_directories(folder_); }
-  ~ConfigTest() override { std::filesystem::remove_all(folder_); }
+  void SetUp() override { std::filesystem::create_directories(folder_); }
+  void TearDown() override { std::filesystem::remove_all(folder_); }
 
   HostConfig Load(const std::string& text) {
     std::ofstream(folder_ + "/c.yaml") << text;
