@@ -6,7 +6,7 @@ BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libboost1.81-dev libssl-
   libcli11-dev)
 TEST_LIBRARY_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev)
 TEST_TOOL_PACKAGES=(cargo clang-19 libc++-19-dev libc++abi-19-dev make curl openssl dpkg-dev file
-  git)
+  git ca-certificates mount)
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 shellcheck jq git)
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
 
