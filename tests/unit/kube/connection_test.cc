@@ -40,7 +40,7 @@ class KubeconfigTest : public ::testing::Test {
     setenv("HOME", folder_.c_str(), 1);
     setenv("DAVIT_SERVICE_ACCOUNT_DIR", folder_.c_str(), 1);
   }
-  ~KubeconfigTest() override { fs::remove_all(folder_); }
+  void TearDown() override { fs::remove_all(folder_); }
 
   std::string Write(const std::string& name, const std::string& content) const {
     const fs::path path = fs::path(folder_) / name;
