@@ -45,6 +45,7 @@ class DiscardingFeed final : public kube::ListDecoder {
 
 class WatchFeed final : public kube::WatchDecoder {
  public:
+  // `on_open` runs when the server accepts the watch.
   WatchFeed(Informer& informer, std::function<void()> on_open)
       : informer_(informer), on_open_(std::move(on_open)) {}
 

@@ -149,7 +149,7 @@ void Informer::Bookmark(const std::string& version) {
   if (!version.empty() && !kube::VersionBefore(version, version_)) version_ = version;
 }
 
-void Informer::CaughtUp() {
+void Informer::SweepWrites() {
   const std::lock_guard lock(mutex_);
   for (Subscription* subscription : subscriptions_) {
     subscription->overlay_.Sweep(store_, version_, clock_.Now());

@@ -85,8 +85,9 @@ class Informer {
   bool Apply(bool deleted, base::JsonView object);
   void Skip(bool deleted, const kube::SkippedObject& object);
   void Bookmark(const std::string& version);
-  // The watch is known to have nothing more to deliver.
-  void CaughtUp();
+  // Lets old entries of the overlays go. Call only when the watch has nothing more to deliver, or
+  // nobody may read.
+  void SweepWrites();
   // The resource version up to which the store is complete.
   std::string version() const;
 

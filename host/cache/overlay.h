@@ -43,7 +43,7 @@ class Overlay {
   void Observe(const Change& change, const Store& store, std::string_view reached);
   // A consistent list is in the store, and it holds every write made before it began.
   void ForgetBeforeList(std::uint64_t list_number);
-  // Drops what the watch has passed or will never deliver. Call only while the watch is current.
+  // Drops what the watch has passed or will never deliver.
   void Sweep(const Store& store, std::string_view reached, base::TimePoint now);
 
   bool empty() const { return writes_.empty(); }

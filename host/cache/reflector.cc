@@ -139,8 +139,16 @@ base::Duration Reflector::Watch(const std::stop_token& cancel) {
   target.Query("watch", "1").Query("resourceVersion", from).Query("allowWatchBookmarks", "true");
   target.Query("timeoutSeconds", std::to_string(timeout.count()));
 
-  WatchFeed feed(informer_, [this] {
+  std::stop_source end;
+  const std::stop_callback on_cancel(cancel, [&end] { end.request_stop(); });
+  WatchFeed feed(informer_, [&] {
     NoteAnswer();
+    // A cache that stood still while it was refused must catch up before plugins act on it again.
+    if (blocked_ && !ListedLately()) {
+      next_ = Next::kList;
+      end.request_stop();
+      return;
+    }
     blocked_ = false;
     informer_.SetProblem({});
   });
@@ -148,7 +156,8 @@ base::Duration Reflector::Watch(const std::stop_token& cancel) {
   const base::TimePoint began = clock_.Now();
   const auto response = api_.Stream(
       {.target = target.str(), .headers = AcceptMetadata(metadata_only_, "PartialObjectMetadata")},
-      {.timeout = timeout + kWatchMargin, .cancel = cancel}, feed);
+      {.timeout = timeout + kWatchMargin, .cancel = end.get_token()}, feed);
+  if (next_ == Next::kList) return kAtOnce;
 
   const bool healthy =
       feed.opened() &&
@@ -162,7 +171,7 @@ base::Duration Reflector::Watch(const std::stop_token& cancel) {
   if (!healthy) return Backoff();
 
   informer_.NoteContact();
-  informer_.CaughtUp();
+  informer_.SweepWrites();
   quiet_watches_ = informer_.version() == from ? quiet_watches_ + 1 : 0;
   if (quiet_watches_ >= kQuietWatchesPerCheck) next_ = Next::kCheckVersion;
   return kAtOnce;
@@ -174,8 +183,7 @@ base::Duration Reflector::AfterWatchFailure(const kube::ApiFailure& failure, boo
     informer_.log().Info("the watch cannot resume; listing again", {{"cause", failure.message}});
     NoteAnswer();
     next_ = Next::kList;
-    const bool listed_lately = listed_at_ && clock_.Now() - *listed_at_ < kHealthyWatch;
-    return listed_lately ? Backoff() : kAtOnce;
+    return ListedLately() ? Backoff() : kAtOnce;
   }
   if (failure.kind == base::ErrorKind::kTimedOut) informer_.Count(&InformerCounters::stalls);
   if (in_stream && failure.code != 429) {
@@ -191,6 +199,10 @@ kube::Target Reflector::Collection() const {
   kube::Target target(key.resource, key.name_space);
   return target.Query("labelSelector", key.labels.ToString())
       .Query("fieldSelector", key.fields.ToString());
+}
+
+bool Reflector::ListedLately() const {
+  return listed_at_ && clock_.Now() - *listed_at_ < kHealthyWatch;
 }
 
 void Reflector::NoteAnswer() {
@@ -226,6 +238,7 @@ base::Duration Reflector::Fail(std::string_view verb, const kube::ApiFailure& fa
     logged_at_ = clock_.Now();
   }
   blocked_ = blocked_ || failure.code == 400 || failure.code == 403 || failure.code == 404;
+  if (blocked_) informer_.SweepWrites();
   informer_.Count(&InformerCounters::errors);
   informer_.SetProblem({std::move(message), blocked_});
   return std::max(Backoff(), failure.retry_after);

@@ -36,6 +36,7 @@ class Reflector {
   base::Duration AfterWatchFailure(const kube::ApiFailure& failure, bool in_stream);
 
   kube::Target Collection() const;
+  bool ListedLately() const;
   void NoteAnswer();
   void NoteRecovery();
   base::Duration Fail(std::string_view verb, const kube::ApiFailure& failure);

@@ -93,25 +93,36 @@ void Rollout::Start(const Surroundings& surroundings, bool reload) {
 
 void Rollout::Commit(const Surroundings& surroundings) {
   std::vector<Swap> pending = std::exchange(swaps_, {});
-  for (const auto& [old, next] : pending) {
-    if (old) old->instance->BeginDrain();
-    if (next)
-      next->instance->Subscribe(surroundings.informers, old ? old->instance.get() : nullptr);
+  for (Swap& swap : pending) {
+    if (!swap.old || !swap.next) continue;
+    swap.warm_up =
+        std::make_unique<plugin::WarmUp>(swap.next->instance->services(), surroundings.informers);
+    swap.deadline = surroundings.clock.Now() + config_.cache_sync_timeout;
   }
-  surroundings.informers.Sync();
-
-  const base::TimePoint deadline = surroundings.clock.Now() + config_.shutdown_timeout;
   while (true) {
-    const bool late = surroundings.clock.Now() >= deadline;
-    std::erase_if(pending, [&](const Swap& swap) {
-      if (swap.old && !swap.old->instance->drained() && !late) return false;
-      Finish(swap, surroundings);
-      return true;
-    });
-    if (pending.empty()) break;
+    for (auto swap = pending.begin(); swap != pending.end();) {
+      swap = Advance(*swap, surroundings) ? pending.erase(swap) : swap + 1;
+    }
+    surroundings.informers.Sync();
+    if (pending.empty()) return;
     surroundings.clock.SleepFor(kPollInterval, {});
   }
-  surroundings.informers.Sync();
+}
+
+bool Rollout::Advance(Swap& swap, const Surroundings& surroundings) {
+  plugin::Instance* const old = swap.old ? swap.old->instance.get() : nullptr;
+  if (!swap.draining) {
+    if (swap.warm_up && !swap.warm_up->done() && surroundings.clock.Now() < swap.deadline)
+      return false;
+    if (old != nullptr) old->BeginDrain();
+    if (swap.next) swap.next->instance->Subscribe(surroundings.informers, old);
+    swap.warm_up = nullptr;
+    swap.draining = true;
+    swap.deadline = surroundings.clock.Now() + config_.shutdown_timeout;
+  }
+  if (old != nullptr && !old->drained() && surroundings.clock.Now() < swap.deadline) return false;
+  Finish(swap, surroundings);
+  return true;
 }
 
 void Rollout::Finish(const Swap& swap, const Surroundings& surroundings) {

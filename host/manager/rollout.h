@@ -9,6 +9,7 @@
 #include "host/kube/connection.h"
 #include "host/manager/config.h"
 #include "host/manager/roster.h"
+#include "host/plugin/succession.h"
 
 namespace davit::manager {
 
@@ -36,7 +37,8 @@ class Rollout {
   // Starts the new instances, which cannot act yet. Throws base::InputError if one rejects its
   // settings and, on a `reload`, if one fails in any way. At start-up those are retried instead.
   void Start(const Surroundings& surroundings, bool reload);
-  // Drains each old instance, then lets its successor act. Takes at most the shutdown time-out.
+  // Replaces each old instance: fills its successor's caches, drains it, and lets the successor
+  // act. The first step takes at most cacheSyncTimeout, and the second shutdownTimeout.
   void Commit(const Surroundings& surroundings);
 
  private:
@@ -44,9 +46,14 @@ class Rollout {
   struct Swap {
     std::optional<Member> old;
     std::optional<Member> next;
+    std::unique_ptr<plugin::WarmUp> warm_up;
+    bool draining = false;
+    base::TimePoint deadline;  // Of the present step.
   };
 
   void Plan(PluginConfig config, std::optional<Member> old);
+  // True when the swap is complete.
+  bool Advance(Swap& swap, const Surroundings& surroundings);
   void Finish(const Swap& swap, const Surroundings& surroundings);
 
   const HostConfig config_;

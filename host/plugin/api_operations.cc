@@ -231,7 +231,8 @@ void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView repl
     } else if (is_object && watched.resource == call.resource) {
       subscription->RecordWrite(reply);
     } else if (!identity.version.empty() &&
-               subscription->Get(identity.key, cache::View::kOwnWrites)) {
+               ((is_object && watched.labels.Matches(reply) && watched.fields.Matches(reply)) ||
+                subscription->Get(identity.key, cache::View::kOwnWrites))) {
       AwaitVersion(caller, *subscription, identity.version);
     }
   }

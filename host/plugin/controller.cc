@@ -48,8 +48,9 @@ queue::Sequel SequelOf(const Job& job, const Outcome& outcome) {
     case Outcome::Kind::kError:
       return {.retry = true,
               .rest = outcome.crashed ? RestAfterCrash(job.item.failures) : base::Duration()};
-    case Outcome::Kind::kDone:
     case Outcome::Kind::kTerminal:
+      return {.retry = job.tombstone != nullptr};  // No later change would bring it back.
+    case Outcome::Kind::kDone:
       break;
   }
   return {};
@@ -111,9 +112,13 @@ void Controller::Bury(std::string_view uid, Tombstone tombstone) {
     tombstones_.emplace(key, std::make_shared<Tombstone>(std::move(tombstone)));
     return;
   }
+  ReportDropped(tombstone, "too many wait");
+}
+
+void Controller::ReportDropped(const Tombstone& tombstone, std::string_view cause) const {
   telemetry_->dropped_tombstones.Increment();
-  telemetry_->log.Write(LogLevel::kError, "too many tombstones; dropped one",
-                        {{"controller", name_}, {"key", tombstone.key}});
+  telemetry_->log.Write(LogLevel::kError, "dropped a tombstone",
+                        {{"controller", name_}, {"key", tombstone.key}, {"cause", cause}});
 }
 
 std::optional<Job> Controller::Take(const std::stop_token& stop) {
@@ -169,7 +174,22 @@ bool Controller::Forget(base::TimePoint time) {
   const std::lock_guard lock(mutex_);
   std::erase_if(tombstones_, [&](const auto& entry) { return entry.second->buried < time; });
   // A tombstone's key was added after it was buried, so none is left without its key.
-  return queue_.DropIdleSince(time) > 0;
+  return queue_.Drop([&](const auto& /*key*/, base::TimePoint added) { return added < time; }) > 0;
+}
+
+void Controller::DropKeys(const std::function<bool(const std::string&)>& unwanted) {
+  queue_.Drop([&](const std::string& key, base::TimePoint /*added*/) {
+    return !IsTombstoneKey(key) && unwanted(key);
+  });
+}
+
+void Controller::DropTombstones(const std::function<bool(const Tombstone&)>& unwanted) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(tombstones_, [&](const auto& entry) {
+    if (!unwanted(*entry.second)) return false;
+    ReportDropped(*entry.second, "the plugin no longer takes it");
+    return true;
+  });
 }
 
 void Controller::Tidy() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -94,6 +95,9 @@ class Controller {
   void EndRests() { queue_.EndRests(); }
   // Drops keys and tombstones that have waited since before `time`. True if there were any.
   bool Forget(base::TimePoint time);
+  // For work that the plugin's new manifest has no place for.
+  void DropKeys(const std::function<bool(const std::string&)>& unwanted);
+  void DropTombstones(const std::function<bool(const Tombstone&)>& unwanted);
   void Tidy();
 
   ControllerStatus status() const;
@@ -103,6 +107,7 @@ class Controller {
   std::optional<Job> Begin(queue::Item item);
   bool Add(const std::string& key, queue::Priority priority, base::Duration delay);
   bool Wake(const std::string& key, const queue::EchoDamper::Wake& wake);
+  void ReportDropped(const Tombstone& tombstone, std::string_view cause) const;
   void Measure(const Job& job, const Outcome& outcome, base::TimePoint now);
 
   const std::string name_;

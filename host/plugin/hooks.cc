@@ -1,6 +1,5 @@
 #include "host/plugin/hooks.h"
 
-#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -219,15 +218,9 @@ std::string Hooks::ReconcileRequest(size_t controller, const Job& job) const {
 
   json.Key("tombstone").BeginObject();
   // It may come from a predecessor whose watches were in another order.
-  const auto& watches = services_.manifest.watches;
-  const auto buries = [&](const TriggerSpec& trigger) {
-    return trigger.map == Mapping::kTombstone && trigger.controller == controller;
-  };
-  const auto source = std::find_if(watches.begin(), watches.end(), [&](const WatchSpec& watch) {
-    return watch.key.resource.FullName() == job.tombstone->resource.FullName() &&
-           std::any_of(watch.triggers.begin(), watch.triggers.end(), buries);
-  });
-  if (source != watches.end()) json.Member("watch", source - watches.begin());
+  if (const auto watch = services_.manifest.TombstoneWatch(controller, job.tombstone->resource)) {
+    json.Member("watch", *watch);
+  }
   json.Member("rewound", job.tombstone->rewound).Key("object").Raw(job.tombstone->object);
   return json.EndObject().EndObject().Take();
 }

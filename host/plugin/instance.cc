@@ -8,6 +8,7 @@
 #include "host/base/thread.h"
 #include "host/plugin/child_runner.h"
 #include "host/plugin/local_runner.h"
+#include "host/plugin/succession.h"
 
 namespace davit::plugin {
 
@@ -48,11 +49,6 @@ Readiness ReadinessOf(const Services& services) {
   return readiness;
 }
 
-// A successor's watch that continues the predecessor's.
-bool Continues(const Watch& watch, const Watch& earlier) {
-  return watch.spec().key == earlier.spec().key;
-}
-
 }  // namespace
 
 std::shared_ptr<Instance> Instance::Launch(const Blueprint& blueprint,
@@ -81,31 +77,11 @@ std::optional<HookResult> Instance::first_start() const {
 
 void Instance::Subscribe(cache::InformerSource& informers, const Instance* predecessor) {
   for (const auto& watch : services_->watches) watch->Subscribe(informers, predecessor != nullptr);
-  if (predecessor == nullptr) return;
-  for (const auto& watch : predecessor->services_->watches) {
-    if (const auto subscription = watch->subscription()) subscription->Mute();
-  }
+  if (predecessor != nullptr) MuteContinuedWatches(*predecessor->services_, *services_);
 }
 
 void Instance::Activate(const Instance* predecessor) {
-  if (predecessor != nullptr) {
-    const Services& earlier = *predecessor->services_;
-    const std::vector<Letter> pending = earlier.mailbox.PendingDeletes();
-    std::vector<Letter> inherited;
-    for (size_t i = 0; i < services_->watches.size(); ++i) {
-      const Watch& watch = *services_->watches[i];
-      for (const auto& old : earlier.watches) {
-        const auto writes = Continues(watch, *old) ? old->subscription() : nullptr;
-        if (const auto own = watch.subscription(); own && writes) own->InheritWrites(*writes);
-      }
-      for (const Letter& letter : pending) {
-        if (watch.spec().handler && Continues(watch, *earlier.watches[letter.watch])) {
-          inherited.push_back({i, letter.change});
-        }
-      }
-    }
-    services_->mailbox.PostFirst(inherited);
-  }
+  if (predecessor != nullptr) HandOver(*predecessor->services_, *services_);
   for (const auto& controller : services_->heritage.controllers) controller->EndRests();
   active_ = true;
   services_->wakeup.Signal();
@@ -233,7 +209,9 @@ HookResult Instance::StartRunner() {
 }
 
 void Instance::DropRunner(const std::string& failure) {
-  if (made_progress_.exchange(false) || services_->clock.Now() - started_at_ > 30s) failures_ = 0;
+  if (services_->clock.Now() - started_at_ > 10s) failures_ = 0;
+  // While work gets done between crashes, long pauses would only hold up the healthy keys.
+  if (made_progress_.exchange(false)) failures_ = std::min(failures_, 3);
   NoteFailure(failure);
   caught_up_ = false;
   std::unique_lock lock(mutex_);
@@ -259,9 +237,10 @@ void Instance::AdjustShift(bool synced) {
   if (shift_ || !synced || services_->mailbox.HasInitial()) return;
   if (!caught_up_.exchange(true)) log_.Info("caches are synced");
   std::unique_lock lock(mutex_);
-  const auto term = term_;
+  const auto term = term_ && term_->MayWrite() ? term_ : nullptr;
+  if (!term) failure_.clear();  // A standby has no leading hook to retry.
   lock.unlock();
-  if (term && term->MayWrite() && services_->clock.Now() >= retry_at_) BeginShift(term);
+  if (term && services_->clock.Now() >= retry_at_) BeginShift(term);
 }
 
 void Instance::BeginShift(const std::shared_ptr<const election::Term>& term) {
@@ -275,7 +254,8 @@ void Instance::BeginShift(const std::shared_ptr<const election::Term>& term) {
   own_handle_->SetMandate(shift->mandate);
   const HookResult result = hooks_.Notify(*runner_, DAVIT_HOOK_LEADING, shift->mandate);
   if (result.status != DAVIT_OK) {
-    if (!result.crashed) NoteFailure("its leading hook failed: " + result.Message());
+    if (!result.crashed && term->MayWrite())
+      NoteFailure("its leading hook failed: " + result.Message());
     EndShift();
     return;
   }

@@ -51,8 +51,7 @@ class Instance : public std::enable_shared_from_this<Instance> {
   // Of the first start hook, once it has returned.
   std::optional<HookResult> first_start() const;
 
-  // From here on changes are collected for it. `predecessor`, if any, is draining, and hears of no
-  // more changes.
+  // From here on changes are collected for it. `predecessor`, if any, is draining.
   void Subscribe(cache::InformerSource& informers, const Instance* predecessor);
   // Lets it handle changes, and lead. It takes over what `predecessor`, now drained or given up,
   // left.

@@ -77,9 +77,9 @@ std::optional<Letter> Mailbox::Take() {
     if (!IsDelete(letters_.front())) foldable_.erase(IdentityOf(letters_.front()));
     Letter letter = std::move(letters_.front());
     letters_.pop_front();
-    Count(letter, -1);
+    if (letter.change.initial) --initial_;
     const auto held = held_.empty() ? held_.end() : held_.find(KeyOf(letter));
-    if (held == held_.end()) return taken_ = std::move(letter);
+    if (held == held_.end() || held->second.letters.empty()) return taken_ = std::move(letter);
     Hold(held->second, std::move(letter));
   }
   return std::nullopt;
@@ -88,6 +88,7 @@ std::optional<Letter> Mailbox::Take() {
 void Mailbox::Settle(bool handled, base::Duration rest) {
   const std::lock_guard lock(mutex_);
   const std::optional<Letter> letter = std::exchange(taken_, std::nullopt);
+  if (letter && handled && IsDelete(*letter)) --deletes_;
   if (!letter || (handled && held_.empty())) return;
   const std::string key = KeyOf(*letter);
   Held& held = held_[key];
@@ -119,6 +120,14 @@ bool Mailbox::HasInitial() const {
 
 void Mailbox::KeepOnlyDeletes() {
   const std::lock_guard lock(mutex_);
+  // One failure may only have been bad timing, and the new process must not lead without that
+  // object. The count stays, so that a second failure holds it back.
+  std::erase_if(retries_, [&](const auto& retry) {
+    Held& held = held_.at(retry.second);
+    if (held.failures > 1) return false;
+    letters_.splice(letters_.begin(), held.letters);
+    return true;
+  });
   letters_.remove_if([](const Letter& letter) { return !IsDelete(letter); });
   foldable_.clear();
   initial_ = 0;

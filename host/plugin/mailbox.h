@@ -69,7 +69,7 @@ class Mailbox {
   std::multimap<base::TimePoint, std::string> retries_;
   std::optional<Letter> taken_;
   size_t initial_ = 0;
-  size_t deletes_ = 0;
+  size_t deletes_ = 0;  // Wherever they wait, until they are handled.
 };
 
 }  // namespace davit::plugin

@@ -193,6 +193,17 @@ Manifest ReadManifest(const Payload& root) {
 
 }  // namespace
 
+std::optional<size_t> Manifest::TombstoneWatch(size_t controller,
+                                               const kube::Resource& resource) const {
+  for (size_t i = 0; i < watches.size(); ++i) {
+    if (watches[i].key.resource.FullName() != resource.FullName()) continue;
+    for (const TriggerSpec& trigger : watches[i].triggers) {
+      if (trigger.map == Mapping::kTombstone && trigger.controller == controller) return i;
+    }
+  }
+  return std::nullopt;
+}
+
 base::Result<Manifest> ParseManifest(std::string_view json) {
   try {
     return ReadManifest(Payload::Parse(json));

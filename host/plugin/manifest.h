@@ -81,6 +81,9 @@ struct Manifest {
   std::vector<std::string> event_namespaces;
   std::vector<MetricSpec> metrics;
   bool http = false;
+
+  // The position of the watch that gives `controller` tombstones of `resource`.
+  std::optional<size_t> TombstoneWatch(size_t controller, const kube::Resource& resource) const;
 };
 
 // An error names the member that is wrong.

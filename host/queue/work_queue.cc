@@ -92,11 +92,11 @@ void WorkQueue::EndRests() {
   }
 }
 
-size_t WorkQueue::DropIdleSince(base::TimePoint time) {
+size_t WorkQueue::Drop(const std::function<bool(const std::string&, base::TimePoint)>& unwanted) {
   const std::lock_guard lock(mutex_);
   return std::erase_if(entries_, [&](const Entry& entry) {
     const State& state = entry.second;
-    if (state.running || state.last_added >= time) return false;
+    if (state.running || !unwanted(entry.first, state.last_added)) return false;
     if (state.wanted) LineOf(*state.wanted).erase(state.place);
     if (state.timer) timers_.erase(*state.timer);
     return true;

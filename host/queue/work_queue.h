@@ -3,6 +3,7 @@
 #include <array>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <map>
 #include <mutex>
@@ -74,8 +75,9 @@ class WorkQueue {
   void Done(const Item& item, const Sequel& sequel);
 
   void EndRests();
-  // Forgets the keys that wait and were last added before `time`. Returns how many.
-  size_t DropIdleSince(base::TimePoint time);
+  // Forgets those of the keys that wait for which `unwanted` holds, given when each was last added.
+  // Returns how many.
+  size_t Drop(const std::function<bool(const std::string&, base::TimePoint)>& unwanted);
 
   QueueStats stats() const;
   // Those with the most failures.

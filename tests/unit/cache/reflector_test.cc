@@ -143,6 +143,15 @@ TEST_F(ReflectorTest, AServerThatIsBackIsRetriedQuickly) {
   EXPECT_LT(pause_, 1s);
 }
 
+TEST_F(ReflectorTest, ACacheThatWasRefusedForLongIsListedBeforeItIsTrustedAgain) {
+  TriesInAMinute({403});
+  Step({{}});
+  EXPECT_FALSE(cache_.subscription.status().synced);
+  EXPECT_EQ(Step({Page("9", "")}), "/api/v1/pods?limit=500");
+  Step({{}});
+  EXPECT_TRUE(cache_.subscription.status().synced);
+}
+
 TEST_F(ReflectorTest, ARefusalHoldsSubscribersBackButAnOutageDoesNot) {
   EXPECT_FALSE(cache_.subscription.status().synced);
   Step({{403, R"({"kind":"Status","message":"no"})"}});

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "host/plugin/event_correlator.h"
-#include "host/plugin/services.h"
+#include "host/plugin/succession.h"
 #include "tests/unit/cache/recorder.h"
 
 namespace davit::plugin {
@@ -17,17 +17,22 @@ using ::testing::IsEmpty;
 
 class DeliveryTest : public ::testing::Test, private cache::InformerSource {
  protected:
-  // `members` go into the plugin's one watch.
+  // `members` go into the plugin's one watch. A second call replaces the plugin.
   void Declare(const std::string& members) {
     const auto manifest =
         ParseManifest(R"({"name":"p","version":"1","controllers":[{"name":"c"}],)"
                       R"("watches":[{"version":"v1","resource":"pods","fields":[],)" +
                       members + "}]}");
-    services_.emplace(Options{.name = "p"}, *manifest,
-                      Services::Heritage{std::make_shared<Telemetry>("p", cache_.clock)},
-                      cache_.clock);
-    services_->watches[0]->Subscribe(*this, false);
-    cache_.List("1", {});
+    const Services::Heritage fresh{std::make_shared<Telemetry>("p", cache_.clock)};
+    auto next = std::make_unique<Services>(Options{.name = "p"}, *manifest,
+                                           services_ ? services_->heritage : fresh, cache_.clock);
+    next->watches[0]->Subscribe(*this, false);
+    if (services_) {
+      HandOver(*services_, *next);
+    } else {
+      cache_.List("1", {});
+    }
+    services_ = std::move(next);
   }
 
   Services& services() { return *services_; }
@@ -61,7 +66,7 @@ class DeliveryTest : public ::testing::Test, private cache::InformerSource {
   }
 
   cache::Recorder reader_;
-  std::optional<Services> services_;
+  std::unique_ptr<Services> services_;
 };
 
 TEST_F(DeliveryTest, AnUpdateCountsOnlyIfAChosenFieldChangesAndMapsBothSides) {
@@ -90,7 +95,8 @@ TEST_F(DeliveryTest, ATombstoneLastsByUidUntilItIsDoneOrAStandbyForgetsIt) {
   Declare(R"("triggers":[{"controller":0,"map":"tombstone"}])");
   cache_.Delete(Pod("a", "2", "n1", "first"));
   cache_.Delete(Pod("a", "3", "n1", "second"));
-  EXPECT_THAT(RunKeys(Outcome::Kind::kError), ElementsAre(HasSubstr("first"), HasSubstr("second")));
+  EXPECT_THAT(RunKeys(Outcome::Kind::kTerminal),
+              ElementsAre(HasSubstr("first"), HasSubstr("second")));
   cache_.clock.Advance(5ms);
   EXPECT_EQ(RunKeys().size(), 2);
   EXPECT_EQ(controller().status().tombstones, 0);
@@ -126,7 +132,32 @@ TEST_F(DeliveryTest, AFailingLetterHoldsBackOnlyItsOwnKey) {
   EXPECT_THAT(ReadLetters(), ElementsAre("delete a@2", "add a@3"));
 }
 
-TEST(MailboxTest, DropsDeletesPastItsCap) {
+TEST_F(DeliveryTest, ANewProcessGetsAnObjectThatFailedOnceButNotOneThatFailedTwice) {
+  Declare(R"("handler":true)");
+  cache_.Put(Pod("a", "2"));
+  const auto restart = [&] {
+    services().mailbox.KeepOnlyDeletes();
+    services().watches[0]->subscription()->Replay({.initial = true});
+    return ReadLetters("a");
+  };
+  ReadLetters("a");
+  EXPECT_THAT(restart(), ElementsAre("add a@2"));
+  EXPECT_THAT(restart(), IsEmpty());
+}
+
+TEST_F(DeliveryTest, ASuccessorThatWatchesLessInheritsWhatItCanReachAndCountsTheRest) {
+  Declare(
+      R"("handler":true,"triggers":[{"controller":0,"map":"self"},{"controller":0,"map":"tombstone"}])");
+  cache_.Delete(R"({"metadata":{"namespace":"kept","name":"a","resourceVersion":"2"}})");
+  cache_.Delete(R"({"metadata":{"namespace":"left","name":"a","resourceVersion":"3"}})");
+  Declare(R"("namespace":"kept","handler":true,"triggers":[{"controller":0,"map":"self"}])");
+  EXPECT_THAT(ReadLetters(), ElementsAre("delete kept/a@2"));
+  EXPECT_THAT(RunKeys(), ElementsAre("kept/a"));
+  EXPECT_EQ(services().telemetry.dropped_deletes.Value(), 1);
+  EXPECT_EQ(services().telemetry.dropped_tombstones.Value(), 2);
+}
+
+TEST(MailboxTest, DropsDeletesPastItsCapAndCountsThoseThatFailed) {
   const test::FakeClock clock;
   Mailbox mailbox(clock, 1);
   const auto deletion = [](const char* key) {
@@ -135,6 +166,8 @@ TEST(MailboxTest, DropsDeletesPastItsCap) {
                    std::make_shared<cache::Object>(cache::Identity{key}, cache::Packed{"{}"})}};
   };
   EXPECT_TRUE(mailbox.Post(deletion("a")));
+  mailbox.Take();
+  mailbox.Settle(false);
   EXPECT_FALSE(mailbox.Post(deletion("b")));
 }
 

@@ -139,7 +139,7 @@ TEST_F(WorkQueueTest, DropsOnlyKeysThatNobodyHasAddedLately) {
   queue_.Add("renewed", Priority::kLow);
   clock_.Advance(1min);
   queue_.Add("renewed", Priority::kLow);
-  EXPECT_EQ(queue_.DropIdleSince(clock_.Now()), 2);
+  EXPECT_EQ(queue_.Drop([&](const auto& /*key*/, auto added) { return added < clock_.Now(); }), 2);
   clock_.Advance(2h);
   EXPECT_THAT(RunAll(), ElementsAre("renewed"));
 }
