@@ -204,7 +204,8 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 // Request: {"controller": its position, "key", "namespace", "name",
 //           "failures": of this key in a row,
 //           ["tombstone"]: {"watch", "object", "rewound": boolean}}
-//          A tombstone is queued by uid, apart from the key of its name.
+//          A tombstone is queued by uid, apart from the key of its name, and is retried until
+//          it ends done, even after DAVIT_TERMINAL.
 // Status:  DAVIT_OK: done or, with the answer {"requeueAfterMs": 0 or more}, to run again then.
 //          DAVIT_TERMINAL: failed, with no retry. Any other: failed, and retried with backoff.
 #define DAVIT_HOOK_RECONCILE 6u
