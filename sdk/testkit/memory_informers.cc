@@ -64,7 +64,7 @@ void MemoryInformers::Deliver(const ClusterChange& change) {
                      base::JsonView::Trusted(last.Set("metadata.resourceVersion", version).Dump()));
     }
     informer.Bookmark(version);
-    informer.CaughtUp();
+    informer.SweepWrites();
   }
 }
 

@@ -51,7 +51,7 @@ TEST_F(OutageTest, HostsSitOutALossOfAllTrafficAndWriteOnlyWithTheLease) {
   }
 }
 
-TEST_F(OutageTest, ARestartedApiServerIsCaughtUpWith) {
+TEST_F(OutageTest, ARestartedApiServerIsSweepWritesWith) {
   TcpRelay relay(cluster().url());
   Put(Map("deleted"), "1");
   HostProcess& host = RunHost(

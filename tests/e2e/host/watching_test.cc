@@ -77,7 +77,7 @@ class GapTest : public WatchingTest {
     client().Delete(Map("deleted"));
   }
 
-  void ExpectCaughtUpAfterLists(int lists) {
+  void ExpectSweepWritesAfterLists(int lists) {
     for (const char* line : {"changed new", "added new", "deleted gone"}) {
       EXPECT_TRUE(journal_.WaitFor(std::string("reconcile ") + line)) << line;
     }
@@ -91,7 +91,7 @@ class GapTest : public WatchingTest {
 
 TEST_F(GapTest, A410InsideTheStreamCostsOneRelist) {
   ExpireAcross([&] { Change(); });
-  ExpectCaughtUpAfterLists(2);
+  ExpectSweepWritesAfterLists(2);
 }
 
 TEST_F(GapTest, A410AsTheHttpStatusCostsOneRelist) {
@@ -100,7 +100,7 @@ TEST_F(GapTest, A410AsTheHttpStatusCostsOneRelist) {
   InterceptOnce(IsWatch, [](auto&, Responder& responder) { responder.SendStatus(410, "Gone"); });
   proxy_.CloseWatches(kMaps);
   proxy_.DelayWatches(kMaps, 0s);
-  ExpectCaughtUpAfterLists(2);
+  ExpectSweepWritesAfterLists(2);
 }
 
 TEST_F(GapTest, AnExpiredContinueTokenCostsOneMoreListAndShowsNoHalfList) {
@@ -113,7 +113,7 @@ TEST_F(GapTest, AnExpiredContinueTokenCostsOneMoreListAndShowsNoHalfList) {
     return false;
   });
   ExpireAcross([&] { Change(); });
-  ExpectCaughtUpAfterLists(3);
+  ExpectSweepWritesAfterLists(3);
 }
 
 TEST_F(GapTest, AListThatBreaksOffIsRepeatedAndShowsNoHalfList) {
@@ -123,7 +123,7 @@ TEST_F(GapTest, AListThatBreaksOffIsRepeatedAndShowsNoHalfList) {
     responder.Write(body.substr(0, body.size() / 2));
   });
   ExpireAcross([&] { Change(); });
-  ExpectCaughtUpAfterLists(3);
+  ExpectSweepWritesAfterLists(3);
 }
 
 TEST_F(GapTest, ABrokenWatchResumesWithoutAList) {
@@ -131,7 +131,7 @@ TEST_F(GapTest, ABrokenWatchResumesWithoutAList) {
   Change();
   proxy_.CutWatches(kMaps);
   proxy_.DelayWatches(kMaps, 0s);
-  ExpectCaughtUpAfterLists(1);
+  ExpectSweepWritesAfterLists(1);
 }
 
 TEST_F(GapTest, AnObjectTooLargeInAListIsSkippedAndNotTakenForDeleted) {
@@ -141,7 +141,7 @@ TEST_F(GapTest, AnObjectTooLargeInAListIsSkippedAndNotTakenForDeleted) {
     responder.Send(200, list.Dump());
   });
   ExpireAcross([&] { Change(); });
-  ExpectCaughtUpAfterLists(2);
+  ExpectSweepWritesAfterLists(2);
   EXPECT_TRUE(intercepted_);
 }
 
