@@ -139,7 +139,15 @@ class ChaosTest : public ::testing::Test {
     Tamper();
   }
 
-  // Returns what it did.
+  // This and the next return what they did.
+  std::string KillBothAndReuseAddresses() {
+    const bool interrupted = claims_.InterruptARelease();
+    for (Replica& replica : replicas_) Stop(replica, SIGKILL);
+    claims_.ReuseFreedAddresses();
+    for (Replica& replica : replicas_) Start(replica);
+    return interrupted ? "kill both in the middle of a release" : "kill both";
+  }
+
   std::string BreakSomething(Replica& replica) {
     static constexpr std::array kModes = {TcpRelay::Mode::kRefuse, TcpRelay::Mode::kStall,
                                           TcpRelay::Mode::kDrop};
@@ -168,10 +176,7 @@ class ChaosTest : public ::testing::Test {
         replica.host->WriteConfig(ConfigOf(replica, 1 + static_cast<int>(fault_dice_.Below(4))));
         return "reload";
       default:
-        for (Replica& each : replicas_) Stop(each, SIGKILL);
-        claims_.ReuseFreedAddresses();
-        for (Replica& each : replicas_) Start(each);
-        return "kill both, and reuse freed addresses";
+        return KillBothAndReuseAddresses();
     }
   }
 

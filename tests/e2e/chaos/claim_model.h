@@ -52,6 +52,17 @@ class ClaimModel {
     faulty_.clear();
   }
 
+  // Leaves a host in the middle of a release: the address is freed, and the claim still there.
+  // False if no host got that far in time, which under chaos is no fault.
+  bool InterruptARelease() {
+    Create();
+    unfinished_.pop_back();
+    Claim& claim = claims_.back();
+    client_.Patch(claim.object, {{"metadata", {{"finalizers", Json::Array({kVipFinalizer})}}}});
+    DeleteWith(claim, Fault::kFreeThenHangUp);
+    return testing::Eventually([&] { return !cloud_.Has(claim.ip); }, std::chrono::seconds(5));
+  }
+
   // Only for while no host runs. The cloud's call has no precondition, so nothing could protect an
   // address that changes hands between a host's last check and its call.
   void ReuseFreedAddresses() {
@@ -61,6 +72,7 @@ class ClaimModel {
       const std::string ip = claims_[i].ip;
       if (cloud_.Has(ip) || (!client_.Find(claims_[i].object) && !dice_.OneIn(4))) continue;
       claims_[i].superseded = true;
+      cloud_.SetFault(ip, Fault::kNone);
       CreateFor(ip);
     }
   }
@@ -150,10 +162,12 @@ class ClaimModel {
     if (!client_.Get(claim.object).At("metadata.finalizers").Contains(kVipFinalizer)) return;
     static constexpr std::array kFaults = {Fault::kErrorCode, Fault::kBadGateway, Fault::kLoseReply,
                                            Fault::kFreeThenHangUp};
-    if (dice_.OneIn(3)) {
-      cloud_.SetFault(claim.ip, dice_.Pick(kFaults));
-      faulty_.push_back(claim.ip);
-    }
+    DeleteWith(claim, dice_.OneIn(3) ? dice_.Pick(kFaults) : Fault::kNone);
+  }
+
+  void DeleteWith(Claim& claim, Fault fault) {
+    cloud_.SetFault(claim.ip, fault);
+    faulty_.push_back(claim.ip);
     RemoveUser(claim.ip);
     client_.Delete(claim.object);
     claim.deleted = true;
