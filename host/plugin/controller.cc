@@ -109,7 +109,7 @@ void Controller::Bury(std::string_view uid, Tombstone tombstone) {
   const std::lock_guard lock(mutex_);
   if (tombstones_.contains(key)) return;
   if (tombstones_.size() < kMaxTombstones && queue_.Add(key, Priority::kHigh)) {
-    tombstones_.emplace(key, std::make_shared<Tombstone>(std::move(tombstone)));
+    tombstones_.emplace(key, Grave{std::make_shared<Tombstone>(std::move(tombstone))});
     return;
   }
   ReportDropped(tombstone, "too many wait");
@@ -141,7 +141,8 @@ std::optional<Job> Controller::Begin(queue::Item item) {
   if (!IsTombstoneKey(job.item.key)) {
     damper_.Begin(job.item.key);
   } else if (const auto found = tombstones_.find(job.item.key); found != tombstones_.end()) {
-    job.tombstone = found->second;
+    job.tombstone = found->second.tombstone;
+    found->second.tried = true;
   } else {
     queue_.Done(job.item, {});
     return std::nullopt;
@@ -172,9 +173,12 @@ void Controller::Finish(const Job& job, const Outcome& outcome) {
 
 bool Controller::Forget(base::TimePoint time) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(tombstones_, [&](const auto& entry) { return entry.second->buried < time; });
-  // A tombstone's key was added after it was buried, so none is left without its key.
-  return queue_.Drop([&](const auto& /*key*/, base::TimePoint added) { return added < time; }) > 0;
+  std::erase_if(tombstones_, [&](const auto& entry) {
+    return !entry.second.tried && entry.second.tombstone->buried < time;
+  });
+  return queue_.Drop([&](const std::string& key, base::TimePoint added) {
+    return added < time && !tombstones_.contains(key);
+  }) > 0;
 }
 
 void Controller::DropKeys(const std::function<bool(const std::string&)>& unwanted) {
@@ -186,8 +190,8 @@ void Controller::DropKeys(const std::function<bool(const std::string&)>& unwante
 void Controller::DropTombstones(const std::function<bool(const Tombstone&)>& unwanted) {
   const std::lock_guard lock(mutex_);
   std::erase_if(tombstones_, [&](const auto& entry) {
-    if (!unwanted(*entry.second)) return false;
-    ReportDropped(*entry.second, "the plugin no longer takes it");
+    if (!unwanted(*entry.second.tombstone)) return false;
+    ReportDropped(*entry.second.tombstone, "the plugin no longer takes it");
     return true;
   });
 }
@@ -211,7 +215,8 @@ ControllerStatus Controller::status() const {
   for (queue::FailingKey& failing : status.failing_keys) {
     if (!IsTombstoneKey(failing.key)) continue;
     const auto found = tombstones_.find(failing.key);
-    failing.key = (found == tombstones_.end() ? "" : found->second->key + " ") + "(deleted)";
+    failing.key =
+        (found == tombstones_.end() ? "" : found->second.tombstone->key + " ") + "(deleted)";
   }
   return status;
 }

@@ -94,6 +94,7 @@ class Controller {
   // A new instance may not crash on what its predecessor did.
   void EndRests() { queue_.EndRests(); }
   // Drops keys and tombstones that have waited since before `time`. True if there were any.
+  // A tombstone that this host has tried stays: the others may have dropped theirs long ago.
   bool Forget(base::TimePoint time);
   // For work that the plugin's new manifest has no place for.
   void DropKeys(const std::function<bool(const std::string&)>& unwanted);
@@ -104,6 +105,11 @@ class Controller {
   void Collect(int workers, std::vector<std::shared_ptr<const base::MetricSet>>& sets) const;
 
  private:
+  struct Grave {
+    std::shared_ptr<const Tombstone> tombstone;
+    bool tried = false;
+  };
+
   std::optional<Job> Begin(queue::Item item);
   bool Add(const std::string& key, queue::Priority priority, base::Duration delay);
   bool Wake(const std::string& key, const queue::EchoDamper::Wake& wake);
@@ -130,7 +136,7 @@ class Controller {
 
   mutable std::mutex mutex_;
   queue::EchoDamper damper_;
-  std::unordered_map<std::string, std::shared_ptr<const Tombstone>> tombstones_;  // By queue key.
+  std::unordered_map<std::string, Grave> tombstones_;  // By queue key.
   std::optional<LastError> last_error_;
 };
 

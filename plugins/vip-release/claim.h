@@ -35,10 +35,8 @@ inline bool SaysTrue(const davit::Field& annotation) {
   return strcasecmp(annotation.AsString().c_str(), "true") == 0;
 }
 
-// UCloud's rule for the Pod that has a claim's name. A terminating Pod still runs. It throws if the
-// Pod cannot be read.
-inline bool PodIsRunning(const davit::Client& client, const davit::Object& claim) {
-  const std::optional<davit::Object> pod = client.GetLive(davit::kPods, claim.key());
+// UCloud's rule for the Pod that has a claim's name. A terminating Pod still runs.
+inline bool IsRunning(const std::optional<davit::Object>& pod) {
   if (!pod) return false;
   const davit::Field static_ip = pod->At(davit::AnnotationPath(kStaticIpAnnotation));
   return std::ranges::any_of(
@@ -46,6 +44,16 @@ inline bool PodIsRunning(const davit::Client& client, const davit::Object& claim
              [](const davit::Field& owner) { return owner["kind"].AsString() == "StatefulSet"; }) &&
          (static_ip.IsNull() || SaysTrue(static_ip)) &&
          pod->At("status.phase").AsString() == "Running";
+}
+
+// It throws if the Pod cannot be read.
+inline bool PodIsRunning(const davit::Client& client, const davit::Object& claim) {
+  return IsRunning(client.GetLive(davit::kPods, claim.key()));
+}
+
+inline bool IsUnfinished(const davit::Object& pod) {
+  const std::string& phase = pod.At("status.phase").AsString();
+  return phase != "Succeeded" && phase != "Failed";
 }
 
 // No field of a claim is required, and in doubt two addresses are the same one.
@@ -79,8 +87,7 @@ inline std::optional<davit::Key> FindUnfinishedPod(const davit::Client& client,
     selector += c;
   }
   for (const davit::Object& pod : client.ListLive(davit::kPods, {.field_selector = selector})) {
-    const std::string& phase = pod.At("status.phase").AsString();
-    if (phase != "Succeeded" && phase != "Failed") return pod.key();
+    if (IsUnfinished(pod)) return pod.key();
   }
   return std::nullopt;
 }

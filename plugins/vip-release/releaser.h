@@ -46,7 +46,7 @@ class Releaser {
     if (!client.dry_run()) {
       ReportFailure(client, claim, [&] { account = cloud_->LookUpAccount(client); });
     }
-    for (const auto check : {CheckOtherClaims, CheckOtherPods, CheckOwnPod}) {
+    for (const auto check : {CheckOtherClaims, CheckOtherPods, CheckOwnPodLast}) {
       if (const auto outcome = Check(client, claim, check)) return *outcome;
     }
     if (client.dry_run()) {
@@ -81,7 +81,18 @@ class Releaser {
   }
 
   static Objection CheckOwnPod(const davit::Client& client, const davit::Object& claim) {
-    if (!PodIsRunning(client, claim)) return std::nullopt;
+    return PodIsRunning(client, claim) ? WaitForPod(client, claim) : std::nullopt;
+  }
+
+  // Since the Pods were listed, this one may have got the address without running yet.
+  static Objection CheckOwnPodLast(const davit::Client& client, const davit::Object& claim) {
+    const std::optional<davit::Object> pod = client.GetLive(davit::kPods, claim.key());
+    const bool has_address =
+        pod && IsUnfinished(*pod) && pod->At("status.podIP").AsString() == IpOf(claim);
+    return has_address || IsRunning(pod) ? WaitForPod(client, claim) : std::nullopt;
+  }
+
+  static Objection WaitForPod(const davit::Client& client, const davit::Object& claim) {
     client.RecordEvent(claim, "WaitingForPod",
                        "Keeping " + IpOf(claim) + " while the Pod " + claim.name() + " runs");
     return Outcome::kLater;

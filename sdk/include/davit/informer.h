@@ -110,7 +110,9 @@ class Informer {
 
  private:
   void Handle(Client& client, const Change& change) {
-    const T value = convert_(change.object);
+    const std::optional<T> converted = ConvertOrRecall(client, change);
+    if (!converted) return;
+    const T& value = *converted;
     const std::optional<T> old = UpdateStore(client, change, value);
     if (change.type == Change::Type::kDelete) {
       for (const auto& handler : on_delete_) handler(client, value);
@@ -120,6 +122,18 @@ class Informer {
       for (const auto& handler : on_add_) handler(client, value);
     }
     old_of_unfinished_.erase(change.object.key());
+  }
+
+  // Deleting an object is how people mend one that cannot be converted, so a delete falls back on
+  // what is stored. Nothing if that is empty too.
+  std::optional<T> ConvertOrRecall(const Client& client, const Change& change) {
+    try {
+      return convert_(change.object);
+    } catch (const std::exception& error) {
+      if (change.type != Change::Type::kDelete) throw;
+      client.LogWarn(std::string("cannot convert a deleted object: ") + error.what());
+      return store_->Get(change.object.key());
+    }
   }
 
   // Gives the old value.

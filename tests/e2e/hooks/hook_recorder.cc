@@ -17,6 +17,7 @@ struct Entry {
 };
 
 Entry ToEntry(const davit::Object& object) {
+  if (object.At("data.value").AsString() == "garbage") throw davit::Error("cannot convert");
   return {object.name() + ":" + object.At("data.value").AsString()};
 }
 

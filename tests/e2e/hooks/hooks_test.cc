@@ -114,6 +114,17 @@ TEST_P(HandlerTest, AResyncIsAnUpdateWithEqualSides) {
   EXPECT_EQ(calls[1], "update a:1 a:1 | a:1");
 }
 
+TEST_P(HandlerTest, DeletingAnObjectThatCannotBeConvertedFreesItsName) {
+  Set("a", "1");
+  Record({{"store", "sdk"}});
+  ASSERT_THAT(Next(), ElementsAre("add a:1 | a:1"));
+
+  Set("a", "garbage");
+  client().Delete(Map("a"));
+  Set("a", "2");
+  EXPECT_THAT(Next(2), ElementsAre("delete a:1 |", "add a:2 | a:2"));
+}
+
 TEST_P(HandlerTest, AStoreThatFailsIsReportedAndRefilled) {
   Set("a", "1");
   Record({{"store", "own"}});

@@ -198,6 +198,14 @@ TEST_F(NodecaDaemonRules, ThePodRunsTheTestedScriptAsTheConfiguredUser) {
   EXPECT_THAT(script, ::testing::Not(HasSubstr("$$")));
 }
 
+TEST_F(NodecaDaemonRules, TheImageFallsBackOnTheOlderVariable) {
+  unsetenv("OPERATOR_IMAGE");
+  setenv("IMAGE", "older:1", 1);
+  Load({{"image", nullptr}});
+  rig_->Settle();
+  EXPECT_EQ(rig_->List(kDaemonSets).at(0).At("spec.template.spec.containers[0].image"), "older:1");
+}
+
 TEST_F(NodecaDaemonRules, WrongSettingsAreRefusedWithTheirCause) {
   unsetenv("OPERATOR_IMAGE");
   unsetenv("IMAGE");

@@ -101,6 +101,18 @@ TEST_F(VipReleaseRules, AClaimThatTheCacheHasNotSeenYetProtectsItsAddress) {
   EXPECT_EQ(cloud_.CallsFor(kIp), 1);
 }
 
+TEST_F(VipReleaseRules, APodThatGetsTheAddressBetweenTheChecksKeepsIt) {
+  Load();
+  rig_->Put(
+      kPods,
+      NewStatefulPod("apps", "web-0").Merge({{"status", {{"phase", "Pending"}, {"podIP", kIp}}}}));
+  rig_->Start();
+  rig_->Inject({.verb = "list", .resource = "pods", .code = 200});  // A list without it.
+
+  EXPECT_EQ(PutAndDeleteClaim().back().requeue_after, 5s);
+  EXPECT_THAT(TakeReasons(), ElementsAre("WaitingForPod"));
+}
+
 TEST_F(VipReleaseRules, AnUnfinishedPodWithTheAddressKeepsTheClaim) {
   for (const auto& [phase, released] :
        {Row{"Pending", false}, {"Running", false}, {"Succeeded", true}, {"Failed", true}}) {

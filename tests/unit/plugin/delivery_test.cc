@@ -101,11 +101,13 @@ TEST_F(DeliveryTest, ATombstoneLastsByUidUntilItIsDoneOrAStandbyForgetsIt) {
   EXPECT_EQ(RunKeys().size(), 2);
   EXPECT_EQ(controller().status().tombstones, 0);
 
+  cache_.Delete(Pod("tried", "4"));
+  RunKeys(Outcome::Kind::kError);
   cache_.Delete(Pod("old", "4"));
   cache_.clock.Advance(1min);
   cache_.Delete(Pod("recent", "5"));
   EXPECT_TRUE(controller().Forget(cache_.clock.Now()));
-  EXPECT_THAT(RunKeys(), ElementsAre(HasSubstr("recent")));
+  EXPECT_THAT(RunKeys(), ElementsAre(HasSubstr("recent"), HasSubstr("tried")));
 }
 
 TEST_F(DeliveryTest, ASlowHandlerSeesTheOldestAndNewestStateOfEachUid) {
