@@ -1,7 +1,8 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
-find_program(DAVIT_CLANG NAMES clang++-19 clang++ REQUIRED)
-find_program(DAVIT_CARGO cargo REQUIRED)
+# Not required here: the demo, the benchmark and the lint configure this folder, and use neither.
+find_program(DAVIT_CLANG NAMES clang++-19 clang++)
+find_program(DAVIT_CARGO cargo)
 
 # davit_add_test(NAME LABEL unit|e2e SOURCES ... [LIBRARIES ...] [DEPENDS ...])
 function(davit_add_test name)

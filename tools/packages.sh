@@ -1,12 +1,13 @@
 # shellcheck shell=bash disable=SC2034  # The lists are for the other files.
 # Compilers and libraries, by their Debian 12 names.
 
-BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libboost1.81-dev libssl-dev zlib1g-dev
-  libzstd-dev rapidjson-dev libfmt-dev libspdlog-dev prometheus-cpp-dev libyaml-cpp-dev
+# make is for a plain `cmake -B`, as plugin authors run it; dpkg-dev and file are for CPack.
+BUILD_PACKAGES=(g++ cmake ninja-build make ccache pkg-config dpkg-dev file libboost1.81-dev
+  libssl-dev libzstd-dev rapidjson-dev libfmt-dev libspdlog-dev prometheus-cpp-dev libyaml-cpp-dev
   libcli11-dev)
 TEST_LIBRARY_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev)
-TEST_TOOL_PACKAGES=(cargo clang-19 libc++-19-dev libc++abi-19-dev make curl openssl dpkg-dev file
-  git ca-certificates mount)
+TEST_TOOL_PACKAGES=(cargo clang-19 libc++-19-dev libc++abi-19-dev curl openssl git
+  ca-certificates mount)
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 shellcheck jq git)
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
 

@@ -85,7 +85,7 @@ from_upstream() {
       ;;
     *) return 1 ;;
   esac
-  have curl || need_packages curl ca-certificates
+  need_packages curl ca-certificates
   mkdir -p "$folder" && download "$url" "$sums" "$folder/$1.part" || return 1
   if [[ -n $member ]]; then
     tar -xzOf "$folder/$1.part" "$member" >"$folder/$1" && rm "$folder/$1.part" || return 1

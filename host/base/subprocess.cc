@@ -10,12 +10,23 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <set>
 #include <system_error>
 
 namespace davit::base {
 namespace {
 
 using std::chrono::milliseconds;
+
+struct Children {
+  static Children& Get() {
+    static auto* const children = new Children;  // Detached threads may outlive statics.
+    return *children;
+  }
+
+  std::mutex mutex;
+  std::set<Subprocess*> all;
+};
 
 std::vector<std::string> ChildEnvironment(const SpawnOptions& options) {
   std::vector<std::string> entries;
@@ -118,14 +129,32 @@ Result<std::unique_ptr<Subprocess>> Subprocess::Spawn(const SpawnOptions& option
 Subprocess::Subprocess(pid_t pid, bool leads_group)
     : pid_(pid),
       leads_group_(leads_group),
-      exited_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {}
+      exited_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {
+  const std::scoped_lock lock(Children::Get().mutex);
+  Children::Get().all.insert(this);
+}
 
 Subprocess::~Subprocess() {
+  {
+    const std::scoped_lock lock(Children::Get().mutex);
+    Children::Get().all.erase(this);
+  }
+  if (exit_) return;
+  Kill();
+  while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+void Subprocess::KillAll() {
+  const std::scoped_lock lock(Children::Get().mutex);
+  for (Subprocess* child : Children::Get().all) child->Kill();
+}
+
+void Subprocess::Kill() {
+  const std::scoped_lock lock(mutex_);
   if (exit_) return;
   kill(pid_, SIGKILL);
   if (leads_group_) kill(-pid_, SIGKILL);
-  while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
-  }
 }
 
 void Subprocess::Signal(int signal) {

@@ -23,7 +23,7 @@ struct SpawnOptions {
   // The child's descriptor, and which of ours it is. 0 to 2 are inherited unless named here; the
   // child gets no other.
   std::map<int, int> descriptors;
-  std::string directory;  // Empty: ours.
+  std::string directory;           // Empty: ours.
   bool own_process_group = false;  // Then killing it in the destructor takes its children too.
 };
 
@@ -44,6 +44,9 @@ class Subprocess {
   Subprocess& operator=(const Subprocess&) = delete;
   ~Subprocess();
 
+  // Kills every child that still runs, for a process that is about to end without destructors.
+  static void KillAll();
+
   pid_t pid() const { return pid_; }
   // Does nothing once the child is reaped.
   void Signal(int signal);
@@ -52,6 +55,7 @@ class Subprocess {
 
  private:
   Subprocess(pid_t pid, bool leads_group);
+  void Kill();
   std::optional<ExitStatus> TryReap();
 
   const pid_t pid_;

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "host/base/memory.h"
+#include "host/base/subprocess.h"
 #include "host/base/thread.h"
 #include "host/cli/commands.h"
 #include "host/manager/host.h"
@@ -19,6 +20,7 @@ namespace {
 #ifdef __SANITIZE_ADDRESS__
   __lsan_do_leak_check();
 #endif
+  base::Subprocess::KillAll();
   std::_Exit(status);
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <filesystem>
 #include <utility>
@@ -12,6 +11,7 @@
 #include "host/base/text.h"
 #include "host/base/yaml.h"
 #include "host/manager/settings.h"
+#include "host/net/url.h"
 
 namespace davit::manager {
 namespace {
@@ -82,14 +82,7 @@ bool IsName(std::string_view name, std::string_view inner, size_t max_length) {
 
 std::string ReadAddress(const YamlNode& node, const std::string& fallback) {
   std::string address = node.String(fallback);
-  const size_t colon = address.rfind(':');
-  const std::string host = base::AsciiLower(address.substr(0, colon));
-  const char* const end = address.data() + address.size();
-  std::uint16_t port = 0;
-  const auto parsed = std::from_chars(address.data() + (colon + 1), end, port);
-  const bool is_host = host.empty() || IsName(host, ".-_", kMaxObjectNameLength) ||
-                       (host.starts_with('[') && host.ends_with(']'));
-  if (colon == std::string::npos || !is_host || parsed.ec != std::errc() || parsed.ptr != end) {
+  if (const auto place = net::HostPort::Parse(address); !place || !place->port) {
     node.Fail(
         fmt::format("expected HOST:PORT, [IPV6]:PORT or :PORT with a port up to 65535, found {}",
                     base::Quote(address)));
@@ -203,7 +196,7 @@ PluginConfig ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client
 }
 
 std::vector<PluginConfig> ReadPlugins(const YamlNode& root) {
-  // Without this, a file that is empty or half written would disable every plugin on reload.
+  // Without this, a file that is empty, or cut off before it, would disable every plugin on reload.
   if (std::ranges::count(root.Members(), "plugins", &base::YamlMember::name) == 0) {
     root.Fail(R"(the key "plugins" is required; write "plugins: []" to run none)");
   }

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <fstream>
 
 #include "davit/testing/cluster_test.h"
 #include "host/base/encoding.h"
@@ -204,13 +205,20 @@ TEST_F(ConnectingTest, AnExecPluginsCertificateIsReplacedWhenItExpires) {
   EXPECT_TRUE(WaitForRenewalBy(second));
 }
 
-TEST_F(ConnectingTest, AHangingExecPluginDoesNotHoldUpShutdown) {
+TEST_F(ConnectingTest, AHangingExecPluginNeitherHoldsUpNorOutlivesTheHost) {
   const Json user = ExecUser({});
-  fs::permissions(files_.Write("plugin", "#!/bin/sh\necho please-log-in >&2; sleep 600"),
-                  fs::perms::owner_all);
+  fs::permissions(
+      files_.Write("plugin",
+                   "#!/bin/sh\necho $$ >\"$0.pid\"; echo please-log-in >&2; exec sleep 600"),
+      fs::perms::owner_all);
   HostProcess& host = Start(Server(), user);
   ASSERT_TRUE(host.WaitForLog({"please-log-in"}));
   EXPECT_EQ(host.Terminate(std::chrono::seconds(20)), 0);
+
+  std::string pid;
+  std::ifstream(files_ / "plugin.pid") >> pid;
+  ASSERT_FALSE(pid.empty());
+  EXPECT_TRUE(testing::Eventually([&] { return !fs::exists("/proc/" + pid + "/exe"); }));
 }
 
 TEST_F(ConnectingTest, ImpersonationDecidesWhatTheHostMayDo) {

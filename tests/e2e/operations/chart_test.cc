@@ -17,7 +17,7 @@ using testing::Ref;
 
 std::string Render(const std::string& values) {
   return OutputOf({"helm", "template", "davit", kChart, "-n", "davit-system", "-f", "-"},
-                  {.input = values});
+                  {.environment = {{"KUBECONFIG", "/dev/null"}}, .input = values});
 }
 
 // By "KIND NAMESPACE/NAME".
@@ -164,8 +164,8 @@ TEST_F(InstallTest, TheChartWithEveryOptionPassesStrictValidationAndTheRestricte
   const std::string group = "monitoring.coreos.com";
   client().InstallCrd(testing::SchemalessCrd(group, "ServiceMonitor", "servicemonitors"));
   client().InstallCrd(testing::SchemalessCrd(group, "PrometheusRule", "prometheusrules"));
-  const std::string manifests =
-      OutputOf({"helm", "template", "all", kChart, "-n", ns(), "-f", "-"}, {.input = R"(
+  const std::string manifests = OutputOf({"helm", "template", "all", kChart, "-n", ns(), "-f", "-"},
+                                         {.environment = {{"KUBECONFIG", "/dev/null"}}, .input = R"(
 config: {plugins: [{name: vip-release}, {name: acme}]}
 pluginImages: [{name: acme, image: acme}]
 cloudCredentials: {secretName: keys}

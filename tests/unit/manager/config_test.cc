@@ -102,6 +102,7 @@ TEST_F(ConfigTest, MistakesAreNamedWithFileLineAndCause) {
       {"shutdownTimeout: 30\nplugins:", "c.yaml:1:18: shutdownTimeout: \"30\" is not a duration"},
       {"shutdownTimeout: -1s\nplugins:", "must be more than 0s"},
       {"server: {address: 8080}\nplugins:", "expected HOST:PORT"},
+      {"server: {address: '[foo]:0'}\nplugins:", "expected HOST:PORT"},
       {"server: {address: 'a:65536'}\nplugins:", "expected HOST:PORT"},
       {"server: {address: 'http://a:80'}\nplugins:", "expected HOST:PORT"},
       {"client: {qps: -1}\nplugins:", "client.qps: must be 0 or"},
