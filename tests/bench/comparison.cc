@@ -1,0 +1,297 @@
+// Davit and kube-controller-manager (KCM) in turns, on the same API server.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <csignal>
+#include <cstdio>
+#include <future>
+#include <thread>
+
+#include "host/kube/connection.h"
+#include "tests/bench/fixture.h"
+#include "tests/bench/measure.h"
+#include "tests/bench/sections.h"
+
+namespace davit::bench {
+namespace {
+
+using testing::ControlPlane;
+using testing::Process;
+using testing::Ref;
+
+constexpr const char* kPodCollector = "--controllers=pod-garbage-collector-controller";
+
+// A contender whose caches have just been filled.
+struct Synced {
+  std::unique_ptr<Process> process;
+  double seconds = 0;
+  double cpu_seconds = 0;
+};
+
+Synced Sync(const std::function<std::unique_ptr<Process>()>& start, const Words& line) {
+  const auto began = Clock::now();
+  Synced synced{start()};
+  synced.seconds = AwaitLog(*synced.process, line, began);
+  synced.cpu_seconds = CpuSeconds(*synced.process);
+  return synced;
+}
+
+Synced SyncKcm(ControlPlane& cluster) {
+  return Sync(
+      [&] { return StartKcm(cluster.kubeconfig(), {kPodCollector, "--leader-elect=false"}); },
+      {"\"Caches are synced\"", "controller=\"GC\""});
+}
+
+Synced SyncDavit(ControlPlane& cluster, bool whole, int pods) {
+  const Json config = Unelected({Example("pod-census", {{"whole", whole}})});
+  Synced synced =
+      Sync([&] { return StartHost(config, cluster.kubeconfig()); }, {"caches are synced"});
+  if (dynamic_cast<testing::HostProcess&>(*synced.process).Metric("davit_cache_objects") != pods) {
+    throw std::runtime_error("the host is synced without every Pod");
+  }
+  return synced;
+}
+
+double SettledPeak(const Synced& synced) {
+  SettledCpuSeconds(*synced.process);
+  return PeakRssMib(*synced.process);
+}
+
+void CompareStarts(ControlPlane& cluster, int pods, int rounds, Figures& figures) {
+  Pair peak;
+  Pair cpu;
+  Pair time;
+  Samples whole_peak;
+  Samples whole_cpu;
+  const auto note = [&](const Synced& synced, Samples Pair::* side) {
+    (peak.*side).push_back(SettledPeak(synced));
+    (cpu.*side).push_back(synced.cpu_seconds);
+    (time.*side).push_back(synced.seconds);
+  };
+  for (int round = 0; round < rounds; ++round) {
+    note(SyncKcm(cluster), &Pair::kcm);
+    note(SyncDavit(cluster, false, pods), &Pair::davit);
+    const Synced whole = SyncDavit(cluster, true, pods);
+    whole_peak.push_back(SettledPeak(whole));
+    whole_cpu.push_back(whole.cpu_seconds);
+  }
+  figures.Compare("Peak RSS, declared fields", "MiB", peak, 15);
+  figures.Compare("Peak RSS, whole Pods", "MiB", {whole_peak, peak.kcm}, 8);
+  figures.Compare("CPU from start to synced", "s", cpu, 4);
+  figures.Compare("Time from start to synced", "s", time, 1);
+  figures.Note("CPU from start to synced, whole Pods", "s", whole_cpu);
+}
+
+void CompareUpdates(ControlPlane& cluster, int pods, int rounds, Figures& figures) {
+  std::vector<std::string> paths;
+  for (int i = 0; i < pods / 5; ++i) paths.push_back(cluster.client().PathOf(FixturePod(i)));
+  int serial = 0;
+  const auto cost = [&](const Synced& synced) {
+    const std::string patch =
+        Json::Object().Set("metadata.labels.turn", std::to_string(++serial)).Dump();
+    const double before = SettledCpuSeconds(*synced.process);
+    for (const std::string& path : paths) {
+      BodyOf(cluster.client().Send("PATCH", path, patch, "application/merge-patch+json"));
+    }
+    return (SettledCpuSeconds(*synced.process) - before) * kMicro /
+           static_cast<double>(paths.size());
+  };
+  Pair update;
+  for (int round = 0; round < rounds; ++round) {
+    update.kcm.push_back(cost(SyncKcm(cluster)));
+    update.davit.push_back(cost(SyncDavit(cluster, false, pods)));
+  }
+  figures.Compare("CPU for a Pod update", "µs", update, 4);
+}
+
+void MeasureSharing(ControlPlane& cluster, Figures& figures) {
+  const auto run = [&](size_t count) {
+    std::vector<Json> plugins;
+    for (size_t i = 0; i < count; ++i) {
+      plugins.push_back(Example("pod-census", Json::Object(), fmt::format("census-{}", i)));
+    }
+    const Host host = StartHost(Unelected(plugins), cluster.kubeconfig());
+    AwaitWorkers(*host, count);
+    SettledCpuSeconds(*host);
+    const double rss = RssMib(*host);
+    return std::pair(rss, host->Metric("rest_client_requests_total"));
+  };
+  const auto [rss_of_one, requests_of_one] = run(1);
+  const auto [rss_of_ten, requests_of_ten] = run(10);
+  figures.Limit("RSS that each of nine more plugins on the Pod watch adds", "MiB",
+                {(rss_of_ten - rss_of_one) / 9}, 1);
+  figures.Limit("Requests to the API server that those nine add", "",
+                {requests_of_ten - requests_of_one}, 1);
+}
+
+// Counts the events of a watch on the ConfigMaps of one name.
+class ConfigMapWatch : public net::BodySink {
+ public:
+  ConfigMapWatch(const std::string& kubeconfig, const std::string& name)
+      : api_(kube::Connection::Open({.kubeconfig = kubeconfig})
+                 ->NewApi(std::make_shared<base::MetricSet>())),
+        thread_([this, name](const std::stop_token& stop) {
+          static_cast<void>(api_->Stream(
+              {.target =
+                   "/api/v1/configmaps?watch=1&resourceVersion=0&fieldSelector=metadata.name%3D" +
+                   name},
+              {.timeout = std::chrono::hours(1), .cancel = stop}, *this));
+        }) {}
+
+  void AwaitEvents(long count) {
+    std::unique_lock lock(mutex_);
+    if (!arrived_.wait_for(lock, testing::kPatience, [&] { return events_ >= count; })) {
+      throw std::runtime_error("a Namespace got no ConfigMap");
+    }
+  }
+
+ private:
+  bool OnData(std::string_view bytes) override {
+    const std::scoped_lock lock(mutex_);
+    events_ += std::ranges::count(bytes, '\n');
+    arrived_.notify_all();
+    return true;
+  }
+
+  std::shared_ptr<kube::Api> api_;
+  std::mutex mutex_;
+  std::condition_variable arrived_;
+  long events_ = 0;
+  std::jthread thread_;
+};
+
+// Creates Namespaces one after another, each once the last has its ConfigMap.
+class NamespaceRace {
+ public:
+  NamespaceRace(ControlPlane& cluster, int count)
+      : cluster_(cluster),
+        count_(count),
+        namespaces_(std::ssize(cluster.client().List({"v1", "Namespace"}))) {}
+
+  void Run(const Process& publisher, const std::string& config_map, Samples Pair::* side) {
+    ConfigMapWatch watch(cluster_.kubeconfig(), config_map);
+    watch.AwaitEvents(namespaces_);
+    const double before = SettledCpuSeconds(publisher);
+    Samples waits;
+    for (int i = 0; i < count_; ++i) {
+      const std::string body =
+          Ref("v1", "Namespace", "", fmt::format("n-{}", ++namespaces_)).With().Dump();
+      const auto began = Clock::now();
+      BodyOf(cluster_.client().Send("POST", "/api/v1/namespaces", body));
+      watch.AwaitEvents(namespaces_);
+      waits.push_back(SecondsSince(began) * 1000);
+    }
+    (cpu_.*side).push_back((SettledCpuSeconds(publisher) - before) * kMicro / count_);
+    (latency_.*side).push_back(Median(waits));
+  }
+
+  void Report(Figures& figures) const {
+    figures.Compare("CPU for a reconcile that creates an object", "µs", cpu_, 3);
+    figures.Compare("Namespace created to its ConfigMap seen, p50", "ms", latency_, 1 / 1.15);
+  }
+
+ private:
+  ControlPlane& cluster_;
+  const int count_;
+  long namespaces_;
+  Pair cpu_;
+  Pair latency_;
+};
+
+double KcmHandover(ControlPlane& cluster, const Plan& plan, int round) {
+  Words flags = {kPodCollector, fmt::format("--leader-elect-resource-name=kcm-{}", round)};
+  if (plan.quick) {
+    flags.insert(flags.end(),
+                 {"--leader-elect-lease-duration=5s", "--leader-elect-renew-deadline=4s"});
+  }
+  const auto leader = StartKcm(cluster.kubeconfig(), flags);
+  AwaitLog(*leader, {"uccessfully acquired lease"});
+  const auto standby = StartKcm(cluster.kubeconfig(), flags);
+  AwaitLog(*standby, {"ttempting to acquire"});
+  Pause(1);
+  leader->Signal(SIGTERM);
+  return AwaitLog(*standby, {"uccessfully acquired lease"});
+}
+
+double DavitHandover(ControlPlane& cluster, int round) {
+  const Json config = testing::ConfigWith({Example("pod-census", Json::Object())})
+                          .Set("leaderElection.name", fmt::format("davit-{}", round));
+  const Host leader = StartHost(config, cluster.kubeconfig());
+  AwaitWorkers(*leader);
+  const Host standby = StartHost(config, cluster.kubeconfig());
+  AwaitLog(*standby, {"caches are synced"});
+  Pause(1);
+  const auto began = Clock::now();
+  leader->Signal(SIGTERM);
+  return AwaitLog(*standby, {"workers started"}, began);
+}
+
+}  // namespace
+
+void MeasurePods(const Plan& plan, Figures& figures) {
+  const int pods = plan.Scaled(10'000);
+  ControlPlane cluster({.audit = false});
+  LoadPods(cluster.client(), pods);
+  const std::string list = BodyOf(cluster.client().Send("GET", "/api/v1/pods?resourceVersion=0"));
+  figures.Note(fmt::format("JSON of each of the fixture's {} Pods", pods), "KB",
+               {static_cast<double>(list.size()) / pods / 1000});
+  if (plan.keep) {
+    fmt::print(stderr, "The Pods stay until Ctrl-C: export KUBECONFIG={}\n", cluster.kubeconfig());
+    while (cluster.api_server().Running()) Pause(1);
+  }
+  CompareStarts(cluster, pods, plan.Rounds(5), figures);
+  CompareUpdates(cluster, pods, plan.Rounds(3), figures);
+  MeasureSharing(cluster, figures);
+}
+
+void MeasureEmptyCluster(const Plan& plan, Figures& figures) {
+  ControlPlane cluster({.audit = false});
+  const BundledPlugins plugins(cluster.client());
+  Pair rss;
+  for (int round = 0; round < plan.Rounds(5); ++round) {
+    const Synced kcm = SyncKcm(cluster);
+    SettledCpuSeconds(*kcm.process);
+    rss.kcm.push_back(RssMib(*kcm.process));
+    kcm.process->Kill();
+
+    const Host host = StartHost(plugins.Config(), cluster.kubeconfig());
+    AwaitWorkers(*host, 3);
+    SettledCpuSeconds(*host);
+    rss.davit.push_back(RssMib(*host));
+    host->Terminate();
+  }
+  figures.Compare("RSS on an empty cluster (Davit: three plugins)", "MiB", rss, 4);
+}
+
+void MeasureReconciles(const Plan& plan, Figures& figures) {
+  ControlPlane cluster({.audit = false});
+  const testing::TempDir folder;
+  const Words flags = {"--controllers=root-ca-certificate-publisher-controller",
+                       "--root-ca-file=" + folder.Write("ca.crt", cluster.ca_pem()),
+                       "--leader-elect=false", "--kube-api-qps=5000", "--kube-api-burst=10000"};
+  const Json settings = {{"name", "davit-root-ca.crt"}, {"data", {{"ca.crt", cluster.ca_pem()}}}};
+  const Json config = Unelected({Example("namespace-ca", settings)});
+  NamespaceRace race(cluster, plan.Scaled(300));
+  for (int round = 0; round < plan.Rounds(3); ++round) {
+    race.Run(*StartKcm(cluster.kubeconfig(), flags), "kube-root-ca.crt", &Pair::kcm);
+    race.Run(*StartHost(config, cluster.kubeconfig()), "davit-root-ca.crt", &Pair::davit);
+  }
+  race.Report(figures);
+}
+
+void MeasureHandover(const Plan& plan, Figures& figures) {
+  ControlPlane cluster({.audit = false});
+  // KCM's standby waits for the Lease to run out, so Davit's turn fits into that wait.
+  std::vector<std::future<double>> waits;
+  Pair handover;
+  for (int round = 0; round < plan.Rounds(3); ++round) {
+    waits.push_back(std::async(std::launch::async, KcmHandover, std::ref(cluster), plan, round));
+    Pause(1);
+    handover.davit.push_back(DavitHandover(cluster, round));
+  }
+  for (auto& wait : waits) handover.kcm.push_back(wait.get());
+  figures.Compare("Handover after SIGTERM", "s", handover, 50);
+}
+
+}  // namespace davit::bench
