@@ -59,12 +59,17 @@ class WatchFeed final : public kube::WatchDecoder {
   const std::optional<kube::ApiFailure>& failure() const { return failure_; }
 
  private:
+  bool ReadObject(base::JsonScanner& scanner) override {
+    projected_.clear();
+    return informer_.projection().Apply(scanner, projected_);
+  }
+
   bool OnEvent(kube::WatchEventType type, base::JsonView object) override {
     if (type == kube::WatchEventType::kError) {
       failure_ = kube::ApiFailure::FromStatus(object);
     } else if (type == kube::WatchEventType::kBookmark) {
       informer_.Bookmark(object["metadata"]["resourceVersion"].String());
-    } else if (!informer_.Apply(type == kube::WatchEventType::kDeleted, object)) {
+    } else if (!informer_.ApplyProjected(type == kube::WatchEventType::kDeleted, projected_)) {
       failure_ = kube::ApiFailure{.message = "an event's object has no name"};
     }
     return !failure_;
@@ -77,6 +82,7 @@ class WatchFeed final : public kube::WatchDecoder {
 
   Informer& informer_;
   std::function<void()> on_open_;
+  std::string projected_;
   bool opened_ = false;
   std::optional<kube::ApiFailure> failure_;
 };

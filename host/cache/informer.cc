@@ -65,7 +65,8 @@ bool Informer::AddToList(Listing& listing, std::string_view projected) {
       return true;
     }
   }
-  listing.objects.push_back(std::make_shared<Object>(identity, packer_.Pack(projected)));
+  listing.objects.push_back(
+      std::make_shared<Object>(identity, packer_.Pack(projected), listing.projection->shape()));
   return true;
 }
 
@@ -116,11 +117,16 @@ void Informer::FinishList(Listing listing) {
 }
 
 bool Informer::Apply(bool deleted, base::JsonView object) {
-  scratch_.clear();
-  stored_->Apply(object, scratch_);  // Only the feeder changes stored_, so it may read it unlocked.
-  const Identity identity = Identity::Of(base::JsonView::Trusted(scratch_));
+  std::string projected;
+  projection().Apply(object, projected);
+  return ApplyProjected(deleted, projected);
+}
+
+bool Informer::ApplyProjected(bool deleted, std::string_view projected) {
+  const Identity identity = Identity::Of(base::JsonView::Trusted(projected));
   if (identity.key.empty()) return false;
-  const auto state = std::make_shared<const Object>(identity, packer_.Pack(scratch_));
+  const auto state =
+      std::make_shared<const Object>(identity, packer_.Pack(projected), projection().shape());
 
   const std::lock_guard lock(mutex_);
   if (!identity.version.empty()) version_ = identity.version;

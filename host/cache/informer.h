@@ -83,6 +83,10 @@ class Informer {
 
   // Events of the watch that follows a finished list. False if `object` has no name.
   bool Apply(bool deleted, base::JsonView object);
+  // The same for an object that projection() has already cut.
+  bool ApplyProjected(bool deleted, std::string_view projected);
+  // For the feeder only: nobody else changes it, so it is read unlocked.
+  const Projection& projection() const { return *stored_; }
   void Skip(bool deleted, const kube::SkippedObject& object);
   void Bookmark(const std::string& version);
   // Lets old entries of the overlays go. Call only when the watch has nothing more to deliver, or
@@ -115,9 +119,7 @@ class Informer {
   const std::function<void()> on_widened_;
   const base::Logger log_;
 
-  // The feeder's alone.
-  Packer packer_;
-  std::string scratch_;
+  Packer packer_;  // The feeder's alone.
 
   mutable std::mutex mutex_;
   Store store_;

@@ -37,11 +37,12 @@ Identity Identity::Of(base::JsonView object) {
   return identity;
 }
 
-Object::Object(const Identity& identity, Packed packed)
+Object::Object(const Identity& identity, Packed packed, Shape shape)
     : sample_(std::move(packed.sample)),
       uid_at_(identity.key.size()),
       version_at_(uid_at_ + identity.uid.size()),
       json_at_(version_at_ + identity.version.size()),
+      shape_(shape),
       terminating_(identity.terminating) {
   data_.reserve(json_at_ + packed.bytes.size());
   data_.append(identity.key).append(identity.uid).append(identity.version).append(packed.bytes);

@@ -28,15 +28,19 @@ struct Identity {
   static Identity Of(base::JsonView object);
 };
 
+// Stands for the set of fields that an object was cut to. Equal sets have equal shapes.
+enum class Shape : std::uint16_t { kUnknown };
+
 // One state of one object, cut to a cache's fields. Immutable.
 class Object {
  public:
-  Object(const Identity& identity, Packed packed);
+  Object(const Identity& identity, Packed packed, Shape shape = Shape::kUnknown);
 
   std::string_view key() const { return Part(0, uid_at_); }
   std::string_view uid() const { return Part(uid_at_, version_at_); }
   std::string_view version() const { return Part(version_at_, json_at_); }
   bool terminating() const { return terminating_; }
+  bool HasShape(Shape shape) const { return shape == shape_ && shape != Shape::kUnknown; }
   // The memory that it takes.
   size_t bytes() const { return sizeof(*this) + data_.size(); }
 
@@ -55,6 +59,7 @@ class Object {
   std::uint32_t uid_at_;
   std::uint32_t version_at_;
   std::uint32_t json_at_;
+  Shape shape_;
   bool terminating_;
 };
 

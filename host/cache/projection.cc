@@ -1,6 +1,8 @@
 #include "host/cache/projection.h"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 namespace davit::cache {
 namespace {
@@ -103,9 +105,24 @@ class Cutter {
   std::string& out_;
 };
 
+// Shapes are never forgotten, since objects outlive their projection. They only save work, so past
+// a number that no host's plugins come near there are no new ones.
+Shape ShapeOf(const FieldSet& fields) {
+  constexpr size_t kMostShapes = 1024;
+  struct Known {
+    std::mutex mutex;
+    std::map<std::set<FieldPath>, Shape> shapes;
+  };
+  static auto* const known = new Known;  // Detached threads may outlive statics.
+  const std::lock_guard lock(known->mutex);
+  auto& shapes = known->shapes;
+  if (shapes.size() == kMostShapes && !shapes.contains(fields.paths())) return Shape::kUnknown;
+  return shapes.try_emplace(fields.paths(), static_cast<Shape>(shapes.size() + 1)).first->second;
+}
+
 }  // namespace
 
-Projection::Projection(FieldSet fields) : fields_(std::move(fields)) {
+Projection::Projection(FieldSet fields) : fields_(std::move(fields)), shape_(ShapeOf(fields_)) {
   FieldSet kept = fields_;
   kept.Add(IdentityFields());
   root_.keep_others = kept.IsWhole();

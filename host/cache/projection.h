@@ -6,6 +6,7 @@
 #include "host/base/json_scanner.h"
 #include "host/base/json_view.h"
 #include "host/cache/field_path.h"
+#include "host/cache/object.h"
 
 namespace davit::cache {
 
@@ -19,6 +20,8 @@ class Projection {
   explicit Projection(FieldSet fields);
 
   const FieldSet& fields() const { return fields_; }
+  // Applying it to an object of this shape changes nothing.
+  Shape shape() const { return shape_; }
 
   // Steps `scanner` over one object, checking all of it, and appends the kept part to `out`.
   bool Apply(base::JsonScanner& scanner, std::string& out) const;
@@ -33,6 +36,7 @@ class Projection {
 
  private:
   FieldSet fields_;
+  Shape shape_;
   Node root_;
 };
 

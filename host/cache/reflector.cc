@@ -36,10 +36,14 @@ base::Result<kube::ListMetadata, kube::ApiFailure> ReadPage(kube::Api& api,
                                                             bool metadata_only,
                                                             kube::ListDecoder& decoder,
                                                             const std::stop_token& cancel) {
-  const auto response = api.Stream(
-      {.target = target.str(),
-       .headers = AcceptMetadata(metadata_only, "PartialObjectMetadataList")},
-      {.timeout = kLongestList, .idle_timeout = kLongestListSilence, .cancel = cancel}, decoder);
+  const auto response =
+      api.Stream({.target = target.str(),
+                  .headers = AcceptMetadata(metadata_only, "PartialObjectMetadataList")},
+                 {.timeout = kLongestList,
+                  .idle_timeout = kLongestListSilence,
+                  .cancel = cancel,
+                  .bulk = true},
+                 decoder);
   if (!response || !response->ok()) return kube::ApiFailure::Of(response);
   const auto page = decoder.Finish();
   if (!page) return kube::ApiFailure::FromError(page.error());

@@ -4,8 +4,6 @@
 
 #include <utility>
 
-#include "host/base/json_scanner.h"
-
 namespace davit::kube {
 namespace {
 
@@ -18,19 +16,6 @@ std::optional<WatchEventType> ParseType(std::string_view name) {
   if (name == "BOOKMARK") return WatchEventType::kBookmark;
   if (name == "ERROR") return WatchEventType::kError;
   return std::nullopt;
-}
-
-// Checks the line and finds both members in one pass.
-bool SplitEvent(base::JsonScanner& scanner, base::JsonView& type, base::JsonView& object) {
-  if (!scanner.Expect('{')) return false;
-  do {
-    std::string_view name;
-    std::string_view value;
-    if (!scanner.Name(name) || !scanner.Value(value, 0)) return false;
-    if (name == R"("type")") type = base::JsonView::Trusted(value);
-    if (name == R"("object")") object = base::JsonView::Trusted(value);
-  } while (scanner.Accept(','));
-  return scanner.Expect('}') && scanner.AtEnd();
 }
 
 }  // namespace
@@ -78,6 +63,24 @@ bool WatchDecoder::Decode(std::string_view line) {
   const auto type = ParseType(type_name.String());
   malformed_ = !type || !object.is_object();
   return !malformed_ && OnEvent(*type, object);
+}
+
+// Checks the line and finds both members in one pass.
+bool WatchDecoder::SplitEvent(base::JsonScanner& scanner, base::JsonView& type,
+                              base::JsonView& object) {
+  if (!scanner.Expect('{')) return false;
+  do {
+    std::string_view name;
+    if (!scanner.Name(name)) return false;
+    const bool is_object = name == R"("object")";
+    const bool braced = scanner.Peek() == '{';
+    const char* const start = scanner.position();
+    if (!(is_object && braced ? ReadObject(scanner) : scanner.SkipValue(0))) return false;
+    const auto value = base::JsonView::Trusted({start, scanner.position()});
+    if (is_object) object = value;
+    if (name == R"("type")") type = value;
+  } while (scanner.Accept(','));
+  return scanner.Expect('}') && scanner.AtEnd();
 }
 
 bool WatchDecoder::FinishSkimming() {

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "host/base/json_scanner.h"
 #include "host/base/json_view.h"
 #include "host/kube/object_skimmer.h"
 #include "host/net/http.h"
@@ -23,6 +24,8 @@ class WatchDecoder : public net::BodySink {
   bool broken() const { return malformed_ || !line_.empty() || skimmer_.has_value(); }
 
  protected:
+  // Steps over an event's object and checks it, before OnEvent. An override can read it on the way.
+  virtual bool ReadObject(base::JsonScanner& scanner) { return scanner.SkipValue(0); }
   // `object` is checked JSON, valid during the call. False ends the stream.
   virtual bool OnEvent(WatchEventType type, base::JsonView object) = 0;
   // An event whose object is too large, too deep or malformed.
@@ -30,6 +33,7 @@ class WatchDecoder : public net::BodySink {
 
  private:
   bool Decode(std::string_view line);
+  bool SplitEvent(base::JsonScanner& scanner, base::JsonView& type, base::JsonView& object);
   bool FinishSkimming();
 
   size_t max_object_bytes_;

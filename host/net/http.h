@@ -46,6 +46,8 @@ struct CallOptions {
   // Asked after all waiting and connecting, just before each try's bytes go out. False gives
   // kWithheld.
   std::function<bool()> may_send;
+  // For a long reply of which only the end matters: it is read in fewer, larger pieces.
+  bool bulk = false;
   // For a body that is held whole. Passing it gives kTooLarge.
   size_t max_reply_bytes = size_t{128} << 20U;
 };

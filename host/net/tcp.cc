@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstring>
+#include <thread>
 #include <vector>
 
 #include "host/base/thread.h"
@@ -63,11 +64,13 @@ class TcpStream final : public Stream {
   explicit TcpStream(base::UniqueFd socket) : socket_(std::move(socket)) {}
 
   base::Result<std::string_view> Receive(const Call& call) override {
+    if (trickling_ && call.options().bulk) std::this_thread::sleep_for(kGatheringTime);
     while (true) {
       auto ready = drained_ ? call.WaitFor(socket_.get(), POLLIN) : call.Check();
       if (!ready) return ready.error();
       const ssize_t size = recv(socket_.get(), buffer_.data(), buffer_.size(), 0);
       drained_ = size < std::ssize(buffer_);
+      trickling_ = drained_ && size >= kSmallestTrickle;
       if (size >= 0) return std::string_view(buffer_.data(), size);
       if (errno != EAGAIN && errno != EINTR) return SystemError(errno);
     }
@@ -94,7 +97,13 @@ class TcpStream final : public Stream {
   }
 
  private:
+  // The API server writes a list in pieces of a few KiB, and waking for each costs more than
+  // parsing it. A sender that is faster than we are fills the buffer, and so meets no pause.
+  static constexpr std::chrono::milliseconds kGatheringTime{2};
+  static constexpr ssize_t kSmallestTrickle = 2048;
+
   base::UniqueFd socket_;
+  bool trickling_ = false;
   // After a short read the next would find nothing, so that system call is saved.
   bool drained_ = true;
   // Left uninitialized, so that only the pages that are used take memory.

@@ -63,7 +63,7 @@ std::string RenderList(const Watch& watch, const std::vector<cache::ObjectPtr>& 
     const base::JsonView json = object->Json(scratch);
     if (!selector.Matches(json)) continue;
     if (out.back() != '[') out += ',';
-    watch.Render(json, kind, out);
+    watch.Render(*object, json, kind, out);
     if (out.size() > kMaxReplyBytes) {
       throw Refusal(DAVIT_TOO_LARGE, "a cached list may have at most 512 MiB; use an index");
     }

@@ -76,7 +76,8 @@ std::shared_ptr<cache::Subscription> Watch::subscription() const {
   return subscription_;
 }
 
-void Watch::Render(base::JsonView stored, std::string_view kind, std::string& out) const {
+void Watch::Render(const cache::Object& object, base::JsonView stored, std::string_view kind,
+                   std::string& out) const {
   out += R"({"apiVersion":)";
   base::AppendJsonString(out, api_version_);
   out += R"(,"kind":)";
@@ -84,7 +85,11 @@ void Watch::Render(base::JsonView stored, std::string_view kind, std::string& ou
   if (partial_) out += ",\"" DAVIT_PARTIAL_MARK "\":true";
   // The object's own brace becomes the comma. It always has a member, its metadata.
   const size_t brace = out.size();
-  projection_.Apply(stored, out);
+  if (object.HasShape(projection_.shape())) {
+    out += stored.text();
+  } else {
+    projection_.Apply(stored, out);
+  }
   out[brace] = ',';
 }
 
@@ -94,7 +99,7 @@ std::string Watch::Render(const cache::Object& object, std::string_view kind) co
   const base::JsonView stored = object.Json(scratch);
   std::string out;
   out.reserve(stored.text().size() + kHeaderBytes);
-  Render(stored, kind, out);
+  Render(object, stored, kind, out);
   return out;
 }
 

@@ -38,8 +38,9 @@ class Watch final : private cache::Listener {
   // Null while it is not subscribed.
   std::shared_ptr<cache::Subscription> subscription() const;
 
-  // Appends the object as the plugin sees it.
-  void Render(base::JsonView stored, std::string_view kind, std::string& out) const;
+  // Appends the object as the plugin sees it. `stored` is its JSON.
+  void Render(const cache::Object& object, base::JsonView stored, std::string_view kind,
+              std::string& out) const;
   std::string Render(const cache::Object& object, std::string_view kind) const;
 
  private:

@@ -127,6 +127,20 @@ RC_GTEST_PROP(ProjectionTest, ShowsAPluginTheSameWhateverElseIsStored, ()) {
       static_cast<bool>(Tree(Project(own, Project(shared, object))) == Tree(Project(own, object))));
 }
 
+RC_GTEST_PROP(ProjectionTest, LeavesAnObjectOfItsOwnShapeAsItIs, ()) {
+  Paths ignored;
+  const Projection first(AnyFields(ignored));
+  const Projection other(AnyFields(ignored));
+  RC_PRE(first.shape() != Shape::kUnknown);
+  RC_ASSERT(Projection(first.fields()).shape() == first.shape());
+  RC_ASSERT((other.shape() == first.shape()) == (other.fields() == first.fields()));
+  std::string once;
+  std::string twice;
+  first.Apply(base::JsonView::Trusted(AnyObject(0)), once);
+  first.Apply(base::JsonView::Trusted(once), twice);
+  RC_ASSERT(twice == once);
+}
+
 TEST(ProjectionTest, KeepsManagedFieldsOnlyOnRequest) {
   const std::string object =
       R"({"kind":"K","metadata":{"name":"n","managedFields":[{"a":1,"b":2}],"x":1},"spec":1})";
