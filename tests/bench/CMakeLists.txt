@@ -1,3 +1,8 @@
+# Figures from a sanitized build would mean nothing.
+if(DAVIT_SANITIZE)
+  return()
+endif()
+
 davit_add_plugin(bench-probe probe_plugin.cc)
 target_compile_options(bench-probe PRIVATE -O0)
 davit_add_plugin(bench-reader reader_plugin.c)
