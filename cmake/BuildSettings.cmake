@@ -26,6 +26,8 @@ endif()
 if(DAVIT_SANITIZE)
   add_compile_options(-fsanitize=${DAVIT_SANITIZE} -fno-sanitize-recover=all
     -fno-omit-frame-pointer -g1)
+  # Asio has fences that TSan cannot follow; the one server thread does not rely on them.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-tsan>)
   add_link_options(-fsanitize=${DAVIT_SANITIZE})
 endif()
 

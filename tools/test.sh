@@ -25,10 +25,10 @@ run_ctest() {
     "${@:2}"
 }
 
-# test_sanitized FOLDER SANITIZERS [CTEST ARGS]
+# test_sanitized FOLDER SANITIZERS [CTEST ARGS]: unoptimised, since building takes longer than running.
 test_sanitized() {
   configure "$1" -DDAVIT_BUILD_TESTS=ON -DDAVIT_SANITIZE="$2" -DCMAKE_BUILD_TYPE=Sanitize \
-    -DCMAKE_C_FLAGS_SANITIZE=-O1 -DCMAKE_CXX_FLAGS_SANITIZE=-O1
+    -DCMAKE_C_FLAGS_SANITIZE=-O0 -DCMAKE_CXX_FLAGS_SANITIZE=-O0
   compile_tests "$1" "${@:3}"
   # Crashes are left to the host's own handler, which tests exercise on purpose. The compiler flags
   # are for the projects that tests build against the instrumented test kit.

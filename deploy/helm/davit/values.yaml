@@ -11,7 +11,7 @@ replicas: 2
 # The Lease is named after the release unless leaderElection.name is set.
 config:
   server:
-    address: ":8080"
+    address: ":8080"  # Not loopback, or the probes cannot reach it.
   stateDir: /var/lib/davit
   plugins: []
   # - name: lease-labeler

@@ -46,9 +46,6 @@ capabilities:
 {{- if and (eq (toString $election.enabled) "false") (gt (int .Values.replicas) 1) -}}
   {{- fail "with config.leaderElection.enabled=false every replica would write; set replicas=1" -}}
 {{- end -}}
-{{- if regexMatch `^(127\.|localhost:|\[::1\])` $config.server.address -}}
-  {{- fail "config.server.address is a loopback address, which the probes cannot reach; use :PORT" -}}
-{{- end -}}
 {{- $_ := set $config "leaderElection" (set $election "name" ($election.name | default .Release.Name)) -}}
 {{- $_ = set $config "plugins" ($config.plugins | default list) -}}
 {{- if .Values.pluginImages -}}
