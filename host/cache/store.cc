@@ -1,44 +1,53 @@
 #include "host/cache/store.h"
 
+#include <utility>
+
 namespace davit::cache {
 
+template <typename Slots>
+std::vector<ObjectPtr> Store::InNamespace(const Slots& slots, std::string_view name_space) {
+  const std::string prefix = MakeKey(name_space, "");
+  std::vector<ObjectPtr> found;
+  if (prefix.empty()) found.reserve(slots.size());
+  for (auto at = slots.lower_bound(std::string_view(prefix));
+       at != slots.end() && (prefix.empty() || KeyOf(*at).starts_with(prefix)); ++at) {
+    found.push_back(ObjectOf(*at));
+  }
+  return found;
+}
+
 ObjectPtr Store::Get(std::string_view key) const {
-  const auto found = objects_.find(key);
-  return found == objects_.end() ? nullptr : *found;
+  const auto found = by_key_.find(key);
+  return found == by_key_.end() ? nullptr : (*found)->object;
 }
 
 std::vector<ObjectPtr> Store::List(std::string_view name_space) const {
-  return InNamespace(objects_, name_space);
+  return InNamespace(slots_, name_space);
 }
 
 ObjectPtr Store::Put(const ObjectPtr& object) {
-  // Lists arrive nearly in order of key, so the end is the likeliest place.
-  const bool is_last = objects_.empty() || (*objects_.rbegin())->key() < object->key();
-  ObjectPtr old = is_last ? nullptr : Erase(object->key());
-  objects_.insert(objects_.end(), object);
   bytes_ += object->bytes();
-  if (indexes_.empty()) return old;
-  std::string scratch;
-  const base::JsonView json = object->Json(scratch);
-  for (auto& [path, index] : indexes_) Enter(index, ScalarsAt(json, path), object);
-  return old;
+  if (const auto found = by_key_.find(object->key()); found != by_key_.end()) {
+    ObjectPtr old = std::exchange((*found)->object, object);
+    bytes_ -= old->bytes();
+    Reindex(**found, old.get(), object.get());
+    return old;
+  }
+  // Lists arrive in order of key, so the end is the likeliest place.
+  const Slot& slot = *slots_.insert(slots_.end(), Slot{object});
+  by_key_.insert(&slot);
+  Reindex(slot, nullptr, object.get());
+  return nullptr;
 }
 
 ObjectPtr Store::Erase(std::string_view key) {
-  const auto found = objects_.find(key);
-  if (found == objects_.end()) return nullptr;
-  ObjectPtr old = std::move(objects_.extract(found).value());
+  const auto found = slots_.find(key);
+  if (found == slots_.end()) return nullptr;
+  ObjectPtr old = found->object;
   bytes_ -= old->bytes();
-  if (indexes_.empty()) return old;
-  std::string scratch;
-  const base::JsonView json = old->Json(scratch);
-  for (auto& [path, index] : indexes_) {
-    for (const std::string& value : ScalarsAt(json, path)) {
-      const auto bucket = index.by_value.find(value);
-      bucket->second.erase(old);
-      if (bucket->second.empty()) index.by_value.erase(bucket);
-    }
-  }
+  Reindex(*found, old.get(), nullptr);
+  by_key_.erase(&*found);
+  slots_.erase(found);
   return old;
 }
 
@@ -46,9 +55,7 @@ void Store::AddIndex(const FieldPath& path) {
   Index& index = indexes_[path];
   if (index.users++ > 0) return;
   std::string scratch;
-  for (const ObjectPtr& object : objects_) {
-    Enter(index, ScalarsAt(object->Json(scratch), path), object);
-  }
+  for (const Slot& slot : slots_) Enter(index, ScalarsAt(slot.object->Json(scratch), path), slot);
 }
 
 void Store::DropIndex(const FieldPath& path) {
@@ -71,21 +78,33 @@ ValueCounts Store::Count(const FieldPath& index) const {
   return counts;
 }
 
-std::vector<ObjectPtr> Store::InNamespace(const Objects& objects, std::string_view name_space) {
-  if (name_space.empty()) return {objects.begin(), objects.end()};
-  const std::string prefix = MakeKey(name_space, "");
-  std::vector<ObjectPtr> found;
-  for (auto at = objects.lower_bound(std::string_view(prefix));
-       at != objects.end() && (*at)->key().starts_with(prefix); ++at) {
-    found.push_back(*at);
+void Store::Reindex(const Slot& slot, const Object* before, const Object* after) {
+  if (indexes_.empty()) return;
+  std::string old_scratch;
+  std::string new_scratch;
+  const base::JsonView old_json = before != nullptr ? before->Json(old_scratch) : base::JsonView();
+  const base::JsonView new_json = after != nullptr ? after->Json(new_scratch) : base::JsonView();
+  for (auto& [path, index] : indexes_) {
+    const std::vector<std::string> old_values = ScalarsAt(old_json, path);
+    std::vector<std::string> new_values = ScalarsAt(new_json, path);
+    if (new_values == old_values) continue;
+    Leave(index, old_values, slot);
+    Enter(index, std::move(new_values), slot);
   }
-  return found;
 }
 
-void Store::Enter(Index& index, std::vector<std::string> values, const ObjectPtr& object) {
+void Store::Enter(Index& index, std::vector<std::string> values, const Slot& slot) {
   for (std::string& value : values) {
-    Objects& bucket = index.by_value[std::move(value)];
-    bucket.insert(bucket.end(), object);
+    auto& bucket = index.by_value[std::move(value)];
+    bucket.insert(bucket.end(), &slot);
+  }
+}
+
+void Store::Leave(Index& index, const std::vector<std::string>& values, const Slot& slot) {
+  for (const std::string& value : values) {
+    const auto bucket = index.by_value.find(value);
+    bucket->second.erase(&slot);
+    if (bucket->second.empty()) index.by_value.erase(bucket);
   }
 }
 

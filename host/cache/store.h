@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "host/cache/field_path.h"
@@ -19,6 +20,10 @@ using ValueCounts = std::map<std::string, std::int64_t>;
 // Threading: not synchronized.
 class Store {
  public:
+  Store() = default;
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+
   ObjectPtr Get(std::string_view key) const;
   // An empty namespace stands for all.
   std::vector<ObjectPtr> List(std::string_view name_space) const;
@@ -34,27 +39,48 @@ class Store {
                                 std::string_view name_space) const;
   ValueCounts Count(const FieldPath& index) const;
 
-  size_t size() const { return objects_.size(); }
+  size_t size() const { return slots_.size(); }
   size_t bytes() const { return bytes_; }
 
  private:
+  // Holds each state of one key in turn, so an update leaves the orders that point here alone.
+  struct Slot {
+    mutable ObjectPtr object;
+  };
+
+  static const ObjectPtr& ObjectOf(const Slot& slot) { return slot.object; }
+  static const ObjectPtr& ObjectOf(const Slot* slot) { return slot->object; }
+  static std::string_view KeyOf(std::string_view key) { return key; }
+  static std::string_view KeyOf(const auto& slot) { return ObjectOf(slot)->key(); }
+
   struct ByKey {
     using is_transparent = void;
-    static std::string_view Key(std::string_view key) { return key; }
-    static std::string_view Key(const ObjectPtr& object) { return object->key(); }
-    bool operator()(const auto& a, const auto& b) const { return Key(a) < Key(b); }
+    bool operator()(const auto& a, const auto& b) const { return KeyOf(a) < KeyOf(b); }
   };
-  using Objects = std::set<ObjectPtr, ByKey>;
+  struct SameKey {
+    using is_transparent = void;
+    bool operator()(const auto& a, const auto& b) const { return KeyOf(a) == KeyOf(b); }
+  };
+  struct HashOfKey {
+    using is_transparent = void;
+    size_t operator()(const auto& a) const { return std::hash<std::string_view>()(KeyOf(a)); }
+  };
 
   struct Index {
     int users = 0;
-    std::map<std::string, Objects> by_value;
+    std::map<std::string, std::set<const Slot*, ByKey>> by_value;
   };
 
-  static std::vector<ObjectPtr> InNamespace(const Objects& objects, std::string_view name_space);
-  static void Enter(Index& index, std::vector<std::string> values, const ObjectPtr& object);
+  template <typename Slots>
+  static std::vector<ObjectPtr> InNamespace(const Slots& slots, std::string_view name_space);
+  static void Enter(Index& index, std::vector<std::string> values, const Slot& slot);
+  static void Leave(Index& index, const std::vector<std::string>& values, const Slot& slot);
+  // From one state of the slot's object to the next. Null stands for none.
+  void Reindex(const Slot& slot, const Object* before, const Object* after);
 
-  Objects objects_;
+  std::set<Slot, ByKey> slots_;
+  // The same slots: a walk down the tree would miss the CPU's caches at every level.
+  std::unordered_set<const Slot*, HashOfKey, SameKey> by_key_;
   std::map<FieldPath, Index> indexes_;
   size_t bytes_ = 0;
 };
