@@ -173,9 +173,8 @@ void MeasureRelist(Stage& stage, bool whole, Figures& figures) {
 }
 
 // In microseconds of CPU.
-Samples ReconcileCost(const Stage& stage, const Json& calls, const char* isolation, int rounds) {
-  const Host host = stage.Start(
-      {{"name", "reader"}, {"path", READER_PLUGIN}, {"isolation", isolation}, {"config", calls}});
+Samples ReconcileCost(const Stage& stage, Json plugin, int rounds) {
+  const Host host = stage.Start(plugin.Merge({{"name", "reader"}, {"path", READER_PLUGIN}}));
   AwaitWorkers(*host);
   const auto reconciles = [&] { return host->Metric("controller_runtime_reconcile_total"); };
   Samples costs;
@@ -193,12 +192,16 @@ Samples ReconcileCost(const Stage& stage, const Json& calls, const char* isolati
 }
 
 void MeasureReads(const Stage& small, const Stage& large, int rounds, Figures& figures) {
-  figures.Limit("CPU for a reconcile that reads the cache, in process", "µs",
-                ReconcileCost(small, {{"gets", 1}}, "none", rounds), 5);
-  figures.Limit("CPU for a reconcile that reads the cache, isolated", "µs",
-                ReconcileCost(small, {{"gets", 1}}, "process", rounds), 100);
+  const auto gets = [&](const char* isolation, int workers) {
+    return ReconcileCost(
+        small, {{"config", {{"gets", 1}}}, {"isolation", isolation}, {"workers", workers}}, rounds);
+  };
+  const std::string what = "CPU for a reconcile that reads the cache, ";
+  figures.Limit(what + "in process, one worker", "µs", gets("none", 1), 5);
+  figures.Limit(what + "in process, two workers flat out", "µs", gets("none", 2), 5);
+  figures.Limit(what + "isolated, two workers flat out", "µs", gets("process", 2), 100);
   const auto lookups = [&](const Stage& stage) {
-    return Median(ReconcileCost(stage, {{"lookups", 10}}, "none", rounds));
+    return Median(ReconcileCost(stage, {{"config", {{"lookups", 10}}}, {"workers", 1}}, rounds));
   };
   figures.Limit("CPU for an index look-up with one result, in ten times the cache", "×",
                 {lookups(large) / lookups(small)}, 2);
