@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "host/base/brief_mutex.h"
 #include "host/base/clock.h"
 #include "host/base/log.h"
 #include "host/cache/projection.h"
@@ -121,7 +122,7 @@ class Informer {
 
   Packer packer_;  // The feeder's alone.
 
-  mutable std::mutex mutex_;
+  mutable base::BriefMutex mutex_;
   Store store_;
   std::string kind_;
   std::string version_;

@@ -156,6 +156,8 @@ void Controller::Finish(const Job& job, const Outcome& outcome) {
   std::optional<queue::EchoDamper::Wake> wake;
   {
     const std::lock_guard lock(mutex_);
+    // Under our lock, workers never meet at the histograms' own, which would put them to sleep.
+    if (outcome.kind != Outcome::Kind::kInterrupted) Measure(job, outcome, now);
     if (!job.tombstone) {
       wake = damper_.Finish(job.item.key, outcome.written_versions, now);
     } else if (!sequel.retry && !sequel.again) {
@@ -168,7 +170,6 @@ void Controller::Finish(const Job& job, const Outcome& outcome) {
   }
   if (wake) Wake(job.item.key, *wake);
   queue_.Done(job.item, sequel);
-  if (outcome.kind != Outcome::Kind::kInterrupted) Measure(job, outcome, now);
 }
 
 bool Controller::Forget(base::TimePoint time) {

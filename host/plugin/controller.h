@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "host/base/brief_mutex.h"
 #include "host/cache/watch_key.h"
 #include "host/plugin/telemetry.h"
 #include "host/queue/echo_damper.h"
@@ -134,7 +135,7 @@ class Controller {
   prometheus::Histogram& queue_duration_;
   prometheus::Histogram& work_duration_;
 
-  mutable std::mutex mutex_;
+  mutable base::BriefMutex mutex_;
   queue::EchoDamper damper_;
   std::unordered_map<std::string, Grave> tombstones_;  // By queue key.
   std::optional<LastError> last_error_;

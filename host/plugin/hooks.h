@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "host/base/brief_mutex.h"
 #include "host/plugin/runner.h"
 #include "host/plugin/services.h"
 
@@ -44,7 +45,7 @@ class Hooks {
   std::string ReconcileRequest(size_t controller, const Job& job) const;
 
   Services& services_;
-  std::mutex mutex_;
+  base::BriefMutex mutex_;
   std::vector<Running*> running_;
   bool revoked_ = false;
 };

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "host/base/brief_mutex.h"
 #include "host/base/wakeup.h"
 #include "host/cache/informer_factory.h"
 #include "host/cache/subscription.h"
@@ -55,7 +56,7 @@ class Watch final : private cache::Listener {
   const cache::Projection projection_;
   const std::string api_version_;
   const bool partial_;
-  mutable std::mutex mutex_;
+  mutable base::BriefMutex mutex_;
   std::shared_ptr<cache::Subscription> subscription_;
 };
 

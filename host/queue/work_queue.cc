@@ -42,7 +42,7 @@ std::optional<Item> WorkQueue::Take(const std::stop_token& stop) {
     const std::lock_guard lock(mutex_);
     changed_.notify_all();
   });
-  std::unique_lock lock(mutex_);
+  std::unique_lock<std::mutex> lock(mutex_);
   while (!stop.stop_requested()) {
     if (auto item = Pop()) return item;
     if (timers_.empty()) {

@@ -13,6 +13,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "host/base/brief_mutex.h"
 #include "host/base/clock.h"
 
 namespace davit::queue {
@@ -111,7 +112,7 @@ class WorkQueue {
 
   const base::Clock& clock_;
   const size_t capacity_;
-  mutable std::mutex mutex_;
+  mutable base::BriefMutex mutex_;
   std::condition_variable changed_;
   std::unordered_map<std::string, State> entries_;
   std::array<Line, 2> lines_;
