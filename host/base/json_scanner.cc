@@ -4,6 +4,47 @@
 #include <cctype>
 
 namespace davit::base {
+namespace {
+
+// The containers that are open around a scanner. Without recursion, skipping stays one tight loop.
+class Nesting {
+ public:
+  Nesting(JsonScanner& scanner, int outer_depth) : scanner_(scanner), outer_depth_(outer_depth) {}
+
+  bool empty() const { return open_ == 0; }
+
+  // Steps over a bracket, and on to the next value.
+  bool Enter(char opener) {
+    if (outer_depth_ + open_ >= kMaxJsonDepth) return scanner_.Fail(ScanFault::kTooDeep);
+    scanner_.Accept(opener);
+    const char closer = opener == '{' ? '}' : ']';
+    if (scanner_.Accept(closer)) return Advance();
+    closers_[open_++] = closer;
+    return SkipName();
+  }
+
+  // After a value: steps on to the next, leaving each container that ends before it.
+  bool Advance() {
+    for (; open_ > 0; --open_) {
+      if (scanner_.Accept(',')) return SkipName();
+      if (!scanner_.Expect(closers_[open_ - 1])) return false;
+    }
+    return true;
+  }
+
+ private:
+  bool SkipName() {
+    std::string_view name;
+    return closers_[open_ - 1] != '}' || scanner_.Name(name);
+  }
+
+  JsonScanner& scanner_;
+  const int outer_depth_;
+  int open_ = 0;
+  std::array<char, kMaxJsonDepth> closers_;
+};
+
+}  // namespace
 
 size_t Utf8SequenceLength(std::string_view text) {
   const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
@@ -30,35 +71,23 @@ bool IsUtf8(std::string_view text) {
   return true;
 }
 
-bool JsonScanner::SkipValue(int depth) {
-  std::array<char, kMaxJsonDepth> closers;
-  int open = 0;
-  std::string_view name;
-  while (true) {
+[[gnu::flatten]] bool JsonScanner::SkipValue(int depth) {
+  Nesting nesting(*this, depth);
+  do {
     const char first = Peek();
+    bool stepped = false;
     if (first == '"') {
-      if (!SkipString()) return false;
+      stepped = SkipString() && nesting.Advance();
     } else if (first == '{' || first == '[') {
-      if (depth + open >= kMaxJsonDepth) return Fail(ScanFault::kTooDeep);
-      ++at_;
-      const char closer = first == '{' ? '}' : ']';
-      if (!Accept(closer)) {
-        closers[open++] = closer;
-        if (closer == '}' && !Name(name)) return false;
-        continue;
-      }
-    } else if (first == 't' || first == 'f' || first == 'n') {
-      if (!SkipWord(first == 't' ? "true" : (first == 'f' ? "false" : "null"))) return false;
-    } else if (!SkipNumber()) {
-      return false;
+      stepped = nesting.Enter(first);
+    } else if (first == 't' || first == 'f') {
+      stepped = SkipWord(first == 't' ? "true" : "false") && nesting.Advance();
+    } else {
+      stepped = (first == 'n' ? SkipWord("null") : SkipNumber()) && nesting.Advance();
     }
-
-    for (; open > 0 && !Accept(','); --open) {
-      if (!Expect(closers[open - 1])) return false;
-    }
-    if (open == 0) return true;
-    if (closers[open - 1] == '}' && !Name(name)) return false;
-  }
+    if (!stepped) return false;
+  } while (!nesting.empty());
+  return true;
 }
 
 bool JsonScanner::SkipRestOfString() {
