@@ -101,17 +101,17 @@ bool Hooks::Change(Runner& runner, const Letter& letter) {
   return answer && (*answer)["replay"].IsTrue();
 }
 
-Outcome Hooks::Reconcile(Runner& runner, size_t position, const Job& job,
+Outcome Hooks::Reconcile(Runner& runner, size_t controller, const Job& job,
                          const std::shared_ptr<const Mandate>& mandate) {
-  Controller& controller = *services_.heritage.controllers[position];
+  Controller& work = *services_.heritage.controllers[controller];
   Running running(services_, runner,
                   {.hook = DAVIT_HOOK_RECONCILE,
-                   .controller = controller.name(),
+                   .controller = work.name(),
                    .key = job.key(),
                    .mandate = mandate});
-  running.controller = &controller;
+  running.controller = &work;
   running.job = &job;
-  HookResult result = Run(running, ReconcileRequest(position, job));
+  HookResult result = Run(running, ReconcileRequest(controller, job));
   const auto requeue_after = ReadRequeue(result);
   if (running.overran) {
     result = {DAVIT_CANCELLED,
@@ -139,7 +139,7 @@ Outcome Hooks::Reconcile(Runner& runner, size_t position, const Job& job,
     outcome.message = result.Message();
     Report(running, result);
   }
-  if (!running.given_back) controller.Finish(job, outcome);
+  if (!running.given_back) work.Finish(job, outcome);
   return outcome;
 }
 
