@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -17,13 +18,28 @@
 namespace davit::plugin {
 namespace {
 
+// What orders two hooks happens in the host, where this process's memory model cannot see it. So
+// each thread passes through here when it speaks to the host, and when it hears from it.
+void Synchronize() {
+  static std::atomic<unsigned> crossings = 0;
+  crossings.fetch_add(1, std::memory_order_acq_rel);
+}
+
+davit_status Ask(Channel& channel, std::uint32_t operation, std::string_view request,
+                 std::string& reply) {
+  Synchronize();
+  const davit_status status = channel.Invoke(operation, request, reply);
+  Synchronize();
+  return status;
+}
+
 class HookOperations final : public OperationSink {
  public:
   explicit HookOperations(Channel& channel) : channel_(channel) {}
 
   davit_status Invoke(std::uint32_t operation, std::string_view request,
                       std::string& reply) override {
-    return channel_.Invoke(operation, request, reply);
+    return Ask(channel_, operation, request, reply);
   }
 
  private:
@@ -38,7 +54,7 @@ class InstanceOperations final : public OperationSink {
                       std::string& reply) override {
     auto channel = link_.Borrow();
     if (!channel) return DAVIT_CANCELLED;
-    const davit_status status = channel->Invoke(operation, request, reply);
+    const davit_status status = Ask(*channel, operation, request, reply);
     link_.Return(std::move(channel));
     return status;
   }
@@ -64,9 +80,11 @@ class Child {
   void Serve(Channel& channel) {
     HookOperations operations(channel);
     while (auto frame = channel.Receive()) {
+      Synchronize();
       const HookResult result =
           Call({frame->code, std::move(frame->key), std::move(frame->payload)}, operations);
       if (frame->code == DAVIT_HOOK_STOP) static_cast<void>(std::fflush(nullptr));
+      Synchronize();
       channel.Send(FrameType::kReturn, result.status, result.answer);
     }
   }
