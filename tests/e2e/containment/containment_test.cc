@@ -367,7 +367,9 @@ TEST_P(FloodTest, AFloodOfLogLinesIsCutDownAndSilencesNoOtherPlugin) {
 TEST_P(FloodTest, AFloodOfApiCallsHoldsUpNoOtherPlugin) {
   HostProcess& host =
       Flood(Invoke(DAVIT_OP_GET, Target("flood-0"), {{"times", kEndless}}), Json::Object(), 8);
-  ASSERT_TRUE(Eventually([&] { return RequestsOf(host, "get", "configmaps").size() > 100; }));
+  // Not from the audit log, which this flood can write faster than a test reads it.
+  ASSERT_TRUE(Eventually(
+      [&] { return host.Metric("rest_client_requests_total", {{"plugin", "subject"}}) > 100; }));
 
   ExpectTheBystanderToGetThrough(host);
 }

@@ -1,6 +1,7 @@
 // What only shows with many objects.
 
 #include "tests/e2e/host/probe_test.h"
+#include "tests/support/sanitizer.h"
 
 namespace davit::test {
 namespace {
@@ -128,7 +129,7 @@ TEST_F(LiveReadTest, ReadingOneSecretByNameCachesNoneAndNeedsNoRightToList) {
   Put(Map("reader"), "s7");
   EXPECT_TRUE(journal_.WaitFor("secret s7 43692")) << "32 KiB in base64";
   EXPECT_TRUE(journal_.WaitFor("undeclared s7"));
-  EXPECT_LT(host.Metric("process_resident_memory_bytes") - memory_before, 5e6);
+  EXPECT_LT(host.Metric("process_resident_memory_bytes") - memory_before, kSanitized ? 5e7 : 5e6);
   const std::vector<testing::AuditedRequest> requests = RequestsOf(host, "", "secrets");
   ASSERT_EQ(requests.size(), 1);
   EXPECT_EQ(requests[0].verb, "get");

@@ -146,12 +146,13 @@ TEST_F(GapTest, AnObjectTooLargeInAListIsSkippedAndNotTakenForDeleted) {
 }
 
 TEST_F(WatchingTest, AnObjectTooLargeInAWatchIsSkippedLoggedAndCounted) {
-  Json huge = Put(Map("huge"), "small");
+  const Json huge = Put(Map("huge"), "small");
   HostProcess& host = RunBehindProxy();
-  huge.Set("data.value", std::string(size_t{17} << 20U, 'x'));
-  InterceptOnce(IsWatch, [huge](auto&, Responder& responder) {
+  std::string event = Json{{"type", "MODIFIED"}, {"object", huge}}.Dump() + "\n";
+  event.insert(event.find("small"), size_t{17} << 20U, 'x');
+  InterceptOnce(IsWatch, [event](auto&, Responder& responder) {
     responder.BeginStream();
-    responder.Write(Json{{"type", "MODIFIED"}, {"object", huge}}.Dump() + "\n");
+    responder.Write(event);
     responder.EndStream();
   });
   proxy_.CloseWatches(kMaps);

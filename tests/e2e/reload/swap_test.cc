@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tests/fixtures/puppet/puppet_test.h"
+#include "tests/support/sanitizer.h"
 
 namespace davit::test {
 namespace {
@@ -193,12 +194,7 @@ struct Footprint {
   int64_t heap_kib = 0;
 };
 
-// A sanitizer keeps freed memory, and records of threads that have ended.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr int64_t kAllowedGrowthKib = 1'000'000;
-#else
-constexpr int64_t kAllowedGrowthKib = 1'024;
-#endif
+constexpr int64_t kAllowedGrowthKib = kSanitized ? 1'000'000 : 1'024;
 
 TEST_F(PuppetTest, TwoHundredReloadsUnderLoadLeaveThreadsDescriptorsAndMemoryFlat) {
   constexpr int kWarmUp = 20;
