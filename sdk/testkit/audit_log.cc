@@ -14,9 +14,11 @@ Json AuditLog::Policy(const std::string& unaudited_user) {
 
 std::vector<AuditedRequest> AuditLog::RequestsOf(const std::string& user) {
   const std::scoped_lock lock(mutex_);
-  std::ifstream file(path_);
+  // Only up to its present end, since a busy server can write faster than this reads.
+  std::ifstream file(path_, std::ios::ate);
+  const std::streamoff end = file.tellg();
   file.seekg(offset_);
-  for (std::string line; std::getline(file, line) && !file.eof();) {
+  for (std::string line; offset_ < end && std::getline(file, line) && !file.eof();) {
     offset_ += static_cast<std::streamoff>(line.size() + 1);
     // A server that was killed may have left half a line.
     if (const std::optional<Json> entry = Json::TryParse(line)) Note(*entry);
