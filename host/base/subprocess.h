@@ -48,6 +48,8 @@ class Subprocess {
   static void KillAll();
 
   pid_t pid() const { return pid_; }
+  // Becomes readable when the child ends. Negative on a kernel without pidfds.
+  int exit_descriptor() const { return exited_.get(); }
   // Does nothing once the child is reaped.
   void Signal(int signal);
   // Nothing if it still runs after `timeout`.

@@ -7,17 +7,10 @@
 #include <charconv>
 
 #include "host/base/encoding.h"
+#include "host/base/text.h"
 
 namespace davit::net {
 namespace {
-
-std::string Lower(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return lower;
-}
 
 template <typename Number>
 std::optional<Number> ParseWhole(std::string_view digits, int base) {
@@ -65,7 +58,7 @@ std::optional<HostPort> HostPort::Parse(std::string_view text) {
     text = text.substr(0, colon);
   }
   const bool bracketed = text.starts_with('[') && text.ends_with(']');
-  parsed.host = Lower(bracketed ? text.substr(1, text.size() - 2) : text);
+  parsed.host = base::AsciiLower(bracketed ? text.substr(1, text.size() - 2) : text);
   constexpr std::string_view kNameCharacters = "abcdefghijklmnopqrstuvwxyz0123456789-._";
   constexpr size_t kLongestName = 255;
   const bool valid = bracketed
@@ -86,7 +79,7 @@ base::Result<Url> Url::Parse(std::string_view text) {
   }
   Url url;
   const size_t separator = text.find("://");
-  if (separator != std::string_view::npos) url.scheme = Lower(text.substr(0, separator));
+  if (separator != std::string_view::npos) url.scheme = base::AsciiLower(text.substr(0, separator));
   if (url.scheme == "socks5h") url.scheme = "socks5";  // Names go to the proxy in either case.
   if (DefaultPort(url.scheme) == 0) return Malformed("it must begin with http:// or https://");
 

@@ -1,7 +1,10 @@
 #include "host/plugin/api_operations.h"
 
+#include <algorithm>
+
 #include "host/base/json_writer.h"
 #include "host/kube/api_failure.h"
+#include "host/plugin/api_status.h"
 
 namespace davit::plugin {
 
@@ -16,26 +19,6 @@ namespace {
 using namespace std::chrono_literals;
 using base::JsonType;
 using base::JsonView;
-
-davit_status StatusOf(const kube::ApiFailure& failure) {
-  switch (failure.code) {
-    case 400:
-    case 415:
-    case 422:
-      return DAVIT_INVALID;
-    case 401:
-    case 403:
-      return DAVIT_FORBIDDEN;
-    case 404:
-      return DAVIT_NOT_FOUND;
-    case 409:
-      return failure.reason == "AlreadyExists" ? DAVIT_ALREADY_EXISTS : DAVIT_CONFLICT;
-    case 413:
-      return DAVIT_TOO_LARGE;
-    default:
-      return failure.code == 429 || failure.code >= 500 ? DAVIT_UNAVAILABLE : DAVIT_ERROR;
-  }
-}
 
 std::string Describe(const kube::ApiFailure& failure) {
   base::JsonWriter json;
@@ -123,6 +106,10 @@ bool IsGone(JsonView metadata, bool deleted) {
          metadata["deletionGracePeriodSeconds"].Int() == 0;
 }
 
+bool SkipsOwnCreates(const WatchSpec& watch) {
+  return std::ranges::any_of(watch.triggers, &TriggerSpec::skip_own_creates);
+}
+
 }  // namespace
 
 davit_status ApiOperations::Invoke(Caller& caller, std::uint32_t operation, const Payload& request,
@@ -139,7 +126,7 @@ davit_status ApiOperations::Invoke(Caller& caller, std::uint32_t operation, cons
   if (!response.ok()) {
     const auto failure = kube::ApiFailure::FromResponse(response);
     reply = Describe(failure);
-    return StatusOf(failure);
+    return StatusOfRefusal(failure.code, failure.reason);
   }
   const auto body = JsonView::Parse(response.body);
   if (body && body->is_object()) {
@@ -209,6 +196,7 @@ ApiOperations::Call ApiOperations::Prepare(std::uint32_t operation, const Payloa
 void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView reply) const {
   const Access& access = call.access;
   const bool deleted = access.verb == "delete" && access.subresource.empty();
+  const bool created = access.verb == "create" && access.subresource.empty();
   const std::string kind = reply["kind"].String();
   const cache::Identity identity = cache::Identity::Of(reply);
   if (!identity.version.empty()) caller.written_versions.push_back(identity.version);
@@ -221,6 +209,9 @@ void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView repl
     }
     const auto subscription = watch->subscription();
     if (!subscription) continue;
+    if (created && SkipsOwnCreates(watch->spec())) {
+      caller.created.push_back({identity.uid, identity.version});
+    }
     const bool is_object =
         access.subresource.empty() ? kind != "Status" : kind == subscription->kind();
     if (deleted && !is_object) {

@@ -1,7 +1,6 @@
 #include "host/plugin/child_runner.h"
 
 #include <poll.h>
-#include <sys/syscall.h>
 
 #include <array>
 #include <csignal>
@@ -73,8 +72,8 @@ void ChildRunner::Kill(const std::string& cause) {
 
 void ChildRunner::Monitor() {
   // A process that the plugin forked may hold the sockets open after the child has gone.
-  const base::UniqueFd exited(static_cast<int>(syscall(SYS_pidfd_open, child_->pid(), 0)));
-  std::array<pollfd, 2> events{{{link_.descriptor(), POLLIN, 0}, {exited.get(), POLLIN, 0}}};
+  std::array<pollfd, 2> events{
+      {{link_.descriptor(), POLLIN, 0}, {child_->exit_descriptor(), POLLIN, 0}}};
   while (true) {
     if (poll(events.data(), events.size(), -1) < 0) continue;
     const auto channel = events[1].revents == 0 ? link_.Accept() : nullptr;

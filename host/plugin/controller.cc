@@ -103,6 +103,13 @@ bool Controller::EnqueueForChange(const std::string& key, std::string_view versi
   return !wake || Wake(key, *wake);
 }
 
+bool Controller::EnqueueUnlessOwnCreate(const std::string& key, const queue::Revision& added) {
+  std::unique_lock lock(mutex_);
+  const bool wakes = own_creates_.OnAdd(key, added);
+  lock.unlock();
+  return !wakes || EnqueueForChange(key, added.version);
+}
+
 void Controller::Bury(std::string_view uid, Tombstone tombstone) {
   const std::string key = '\0' + std::string(uid) + tombstone.key;
   tombstone.buried = clock_.Now();
@@ -140,6 +147,7 @@ std::optional<Job> Controller::Begin(queue::Item item) {
   const std::lock_guard lock(mutex_);
   if (!IsTombstoneKey(job.item.key)) {
     damper_.Begin(job.item.key);
+    own_creates_.Begin(job.item.key);
   } else if (const auto found = tombstones_.find(job.item.key); found != tombstones_.end()) {
     job.tombstone = found->second.tombstone;
     found->second.tried = true;
@@ -159,7 +167,7 @@ void Controller::Finish(const Job& job, const Outcome& outcome) {
     // Under our lock, workers never meet at the histograms' own, which would put them to sleep.
     if (outcome.kind != Outcome::Kind::kInterrupted) Measure(job, outcome, now);
     if (!job.tombstone) {
-      wake = damper_.Finish(job.item.key, outcome.written_versions, now);
+      wake = EndRun(job.item.key, outcome, now);
     } else if (!sequel.retry && !sequel.again) {
       tombstones_.erase(job.item.key);
     }
@@ -199,7 +207,9 @@ void Controller::DropTombstones(const std::function<bool(const Tombstone&)>& unw
 
 void Controller::Tidy() {
   const std::lock_guard lock(mutex_);
-  damper_.ForgetIdleSince(clock_.Now() - 2min);
+  const base::TimePoint long_ago = clock_.Now() - 2min;
+  damper_.ForgetIdleSince(long_ago);
+  own_creates_.ForgetBefore(long_ago);
 }
 
 ControllerStatus Controller::status() const {
@@ -258,6 +268,18 @@ bool Controller::Add(const std::string& key, Priority priority, base::Duration d
   telemetry_->log.Write(LogLevel::kError, "the queue is full; dropped a key",
                         {{"controller", name_}, {"key", key}});
   return false;
+}
+
+// Says when the key must run again for changes that waited for this run's end.
+std::optional<queue::EchoDamper::Wake> Controller::EndRun(const std::string& key,
+                                                          const Outcome& outcome,
+                                                          base::TimePoint now) {
+  std::optional<queue::EchoDamper::Wake> for_add;
+  for (const queue::Revision& added : own_creates_.Finish(key, outcome.created, now)) {
+    if (const auto wake = damper_.OnChange(key, added.version)) for_add = wake;
+  }
+  const auto for_echo = damper_.Finish(key, outcome.written_versions, now);
+  return for_add ? for_add : for_echo;
 }
 
 bool Controller::Wake(const std::string& key, const queue::EchoDamper::Wake& wake) {

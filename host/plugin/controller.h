@@ -13,6 +13,7 @@
 #include "host/cache/watch_key.h"
 #include "host/plugin/telemetry.h"
 #include "host/queue/echo_damper.h"
+#include "host/queue/own_creates.h"
 #include "host/queue/work_queue.h"
 
 namespace davit::plugin {
@@ -50,6 +51,7 @@ struct Outcome {
   bool panicked = false;
   bool crashed = false;
   std::vector<std::string> written_versions;
+  std::vector<queue::Revision> created;  // Those whose add some trigger skips.
 };
 
 struct LastError {
@@ -84,6 +86,8 @@ class Controller {
   bool Enqueue(const std::string& key, queue::Priority priority, base::Duration delay = {});
   // For a change to the resource version `version`, which may be the key's own doing.
   bool EnqueueForChange(const std::string& key, std::string_view version);
+  // For an add, unless a run of this key created that very state.
+  bool EnqueueUnlessOwnCreate(const std::string& key, const queue::Revision& added);
   void Bury(std::string_view uid, Tombstone tombstone);
 
   // Each job is owed one Finish.
@@ -113,6 +117,8 @@ class Controller {
 
   std::optional<Job> Begin(queue::Item item);
   bool Add(const std::string& key, queue::Priority priority, base::Duration delay);
+  std::optional<queue::EchoDamper::Wake> EndRun(const std::string& key, const Outcome& outcome,
+                                                base::TimePoint now);
   bool Wake(const std::string& key, const queue::EchoDamper::Wake& wake);
   void ReportDropped(const Tombstone& tombstone, std::string_view cause) const;
   void Measure(const Job& job, const Outcome& outcome, base::TimePoint now);
@@ -137,6 +143,7 @@ class Controller {
 
   mutable base::BriefMutex mutex_;
   queue::EchoDamper damper_;
+  queue::OwnCreates own_creates_;
   std::unordered_map<std::string, Grave> tombstones_;  // By queue key.
   std::optional<LastError> last_error_;
 };

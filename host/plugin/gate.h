@@ -15,6 +15,7 @@
 #include "host/plugin/options.h"
 #include "host/plugin/permissions.h"
 #include "host/plugin/telemetry.h"
+#include "host/queue/own_creates.h"
 
 namespace davit::plugin {
 
@@ -58,6 +59,7 @@ struct Caller {
   std::stop_token cancel;
   base::TimePoint deadline = base::TimePoint::max();
   std::vector<std::string> written_versions;
+  std::vector<queue::Revision> created;
 
   base::LogFields Fields(base::LogFields more = {}) const;
 };

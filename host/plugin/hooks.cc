@@ -123,7 +123,8 @@ Outcome Hooks::Reconcile(Runner& runner, size_t controller, const Job& job,
   Outcome outcome{.requeue_after = requeue_after.value_or(base::Duration()),
                   .panicked = result.status == DAVIT_PANIC,
                   .crashed = result.crashed,
-                  .written_versions = std::move(running.caller.written_versions)};
+                  .written_versions = std::move(running.caller.written_versions),
+                  .created = std::move(running.caller.created)};
   const bool own_fault = running.overran || result.crashed || outcome.panicked;
   if (running.given_back || (result.status != DAVIT_OK && !own_fault && !mandate->MayWrite())) {
     outcome.kind = Outcome::Kind::kInterrupted;

@@ -27,6 +27,7 @@ struct TriggerSpec {
   std::string owner_kind;
   bool any_owner = false;
   bool cluster_scoped = false;
+  bool skip_own_creates = false;
   std::string key;
   cache::FieldPath path;
 };

@@ -153,6 +153,9 @@ void Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const 
   for (const std::string& key : keys) {
     if (change.IsRoutine()) {
       controller.Enqueue(key, queue::Priority::kLow);
+    } else if (trigger.skip_own_creates && change.type == ChangeType::kAdd) {
+      controller.EnqueueUnlessOwnCreate(key,
+                                        {std::string(object.uid()), std::string(object.version())});
     } else {
       controller.EnqueueForChange(key, object.version());
     }

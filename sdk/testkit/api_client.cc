@@ -9,34 +9,16 @@
 #include "host/base/encoding.h"
 #include "host/base/log.h"
 #include "host/kube/connection.h"
+#include "host/plugin/api_status.h"
 
 namespace davit::testing {
 namespace {
 
-davit_status StatusOf(int code, const std::string& reason) {
-  switch (code) {
-    case 400:
-      return DAVIT_BAD_REQUEST;
-    case 403:
-      return DAVIT_FORBIDDEN;
-    case 404:
-      return DAVIT_NOT_FOUND;
-    case 409:
-      return reason == "AlreadyExists" ? DAVIT_ALREADY_EXISTS : DAVIT_CONFLICT;
-    case 413:
-      return DAVIT_TOO_LARGE;
-    case 422:
-      return DAVIT_INVALID;
-    default:
-      return code == 0 || code == 429 || code >= 500 ? DAVIT_UNAVAILABLE : DAVIT_ERROR;
-  }
-}
-
 Json BodyOf(const HttpReply& reply) {
   if (reply.status >= 200 && reply.status < 300) return Json::Parse(reply.body);
   const Json status = Json::TryParse(reply.body).value_or(Json{{"message", reply.body}});
-  ThrowError(StatusOf(reply.status, status["reason"].AsString()), status["message"].AsString(),
-             reply.status);
+  ThrowError(plugin::StatusOfRefusal(reply.status, status["reason"].AsString()),
+             status["message"].AsString(), reply.status);
 }
 
 // Opening says which server it chose, which is no news to a test.

@@ -49,6 +49,14 @@ class Mapping {
     return narrowed;
   }
 
+  // A key is not woken by the add of an object that its own reconcile made with Client::Create.
+  // For a reconcile that has nothing left to do then. Any later change to the object counts.
+  [[nodiscard]] Mapping SkipOwnCreates() const {
+    Mapping narrowed = *this;
+    narrowed.trigger_.Edit("skipOwnCreates") = true;
+    return narrowed;
+  }
+
  private:
   friend class ControllerBuilder;
 

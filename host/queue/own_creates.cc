@@ -1,0 +1,34 @@
+#include "host/queue/own_creates.h"
+
+#include <algorithm>
+
+namespace davit::queue {
+
+bool OwnCreates::OnAdd(const std::string& key, Revision added) {
+  constexpr size_t kMostWaiting = 1024;
+  if (!expected_.empty() && expected_.erase({key, added}) > 0) return false;
+  const auto run = std::ranges::find(running_, key, &Run::key);
+  if (run == running_.end() || run->waiting.size() == kMostWaiting) return true;
+  run->waiting.push_back(std::move(added));
+  return false;
+}
+
+std::vector<Revision> OwnCreates::Finish(const std::string& key,
+                                         const std::vector<Revision>& created,
+                                         base::TimePoint now) {
+  std::vector<Revision> waiting;
+  if (const auto run = std::ranges::find(running_, key, &Run::key); run != running_.end()) {
+    waiting = std::move(run->waiting);
+    running_.erase(run);
+  }
+  for (const Revision& revision : created) {
+    if (std::erase(waiting, revision) == 0) expected_.emplace(std::pair(key, revision), now);
+  }
+  return waiting;
+}
+
+void OwnCreates::ForgetBefore(base::TimePoint time) {
+  std::erase_if(expected_, [&](const auto& entry) { return entry.second < time; });
+}
+
+}  // namespace davit::queue
