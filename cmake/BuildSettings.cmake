@@ -16,7 +16,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 # Designated initializers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fstack-protector-strong
-  -ffunction-sections -fdata-sections)
+  -ffunction-sections -fdata-sections -fno-plt)
 # g++ 12 reports overlaps that cannot happen in std::string's operator+.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 add_link_options(LINKER:--gc-sections,--as-needed,-z,relro,-z,now)

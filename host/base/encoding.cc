@@ -57,7 +57,9 @@ std::string PercentEncode(std::string_view text) {
     if (alphanumeric || c == '-' || c == '.' || c == '_' || c == '~') {
       encoded += c;
     } else {
-      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+      constexpr std::string_view kDigits = "0123456789ABCDEF";
+      const auto byte = static_cast<unsigned char>(c);
+      encoded += {'%', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
     }
   }
   return encoded;

@@ -244,7 +244,7 @@ void Informer::Publish(const Change& change) {
   LogChange(change);
   for (Subscription* subscription : subscriptions_) {
     subscription->overlay_.Observe(change, store_, version_);
-    subscription->Tell(change);
+    if (subscription->Tell(change)) woke_a_subscriber_ = true;
   }
 }
 

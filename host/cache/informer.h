@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "host/base/brief_mutex.h"
@@ -88,6 +89,8 @@ class Informer {
   bool ApplyProjected(bool deleted, std::string_view projected);
   // For the feeder only: nobody else changes it, so it is read unlocked.
   const Projection& projection() const { return *stored_; }
+  // For the feeder only: whether a change has given a subscriber work since the last call.
+  bool TakeWokeASubscriber() { return std::exchange(woke_a_subscriber_, false); }
   void Skip(bool deleted, const kube::SkippedObject& object);
   void Bookmark(const std::string& version);
   // Lets old entries of the overlays go. Call only when the watch has nothing more to deliver, or
@@ -120,7 +123,9 @@ class Informer {
   const std::function<void()> on_widened_;
   const base::Logger log_;
 
-  Packer packer_;  // The feeder's alone.
+  // The feeder's alone.
+  Packer packer_;
+  bool woke_a_subscriber_ = false;
 
   mutable base::BriefMutex mutex_;
   Store store_;

@@ -2,7 +2,6 @@
 
 #include "host/base/memory.h"
 #include "host/base/thread.h"
-#include "host/cache/reflector.h"
 
 namespace davit::cache {
 
@@ -13,7 +12,7 @@ class InformerFactory::Fed {
       : api_(factory.api_),
         clock_(factory.clock_),
         informer_(key, clock_, [this] { Interrupt(); }),
-        reflector_(informer_, *api_, clock_, factory.watch_timeout_) {}
+        reflector_(informer_, *api_, clock_, factory.timing_) {}
 
   Informer& informer() { return informer_; }
 
@@ -56,8 +55,8 @@ class InformerFactory::Fed {
 };
 
 InformerFactory::InformerFactory(std::shared_ptr<kube::Api> api, const base::Clock& clock,
-                                 std::chrono::seconds watch_timeout)
-    : api_(std::move(api)), clock_(clock), watch_timeout_(watch_timeout) {}
+                                 WatchTiming timing)
+    : api_(std::move(api)), clock_(clock), timing_(timing) {}
 
 InformerFactory::~InformerFactory() {
   for (const auto& [key, fed] : informers_) fed->RequestStop();

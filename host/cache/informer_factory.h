@@ -1,12 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
 
 #include "host/cache/informer.h"
+#include "host/cache/reflector.h"
 #include "host/kube/api.h"
 
 namespace davit::cache {
@@ -23,8 +23,7 @@ class InformerSource {
 class InformerFactory final : public InformerSource {
  public:
   // `clock` must outlive the factory.
-  InformerFactory(std::shared_ptr<kube::Api> api, const base::Clock& clock,
-                  std::chrono::seconds watch_timeout);
+  InformerFactory(std::shared_ptr<kube::Api> api, const base::Clock& clock, WatchTiming timing);
   ~InformerFactory() override;
 
   std::shared_ptr<Informer> InformerFor(const WatchKey& key) override;
@@ -39,7 +38,7 @@ class InformerFactory final : public InformerSource {
 
   const std::shared_ptr<kube::Api> api_;
   const base::Clock& clock_;
-  const std::chrono::seconds watch_timeout_;
+  const WatchTiming timing_;
   mutable std::mutex mutex_;
   std::map<WatchKey, std::shared_ptr<Fed>> informers_;
 };

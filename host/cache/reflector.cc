@@ -67,8 +67,8 @@ bool IsTooNew(const kube::ApiFailure& failure) {
 }  // namespace
 
 Reflector::Reflector(Informer& informer, kube::Api& api, const base::Clock& clock,
-                     std::chrono::seconds watch_timeout)
-    : informer_(informer), api_(api), clock_(clock), watch_timeout_(watch_timeout) {}
+                     WatchTiming timing)
+    : informer_(informer), api_(api), clock_(clock), timing_(timing) {}
 
 base::Duration Reflector::Step(const std::stop_token& cancel) {
   if (next_ == Next::kDiscover) return Discover(cancel);
@@ -137,7 +137,7 @@ base::Duration Reflector::CheckVersion(const std::stop_token& cancel) {
 
 base::Duration Reflector::Watch(const std::stop_token& cancel) {
   const auto timeout = std::chrono::round<std::chrono::seconds>(
-      base::RandomBetween(watch_timeout_, watch_timeout_ * 3 / 2));
+      base::RandomBetween(timing_.timeout, timing_.timeout * 3 / 2));
   const std::string from = informer_.version();
   kube::Target target = Collection();
   target.Query("watch", "1").Query("resourceVersion", from).Query("allowWatchBookmarks", "true");
@@ -145,7 +145,8 @@ base::Duration Reflector::Watch(const std::stop_token& cancel) {
 
   std::stop_source end;
   const std::stop_callback on_cancel(cancel, [&end] { end.request_stop(); });
-  WatchFeed feed(informer_, [&] {
+  Batcher batcher(clock_, timing_.longest_pause);
+  WatchFeed feed(informer_, batcher, [&] {
     NoteAnswer();
     // A cache that stood still while it was refused must catch up before plugins act on it again.
     if (blocked_ && !ListedLately()) {
@@ -160,7 +161,10 @@ base::Duration Reflector::Watch(const std::stop_token& cancel) {
   const base::TimePoint began = clock_.Now();
   const auto response = api_.Stream(
       {.target = target.str(), .headers = AcceptMetadata(metadata_only_, "PartialObjectMetadata")},
-      {.timeout = timeout + kWatchMargin, .cancel = end.get_token()}, feed);
+      {.timeout = timeout + kWatchMargin,
+       .cancel = end.get_token(),
+       .pause = [&] { return batcher.NextPause(); }},
+      feed);
   if (next_ == Next::kList) return kAtOnce;
 
   const bool healthy =

@@ -13,15 +13,20 @@
 
 namespace davit::cache {
 
+struct WatchTiming {
+  // A watch asks to be ended after 1 to 1.5 times this, and is taken for dead 5 s later.
+  std::chrono::seconds timeout{20};
+  // The longest that a Batcher may hold an event up.
+  std::chrono::milliseconds longest_pause{20};
+};
+
 // Keeps an informer equal to the server: it lists, watches, and decides what follows each failure.
 //
 // Ownership: borrows all that it is given.
 // Threading: not synchronized; it is the informer's feeder.
 class Reflector {
  public:
-  // A watch asks to be ended after 1 to 1.5 times `watch_timeout`, and is taken for dead 5 s later.
-  Reflector(Informer& informer, kube::Api& api, const base::Clock& clock,
-            std::chrono::seconds watch_timeout);
+  Reflector(Informer& informer, kube::Api& api, const base::Clock& clock, WatchTiming timing);
 
   // Makes the next request or list, and returns how long to wait before the one after.
   base::Duration Step(const std::stop_token& cancel);
@@ -45,7 +50,7 @@ class Reflector {
   Informer& informer_;
   kube::Api& api_;
   const base::Clock& clock_;
-  const std::chrono::seconds watch_timeout_;
+  const WatchTiming timing_;
 
   Next next_ = Next::kDiscover;
   std::string kind_;

@@ -4,6 +4,13 @@
 
 namespace davit::cache {
 
+Store::Slot::Slot(ObjectPtr first) : object(std::move(first)) {
+  const std::string_view key = object->key();
+  for (size_t i = 0; i < sizeof key_start; ++i) {
+    key_start = key_start << 8U | (i < key.size() ? static_cast<unsigned char>(key[i]) : 0U);
+  }
+}
+
 template <typename Slots>
 std::vector<ObjectPtr> Store::InNamespace(const Slots& slots, std::string_view name_space) {
   const std::string prefix = MakeKey(name_space, "");
@@ -34,7 +41,7 @@ ObjectPtr Store::Put(const ObjectPtr& object) {
     return old;
   }
   // Lists arrive in order of key, so the end is the likeliest place.
-  const Slot& slot = *slots_.insert(slots_.end(), Slot{object});
+  const Slot& slot = *slots_.insert(slots_.end(), Slot(object));
   by_key_.insert(&slot);
   Reindex(slot, nullptr, object.get());
   return nullptr;

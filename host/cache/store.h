@@ -45,7 +45,12 @@ class Store {
  private:
   // Holds each state of one key in turn, so an update leaves the orders that point here alone.
   struct Slot {
+    explicit Slot(ObjectPtr first);
+
     mutable ObjectPtr object;
+    // The key's first bytes, ordered as keys are. They settle most comparisons without a visit to
+    // the object.
+    std::uint64_t key_start = 0;
   };
 
   static const ObjectPtr& ObjectOf(const Slot& slot) { return slot.object; }
@@ -56,6 +61,9 @@ class Store {
   struct ByKey {
     using is_transparent = void;
     bool operator()(const auto& a, const auto& b) const { return KeyOf(a) < KeyOf(b); }
+    bool operator()(const Slot& a, const Slot& b) const {
+      return a.key_start != b.key_start ? a.key_start < b.key_start : KeyOf(a) < KeyOf(b);
+    }
   };
   struct SameKey {
     using is_transparent = void;

@@ -94,8 +94,7 @@ void Subscription::Mute() {
   listener_ = nullptr;
 }
 
-void Subscription::RecordWrite(base::JsonView object) {
-  const Identity identity = Identity::Of(object);
+void Subscription::RecordWrite(base::JsonView object, const Identity& identity) {
   if (identity.key.empty() || identity.version.empty()) return;
   const WatchKey& watched = informer_->key();
   const bool selected = watched.labels.Matches(object) && watched.fields.Matches(object);
@@ -148,9 +147,10 @@ std::vector<Overlay::Difference> Subscription::Differences(View view) const {
   return overlay_.Differences(informer_->store_, informer_->version_);
 }
 
-void Subscription::Tell(const Change& change) {
+bool Subscription::Tell(const Change& change) {
   const bool inherited = request_.successor && change.type == ChangeType::kDelete;
-  if (listener_ != nullptr && (active_ || inherited)) listener_->OnChange(change, informer_->kind_);
+  return listener_ != nullptr && (active_ || inherited) &&
+         listener_->OnChange(change, informer_->kind_);
 }
 
 void Subscription::TellAll(Change model) {

@@ -13,8 +13,8 @@ namespace davit::cache {
 class Listener {
  public:
   virtual ~Listener() = default;
-  // In order, after the store holds the change.
-  virtual void OnChange(const Change& change, const std::string& kind) = 0;
+  // In order, after the store holds the change. Returns whether it gave somebody work.
+  virtual bool OnChange(const Change& change, const std::string& kind) = 0;
   // Subscription::status may have changed.
   virtual void OnStatusChanged() = 0;
 };
@@ -71,7 +71,7 @@ class Subscription {
   void Mute();
 
   // The subscriber's write left this state, which is the server's whole reply.
-  void RecordWrite(base::JsonView object);
+  void RecordWrite(base::JsonView object, const Identity& identity);
   // `uid` and `version` may be empty.
   void RecordDelete(const std::string& key, const std::string& uid, const std::string& version);
   bool HasReached(std::string_view version) const;
@@ -83,7 +83,7 @@ class Subscription {
 
   void Record(const std::string& key, Overlay::Write write);
   std::vector<Overlay::Difference> Differences(View view) const;
-  void Tell(const Change& change);
+  bool Tell(const Change& change);
   void TellAll(Change model);
   void TellStatusChanged();
 

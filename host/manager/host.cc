@@ -1,5 +1,6 @@
 #include "host/manager/host.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,14 +22,23 @@ using namespace std::chrono_literals;
 constexpr base::Duration kTick = 1s;
 constexpr base::Duration kStandbyMemory = 10min;
 
-std::chrono::seconds WatchTimeout() {
-  const char* text = std::getenv("DAVIT_WATCH_TIMEOUT_SECONDS");
-  if (text == nullptr) return 20s;
-  const std::int64_t seconds = base::JsonView::Trusted(text).Int().value_or(0);
-  if (seconds < 1 || seconds > 3600) {
-    throw base::InputError("DAVIT_WATCH_TIMEOUT_SECONDS must be a whole number from 1 to 3600");
+template <typename Unit>
+void ReadFromEnvironment(const char* variable, int low, int high, Unit& duration) {
+  const char* text = std::getenv(variable);
+  if (text == nullptr) return;
+  const std::int64_t count = base::JsonView::Trusted(text).Int().value_or(-1);
+  if (count < low || count > high) {
+    throw base::InputError(
+        fmt::format("{} must be a whole number from {} to {}", variable, low, high));
   }
-  return std::chrono::seconds(seconds);
+  duration = Unit(count);
+}
+
+cache::WatchTiming ReadWatchTiming() {
+  cache::WatchTiming timing;
+  ReadFromEnvironment("DAVIT_WATCH_TIMEOUT_SECONDS", 1, 3600, timing.timeout);
+  ReadFromEnvironment("DAVIT_WATCH_BATCH_MILLISECONDS", 0, 100, timing.longest_pause);
+  return timing;
 }
 
 void PrepareStateDir(const HostConfig& config) {
@@ -63,7 +73,7 @@ void Host::Start() {
     if (lease_->name_space.empty()) lease_->name_space = connection_->default_namespace();
   }
   const auto api = connection_->NewApi(metrics_);
-  informers_ = std::make_unique<cache::InformerFactory>(api, clock_, WatchTimeout());
+  informers_ = std::make_unique<cache::InformerFactory>(api, clock_, ReadWatchTiming());
   surroundings_ = std::make_unique<Surroundings>(
       Surroundings{*connection_, *informers_, net::NewWebClient(), clock_});
   rollout.Start(*surroundings_, false);

@@ -124,8 +124,11 @@ void HttpClient::DropIdleConnections() {
 base::Result<std::string> HttpClient::FormatHead(const Attempt& attempt) const {
   const Request& request = attempt.request;
   if (auto valid = CheckRequest(request); !valid) return valid.error();
-  std::string head =
-      fmt::format("{} {}{} HTTP/1.1\r\n", request.method, target_prefix_, request.target);
+  constexpr size_t kUsualHeadBytes = 512;
+  std::string head;
+  head.reserve(kUsualHeadBytes + std::min(request.body.size(), kMaxJoinedBodyBytes));
+  head.append(request.method).append(" ").append(target_prefix_).append(request.target);
+  head += " HTTP/1.1\r\n";
   for (const Headers* const defaults : {&standard_headers_, &attempt.default_headers}) {
     for (const Header& header : *defaults) {
       if (FindHeader(request.headers, header.name)) continue;
@@ -136,7 +139,7 @@ base::Result<std::string> HttpClient::FormatHead(const Attempt& attempt) const {
     if (auto added = AppendHeader(head, header); !added) return added.error();
   }
   if (!request.body.empty() || (request.method != "GET" && request.method != "HEAD")) {
-    head += fmt::format("Content-Length: {}\r\n", request.body.size());
+    head.append("Content-Length: ").append(std::to_string(request.body.size())).append("\r\n");
   }
   head += "\r\n";
   return head;

@@ -85,7 +85,9 @@ class Parser final : public http::basic_parser<false> {
 
   void on_response_impl(int code, string_view /*reason*/, int /*version*/,
                         error_code& /*error*/) override {
+    constexpr size_t kUsualHeaders = 8;
     response_.status = code;
+    response_.headers.reserve(kUsualHeaders);
   }
   void on_field_impl(http::field /*field*/, string_view name, string_view value,
                      error_code& /*error*/) override {

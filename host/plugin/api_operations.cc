@@ -100,8 +100,9 @@ bool IsPassedOn(std::string_view subresource) {
 }
 
 // The server answers the write that finishes a deletion with the object, as if it were still there.
-bool IsGone(JsonView metadata, bool deleted) {
-  if (!metadata["deletionTimestamp"].is_string()) return deleted;
+bool IsGone(JsonView object, const cache::Identity& identity, bool deleted) {
+  if (!identity.terminating) return deleted;
+  const JsonView metadata = object["metadata"];
   return metadata["finalizers"].Elements().empty() &&
          metadata["deletionGracePeriodSeconds"].Int() == 0;
 }
@@ -217,10 +218,10 @@ void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView repl
     if (deleted && !is_object) {
       subscription->RecordDelete(cache::MakeKey(access.name_space, access.name),
                                  reply["details"]["uid"].String(), "");
-    } else if (is_object && IsGone(reply["metadata"], deleted)) {
+    } else if (is_object && IsGone(reply, identity, deleted)) {
       subscription->RecordDelete(identity.key, identity.uid, identity.version);
     } else if (is_object && watched.resource == call.resource) {
-      subscription->RecordWrite(reply);
+      subscription->RecordWrite(reply, identity);
     } else if (!identity.version.empty() &&
                ((is_object && watched.labels.Matches(reply) && watched.fields.Matches(reply)) ||
                 subscription->Get(identity.key, cache::View::kOwnWrites))) {

@@ -103,11 +103,9 @@ bool Controller::EnqueueForChange(const std::string& key, std::string_view versi
   return !wake || Wake(key, *wake);
 }
 
-bool Controller::EnqueueUnlessOwnCreate(const std::string& key, const queue::Revision& added) {
-  std::unique_lock lock(mutex_);
-  const bool wakes = own_creates_.OnAdd(key, added);
-  lock.unlock();
-  return !wakes || EnqueueForChange(key, added.version);
+bool Controller::AbsorbAdd(const std::string& key, const queue::Revision& added) {
+  const std::lock_guard lock(mutex_);
+  return !own_creates_.OnAdd(key, added);
 }
 
 void Controller::Bury(std::string_view uid, Tombstone tombstone) {

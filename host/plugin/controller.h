@@ -86,8 +86,9 @@ class Controller {
   bool Enqueue(const std::string& key, queue::Priority priority, base::Duration delay = {});
   // For a change to the resource version `version`, which may be the key's own doing.
   bool EnqueueForChange(const std::string& key, std::string_view version);
-  // For an add, unless a run of this key created that very state.
-  bool EnqueueUnlessOwnCreate(const std::string& key, const queue::Revision& added);
+  // True if the caller must not queue the key for this add: a run of the key created that very
+  // state, or one is running, whose end will tell.
+  bool AbsorbAdd(const std::string& key, const queue::Revision& added);
   void Bury(std::string_view uid, Tombstone tombstone);
 
   // Each job is owed one Finish.

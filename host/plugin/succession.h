@@ -19,7 +19,9 @@ class WarmUp final : private cache::Listener {
   bool done() const;
 
  private:
-  void OnChange(const cache::Change& /*change*/, const std::string& /*kind*/) override {}
+  bool OnChange(const cache::Change& /*change*/, const std::string& /*kind*/) override {
+    return false;
+  }
   void OnStatusChanged() override {}
 
   std::vector<std::unique_ptr<cache::Subscription>> subscriptions_;

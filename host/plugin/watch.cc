@@ -103,16 +103,18 @@ std::string Watch::Render(const cache::Object& object, std::string_view kind) co
   return out;
 }
 
-void Watch::OnChange(const cache::Change& change, const std::string& kind) {
-  if (!Matters(change)) return;
-  for (const TriggerSpec& trigger : spec_.triggers) Fire(trigger, change, kind);
-  if (!spec_.handler) return;
+bool Watch::OnChange(const cache::Change& change, const std::string& kind) {
+  if (!Matters(change)) return false;
+  bool queued = false;
+  for (const TriggerSpec& trigger : spec_.triggers) queued = Fire(trigger, change, kind) || queued;
+  if (!spec_.handler) return queued;
   if (!outlets_.mailbox.Post({position_, change})) {
     outlets_.telemetry.dropped_deletes.Increment();
     outlets_.telemetry.log.Write(base::LogLevel::kError, "too many deletes wait; dropped one",
                                  {{"key", change.object->key()}});
   }
   outlets_.wakeup.Signal();
+  return true;
 }
 
 bool Watch::Matters(const cache::Change& change) const {
@@ -127,9 +129,9 @@ bool Watch::Matters(const cache::Change& change) const {
   });
 }
 
-void Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const std::string& kind) {
+bool Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const std::string& kind) {
   const cache::Object& object = *change.object;
-  if (!cache::SplitKey(object.key()).name.starts_with(trigger.name_prefix)) return;
+  if (!cache::SplitKey(object.key()).name.starts_with(trigger.name_prefix)) return false;
   Controller& controller = *outlets_.controllers[trigger.controller];
   std::vector<std::string> keys;
   switch (trigger.map) {
@@ -145,21 +147,23 @@ void Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const 
       if (change.old) AddMappedKeys(trigger, *change.old, keys);
       break;
     case Mapping::kTombstone:
-      if (change.type != ChangeType::kDelete) return;
+      if (change.type != ChangeType::kDelete) return false;
       controller.Bury(object.uid(), {spec_.key.resource, std::string(object.key()),
                                      Render(object, kind), change.rewound});
-      break;
+      return true;
+  }
+  if (trigger.skip_own_creates && change.type == ChangeType::kAdd && !change.IsRoutine()) {
+    const queue::Revision added{std::string(object.uid()), std::string(object.version())};
+    std::erase_if(keys, [&](const std::string& key) { return controller.AbsorbAdd(key, added); });
   }
   for (const std::string& key : keys) {
     if (change.IsRoutine()) {
       controller.Enqueue(key, queue::Priority::kLow);
-    } else if (trigger.skip_own_creates && change.type == ChangeType::kAdd) {
-      controller.EnqueueUnlessOwnCreate(key,
-                                        {std::string(object.uid()), std::string(object.version())});
     } else {
       controller.EnqueueForChange(key, object.version());
     }
   }
+  return !keys.empty();
 }
 
 }  // namespace davit::plugin

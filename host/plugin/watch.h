@@ -45,10 +45,11 @@ class Watch final : private cache::Listener {
   std::string Render(const cache::Object& object, std::string_view kind) const;
 
  private:
-  void OnChange(const cache::Change& change, const std::string& kind) override;
+  bool OnChange(const cache::Change& change, const std::string& kind) override;
   void OnStatusChanged() override { outlets_.wakeup.Signal(); }
   bool Matters(const cache::Change& change) const;
-  void Fire(const TriggerSpec& trigger, const cache::Change& change, const std::string& kind);
+  // Returns whether it queued anything.
+  bool Fire(const TriggerSpec& trigger, const cache::Change& change, const std::string& kind);
 
   const size_t position_;
   const WatchSpec spec_;

@@ -13,22 +13,18 @@ base::Duration RetryDelay(int earlier_failures) {
 }
 
 bool WorkQueue::Add(const std::string& key, Priority priority, base::Duration delay) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (entries_.size() >= capacity_ && !entries_.contains(key)) return false;
-    Entry& entry = *entries_.try_emplace(key).first;
-    const base::TimePoint now = clock_.Now();
-    entry.second.last_added = now;
-    if (const auto due = std::max(now + delay, entry.second.rests_until); due > now) {
-      Schedule(entry, priority, due);
-      return true;
-    }
-    const bool was_in_line = entry.second.wanted.has_value();
-    Want(entry, priority, now);
-    if (was_in_line || entry.second.running) return true;
+  Sleepers::Alarm alarm;
+  const std::lock_guard lock(mutex_);
+  if (entries_.size() >= capacity_ && !entries_.contains(key)) return false;
+  Entry& entry = *entries_.try_emplace(key).first;
+  const base::TimePoint now = clock_.Now();
+  entry.second.last_added = now;
+  if (const auto due = std::max(now + delay, entry.second.rests_until); due > now) {
+    Schedule(entry, priority, due);
+    return true;
   }
-  // Outside the lock, or the woken worker would at once block on it.
-  changed_.notify_one();
+  if (!entry.second.wanted && !entry.second.running) workers_.WakeOne(alarm);
+  Want(entry, priority, now);
   return true;
 }
 
@@ -40,22 +36,21 @@ std::optional<Item> WorkQueue::TryTake() {
 std::optional<Item> WorkQueue::Take(const std::stop_token& stop) {
   const std::stop_callback on_stop(stop, [this] {
     const std::lock_guard lock(mutex_);
-    changed_.notify_all();
+    workers_.WakeAll();
   });
+  Sleepers::Alarm alarm;
   std::unique_lock<std::mutex> lock(mutex_);
   while (!stop.stop_requested()) {
     if (auto item = Pop()) return item;
-    if (timers_.empty()) {
-      changed_.wait(lock);
-    } else {
-      changed_.wait_for(lock, timers_.begin()->first - clock_.Now());
-    }
+    workers_.Sleep(lock, timers_.empty() ? std::nullopt
+                                         : std::optional(timers_.begin()->first - clock_.Now()));
   }
-  changed_.notify_one();  // This worker may have been the one woken for a key.
+  workers_.WakeOne(alarm);  // This worker may have been the one woken for a key.
   return std::nullopt;
 }
 
 void WorkQueue::Done(const Item& item, const Sequel& sequel) {
+  Sleepers::Alarm alarm;
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(item.key);
   Entry& entry = *found;
@@ -78,7 +73,7 @@ void WorkQueue::Done(const Item& item, const Sequel& sequel) {
   }
   if (state.wanted) {
     Enter(entry);
-    changed_.notify_one();
+    workers_.WakeOne(alarm);
   } else if (!state.timer) {
     entries_.erase(found);
   }
@@ -161,7 +156,7 @@ void WorkQueue::Schedule(Entry& entry, Priority priority, base::TimePoint due) {
   const auto timer = timers_.emplace(due, &entry);
   state.timer = timer;
   // Every sleeping worker keeps the earliest time, since any of them may be called away.
-  if (timer == timers_.begin()) changed_.notify_all();
+  if (timer == timers_.begin()) workers_.WakeAll();
 }
 
 std::optional<Item> WorkQueue::Pop() {

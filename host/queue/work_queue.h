@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <list>
@@ -15,6 +14,7 @@
 
 #include "host/base/brief_mutex.h"
 #include "host/base/clock.h"
+#include "host/queue/sleepers.h"
 
 namespace davit::queue {
 
@@ -113,7 +113,7 @@ class WorkQueue {
   const base::Clock& clock_;
   const size_t capacity_;
   mutable base::BriefMutex mutex_;
-  std::condition_variable changed_;
+  Sleepers workers_;
   std::unordered_map<std::string, State> entries_;
   std::array<Line, 2> lines_;
   Timers timers_;

@@ -248,6 +248,30 @@ void MeasureEdits(ControlPlane& cluster, int objects, Figures& figures) {
   figures.Limit("An edit during a resync" + what, "s", edit(objects - 2, "resync"), 1);
 }
 
+// The delay of a change that matters, just after a dense run of those that do not.
+Samples EditsBehindNoise(ControlPlane& cluster, int edits,
+                         const testing::Environment& environment) {
+  const Json labels = {{"noisy", "true"}};
+  const Json noisy = cluster.client().Create(
+      Ref("v1", "ConfigMap", "default")
+          .With({{"metadata", {{"generateName", "noisy-"}, {"labels", labels}}}}));
+  const Host host =
+      StartHost(Unelected({Probe({{"selector", "noisy"}})}), cluster.kubeconfig(), environment);
+  AwaitLog(*host, {"first reconcile"});
+  Samples delays;
+  for (int edit = 0; edit < edits; ++edit) {
+    for (int i = 0; i < 30 + edit; ++i) {
+      cluster.client().Patch(noisy, Json::Object().Set("metadata.labels.turn", std::to_string(i)));
+    }
+    const std::string text = fmt::format("edit {}.", edit);
+    const auto began = Clock::now();
+    cluster.client().Patch(noisy, {{"data", {{"edit", text}}}});
+    delays.push_back(AwaitLog(*host, {"saw " + text}, began) * 1000);
+  }
+  cluster.client().Delete(noisy);
+  return delays;
+}
+
 void MeasureSecrets(ControlPlane& cluster, int secrets, Figures& figures) {
   const auto create = [&](int number) {
     const Json data = {{"key", std::string(32'000 / 3 * 4, 'A')}};
@@ -276,6 +300,10 @@ void MeasureReactions(const Plan& plan, Figures& figures) {
   figures.Limit("Start to a denied watch named in the log and /readyz", "s",
                 {Refusal(cluster, "watch", "list")}, 5);
   MeasureReloads(cluster, figures);
+  const std::string behind = "An edit behind a dense run of ignored ones to its reconcile";
+  figures.Note(behind, "ms", EditsBehindNoise(cluster, plan.Scaled(30), {}));
+  figures.Note(behind + ", batching off", "ms",
+               EditsBehindNoise(cluster, plan.Scaled(30), Unbatched()));
 
   const int objects = plan.Scaled(20'000);
   ForEachInParallel(objects, [&](int number) {

@@ -43,10 +43,11 @@ Synced SyncKcm(ControlPlane& cluster) {
       {"\"Caches are synced\"", "controller=\"GC\""});
 }
 
-Synced SyncDavit(ControlPlane& cluster, bool whole, int pods) {
+Synced SyncDavit(ControlPlane& cluster, bool whole, int pods,
+                 const testing::Environment& environment = {}) {
   const Json config = Unelected({Example("pod-census", {{"whole", whole}})});
-  Synced synced =
-      Sync([&] { return StartHost(config, cluster.kubeconfig()); }, {"caches are synced"});
+  Synced synced = Sync([&] { return StartHost(config, cluster.kubeconfig(), environment); },
+                       {"caches are synced"});
   if (dynamic_cast<testing::HostProcess&>(*synced.process).Metric("davit_cache_objects") != pods) {
     throw std::runtime_error("the host is synced without every Pod");
   }
@@ -98,11 +99,14 @@ void CompareUpdates(ControlPlane& cluster, int pods, int rounds, Figures& figure
            static_cast<double>(paths.size());
   };
   Pair update;
+  Samples unbatched;
   for (int round = 0; round < rounds; ++round) {
     update.kcm.push_back(cost(SyncKcm(cluster)));
     update.davit.push_back(cost(SyncDavit(cluster, false, pods)));
+    unbatched.push_back(cost(SyncDavit(cluster, false, pods, Unbatched())));
   }
   figures.Compare("CPU for a Pod update", "µs", update, 4);
+  figures.Note("CPU for a Pod update, batching off", "µs", unbatched);
 }
 
 void MeasureSharing(ControlPlane& cluster, Figures& figures) {
@@ -169,34 +173,36 @@ class NamespaceRace {
         count_(count),
         namespaces_(std::ssize(cluster.client().List({"v1", "Namespace"}))) {}
 
-  void Run(const Process& publisher, const std::string& config_map, Samples Pair::* side) {
+  struct Record {
+    Samples cpu;
+    Samples latency;
+  };
+
+  void Run(const Process& publisher, const std::string& config_map, Record& record) {
     ConfigMapWatch watch(cluster_.kubeconfig(), config_map);
     watch.AwaitEvents(namespaces_);
+    Create(watch);  // So that the publisher has a connection for writes.
     const double before = SettledCpuSeconds(publisher);
     Samples waits;
-    for (int i = 0; i < count_; ++i) {
-      const std::string body =
-          Ref("v1", "Namespace", "", fmt::format("n-{}", ++namespaces_)).With().Dump();
-      const auto began = Clock::now();
-      BodyOf(cluster_.client().Send("POST", "/api/v1/namespaces", body));
-      watch.AwaitEvents(namespaces_);
-      waits.push_back(SecondsSince(began) * 1000);
-    }
-    (cpu_.*side).push_back((SettledCpuSeconds(publisher) - before) * kMicro / count_);
-    (latency_.*side).push_back(Median(waits));
-  }
-
-  void Report(Figures& figures) const {
-    figures.Compare("CPU for a reconcile that creates an object", "µs", cpu_, 3);
-    figures.Compare("Namespace created to its ConfigMap seen, p50", "ms", latency_, 1 / 1.15);
+    for (int i = 0; i < count_; ++i) waits.push_back(Create(watch));
+    record.cpu.push_back((SettledCpuSeconds(publisher) - before) * kMicro / count_);
+    record.latency.push_back(Median(waits));
   }
 
  private:
+  // Returns the milliseconds until the ConfigMap is seen.
+  double Create(ConfigMapWatch& watch) {
+    const std::string body =
+        Ref("v1", "Namespace", "", fmt::format("n-{}", ++namespaces_)).With().Dump();
+    const auto began = Clock::now();
+    BodyOf(cluster_.client().Send("POST", "/api/v1/namespaces", body));
+    watch.AwaitEvents(namespaces_);
+    return SecondsSince(began) * 1000;
+  }
+
   ControlPlane& cluster_;
   const int count_;
   long namespaces_;
-  Pair cpu_;
-  Pair latency_;
 };
 
 double KcmHandover(ControlPlane& cluster, const Plan& plan, int round) {
@@ -273,11 +279,21 @@ void MeasureReconciles(const Plan& plan, Figures& figures) {
   const Json settings = {{"name", "davit-root-ca.crt"}, {"data", {{"ca.crt", cluster.ca_pem()}}}};
   const Json config = Unelected({Example("namespace-ca", settings)});
   NamespaceRace race(cluster, plan.Scaled(300));
-  for (int round = 0; round < plan.Rounds(3); ++round) {
-    race.Run(*StartKcm(cluster.kubeconfig(), flags), "kube-root-ca.crt", &Pair::kcm);
-    race.Run(*StartHost(config, cluster.kubeconfig()), "davit-root-ca.crt", &Pair::davit);
+  NamespaceRace::Record kcm;
+  NamespaceRace::Record davit;
+  NamespaceRace::Record unbatched;
+  // Many turns: each lasts about a second, and on a shared machine may cost twice what the next
+  // does.
+  for (int round = 0; round < plan.Rounds(15); ++round) {
+    race.Run(*StartKcm(cluster.kubeconfig(), flags), "kube-root-ca.crt", kcm);
+    race.Run(*StartHost(config, cluster.kubeconfig()), "davit-root-ca.crt", davit);
+    race.Run(*StartHost(config, cluster.kubeconfig(), Unbatched()), "davit-root-ca.crt", unbatched);
   }
-  race.Report(figures);
+  const std::string cpu = "CPU for a reconcile that creates an object";
+  figures.Compare(cpu, "µs", {davit.cpu, kcm.cpu}, 3);
+  figures.Note(cpu + ", batching off", "µs", unbatched.cpu);
+  figures.Compare("Namespace created to its ConfigMap seen, p50", "ms",
+                  {davit.latency, kcm.latency}, 1 / 1.15);
 }
 
 void MeasureHandover(const Plan& plan, Figures& figures) {

@@ -44,21 +44,16 @@ class NamespaceCa : public davit::Plugin {
  private:
   void Reconcile(davit::Client& client, const davit::Request& request) const {
     const davit::Key key(request.key.name, name_);
-    std::optional<davit::Object> config_map = client.Get(config_maps_, key);
-    if (config_map && IsRight(*config_map)) return;
+    const std::optional<davit::Object> existing = client.Get(config_maps_, key);
+    if (existing && (*existing)["data"].members() == data_.members()) return;
 
     const std::optional<davit::Object> ns = client.Get(namespaces_, request.key);
     if (!ns || ns->terminating()) return;
-    if (!config_map) {
-      config_map =
-          client.Create(davit::kConfigMaps, NewObject(davit::kConfigMaps, key, {{"data", data_}}));
+    if (existing) {
+      Repair(client, *existing);
+    } else {
+      client.Create(davit::kConfigMaps, NewObject(davit::kConfigMaps, key, {{"data", data_}}));
     }
-    // Admission may have changed a new one, and its add will not bring us back.
-    if (!IsRight(*config_map)) Repair(client, *config_map);
-  }
-
-  [[nodiscard]] bool IsRight(const davit::Object& config_map) const {
-    return config_map["data"].members() == data_.members();
   }
 
   void Repair(const davit::Client& client, const davit::Object& config_map) const {

@@ -182,8 +182,7 @@ class Json {
   }
   static std::optional<size_t> Index(std::string_view key);
   static std::optional<Json> Read(std::string_view text, std::string& problem);
-  template <typename Writer>
-  void Write(Writer& writer) const;
+  void Write(std::string& out) const;
   void SetNumber(std::string_view text);
   void SetDouble(double value);
   [[nodiscard]] bool Equals(const Json& other) const;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "davit/error.h"
+#include "davit/internal/document.h"
 #include "davit/internal/view.h"
 #include "davit/json.h"
 #include "davit/path.h"
@@ -23,14 +24,14 @@ namespace davit {
 // Threading: any thread.
 class Field {
  public:
-  Field operator[](std::string_view key) const { return Child(key, (*value_)[key]); }
-  Field operator[](size_t index) const { return Child("*", (*value_)[index]); }
+  Field operator[](std::string_view key) const { return Child(key, raw()[key]); }
+  Field operator[](size_t index) const { return Child("*", raw()[index]); }
 
   [[nodiscard]] Field At(const Path& path) const {
     Field at = *this;
     for (const std::string& key : path.keys()) {
-      const bool in_array = at.value_->IsArray() || at.StepsThroughArray();
-      at = at.Child(in_array ? "*" : key, at.value_->At({std::string_view(key)}));
+      const bool in_array = at.raw().IsArray() || at.StepsThroughArray();
+      at = at.Child(in_array ? "*" : key, at.raw().At({std::string_view(key)}));
     }
     return at;
   }
@@ -51,7 +52,7 @@ class Field {
                        (tree_->path.keys().empty() ? "the object" : tree_->path.ToString()) +
                        ", so that cannot be read whole: add it to the watch's Fields");
     }
-    return *value_;
+    return raw();
   }
   [[nodiscard]] const Json::Members& members() const { return json().members(); }
   [[nodiscard]] const std::string& AsString() const { return json().AsString(); }
@@ -62,22 +63,16 @@ class Field {
   bool operator==(const Json& other) const { return json() == other; }
 
   // What the host gave, with no check.
-  [[nodiscard]] const Json& raw() const { return *value_; }
+  [[nodiscard]] const Json& raw() const { return value_ != nullptr ? *value_ : document_->json(); }
 
  protected:
-  Field(std::shared_ptr<const internal::View> view, Json json)
-      : data_(std::make_shared<Data>(Data{std::move(view), std::move(json)})),
-        value_(&data_->json),
-        tree_(&data_->view->fields) {}
+  explicit Field(std::shared_ptr<const internal::Document> document)
+      : document_(std::move(document)), tree_(&view().fields) {}
 
-  [[nodiscard]] const internal::View& view() const { return *data_->view; }
+  [[nodiscard]] const internal::View& view() const { return document_->view(); }
 
  private:
   using Seen = internal::FieldTree::Seen;
-  struct Data {
-    std::shared_ptr<const internal::View> view;
-    Json json;
-  };
 
   [[nodiscard]] [[gnu::noinline]] Field Child(std::string_view key, const Json& value) const {
     Field child = *this;
@@ -98,8 +93,8 @@ class Field {
   [[nodiscard]] const Json& Container() const { return StepsThroughArray() ? raw() : json(); }
   [[nodiscard]] std::string TheWatch() const { return "the watch on " + view().resource.plural; }
 
-  std::shared_ptr<const Data> data_;
-  const Json* value_;
+  std::shared_ptr<const internal::Document> document_;
+  const Json* value_ = nullptr;      // Null for the whole object.
   const internal::FieldTree* tree_;  // Null below a field that is declared whole.
 };
 
@@ -107,10 +102,9 @@ class Field {
 class Object : public Field {
  public:
   Object(Resource resource, Json whole)
-      : Field(std::make_shared<internal::View>(internal::View{std::move(resource)}),
-              std::move(whole)) {}
+      : Object(internal::WholeView(std::move(resource)), std::move(whole)) {}
   Object(std::shared_ptr<const internal::View> view, Json json)
-      : Field(std::move(view), std::move(json)) {}
+      : Field(std::make_shared<internal::Document>(std::move(view), std::move(json))) {}
 
   // Every watch has these.
   [[nodiscard]] const Resource& resource() const { return view().resource; }
@@ -146,6 +140,10 @@ class Object : public Field {
 
  private:
   friend class Client;
+
+  Object(Resource resource, internal::Document::Unparsed whole)
+      : Field(std::make_shared<internal::Document>(internal::WholeView(std::move(resource)),
+                                                   std::move(whole))) {}
 
   [[nodiscard]] const Json& Meta(std::string_view key) const { return raw()["metadata"][key]; }
 };

@@ -250,6 +250,18 @@ TEST_F(WatchingTest, ByDefaultAWatchEndsWithinThirtySeconds) {
   EXPECT_LE(seconds, 30);
 }
 
+TEST_F(WatchingTest, AWrongTimingInTheEnvironmentIsRefusedByName) {
+  for (const auto& [variable, value] : {std::pair("DAVIT_WATCH_TIMEOUT_SECONDS", "0"),
+                                        {"DAVIT_WATCH_BATCH_MILLISECONDS", "101"},
+                                        {"DAVIT_WATCH_BATCH_MILLISECONDS", "20ms"}}) {
+    HostProcess host({.config = ConfigWith({Probe()}),
+                      .kubeconfig = cluster().kubeconfig(),
+                      .environment = {{variable, value}}});
+    EXPECT_EQ(host.Wait(), 2);
+    EXPECT_EQ(host.LogLines({variable, "must be a whole number"}).size(), 1);
+  }
+}
+
 TEST_F(WatchingTest, AQuietClusterIsNeverListedAgain) {
   HostProcess& host = RunHost(
       {.config = ConfigWith({Probe()}), .environment = {{"DAVIT_WATCH_TIMEOUT_SECONDS", "1"}}});

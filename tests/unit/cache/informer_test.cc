@@ -10,6 +10,11 @@ using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::Pair;
 
+void RecordWrite(Cache& cache, const std::string& object) {
+  const auto json = base::JsonView::Trusted(object);
+  cache.subscription.RecordWrite(json, Identity::Of(json));
+}
+
 class InformerTest : public ::testing::Test {
  protected:
   std::string Read(std::string_view key, View view = View::kOwnWrites) const {
@@ -24,9 +29,7 @@ class InformerTest : public ::testing::Test {
     return found;
   }
 
-  void Wrote(const std::string& object) {
-    cache_.subscription.RecordWrite(base::JsonView::Trusted(object));
-  }
+  void Wrote(const std::string& object) { RecordWrite(cache_, object); }
 
   const FieldPath node_ = {"spec", "nodeName"};
   Cache cache_{{node_}, {node_}};
@@ -41,6 +44,19 @@ TEST_F(InformerTest, ARelistYieldsWhatWasMissedAndSharesTheRest) {
   EXPECT_THAT(cache_.recorder.Take(), ElementsAre("delete gone@3", "update changed@5", "add new@7",
                                                   "delete reborn@4", "add reborn@6"));
   EXPECT_EQ(cache_.subscription.Get("same", View::kStored), same);
+}
+
+TEST_F(InformerTest, KeysAreOrderedByEveryByteWhateverTheirLengths) {
+  const std::vector<std::string> ordered = {"a",         "a-b",       "abcdefg", "abcdefgh",
+                                            "abcdefgh1", "abcdefgh2", "b",       "\u00e9"};
+  cache_.List("1", {});
+  for (const size_t i : {5, 7, 0, 3, 6, 2, 4, 1}) cache_.Put(Pod(ordered[i], "2"));
+  std::vector<std::string> listed;
+  for (const ObjectPtr& object : cache_.subscription.List({}, View::kStored))
+    listed.emplace_back(object->key());
+  EXPECT_EQ(listed, ordered);
+  for (const std::string& name : ordered) cache_.Delete(Pod(name, "3"));
+  EXPECT_THAT(cache_.subscription.List({}, View::kStored), IsEmpty());
 }
 
 TEST_F(InformerTest, AListWithAnOlderVersionMarksItsDeletesRewound) {
@@ -121,7 +137,7 @@ TEST(OverlayTest, AWriteThatLeavesTheSelectorHidesTheObject) {
   Cache cache({}, {},
               {{"", "v1", "pods"}, "", {}, *kube::FieldSelector::Parse("spec.nodeName=n1")});
   cache.List("1", {Pod("a", "1")});
-  cache.subscription.RecordWrite(base::JsonView::Trusted(Pod("a", "2", "n2")));
+  RecordWrite(cache, Pod("a", "2", "n2"));
   EXPECT_EQ(cache.subscription.Get("a", View::kOwnWrites), nullptr);
 }
 

@@ -109,7 +109,8 @@ RC_GTEST_PROP(ProjectionTest, OfAWatchCutAnywhereEqualsThatOfItsTree, ()) {
   Cache cache(AnyFields(paths));
   cache.List("1", {});
   const std::vector<std::string> objects = {AnyObject(0), AnyObject(1)};
-  WatchFeed feed(*cache.informer, [] {});
+  Batcher batcher(cache.clock, {});
+  WatchFeed feed(*cache.informer, batcher, [] {});
   test::FeedInPieces(R"({"type":"ADDED","object":)" + objects[0] + "}\n" + R"({"object":)" +
                          objects[1] + R"(,"type":"MODIFIED"})" + "\n",
                      feed);
@@ -184,7 +185,8 @@ TEST(WatchDecoderTest, SkipsAnUnreadableUpdateButHonoursItsDelete) {
     Cache cache;
     cache.List("1", {Pod("a", "1")});
     cache.recorder.Take();
-    WatchFeed feed(*cache.informer, [] {});
+    Batcher batcher(cache.clock, {});
+    WatchFeed feed(*cache.informer, batcher, [] {});
     EXPECT_TRUE(feed.OnData(R"({"type":"MODIFIED","object":)" + WithData(data) + "}\n"));
     EXPECT_EQ(cache.informer->status().objects, 1);
     EXPECT_TRUE(feed.OnData(R"({"type":"DELETED","object":)" + WithData(data) + "}\n"));

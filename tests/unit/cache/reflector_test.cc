@@ -44,6 +44,7 @@ class ScriptedApi : public kube::Api {
       sink.OnData(reply.body);
     }
     clock_.Advance(reply.takes);
+    if (options.pause) pause_in_stream = options.pause();
     if (reply.error) return base::Error{*reply.error, "broken"};
     return net::Response{reply.status, reply.headers, reply.status == 200 ? "" : reply.body};
   }
@@ -51,6 +52,7 @@ class ScriptedApi : public kube::Api {
   std::deque<Reply> replies;  // The last one repeats.
   std::vector<std::string> targets;
   base::Duration timeout{};
+  base::Duration pause_in_stream{};
 
  private:
   test::FakeClock& clock_;
@@ -92,7 +94,7 @@ class ReflectorTest : public ::testing::Test {
 
   Cache cache_;
   ScriptedApi api_{cache_.clock};
-  Reflector reflector_{*cache_.informer, api_, cache_.clock, 20s};
+  Reflector reflector_{*cache_.informer, api_, cache_.clock, {}};
   base::Duration pause_{};
 };
 
@@ -159,6 +161,20 @@ TEST_F(ReflectorTest, ARefusalHoldsSubscribersBackButAnOutageDoesNot) {
   EXPECT_EQ(cache_.subscription.status().problem.message, "cannot watch pods: no");
   EXPECT_THAT(Step({{.error = base::ErrorKind::kNetwork}}), Not(HasSubstr("limit")));
   EXPECT_TRUE(cache_.subscription.status().synced);
+}
+
+TEST_F(ReflectorTest, OnlyEventsThatWakeNobodyMakeTheWatchPause) {
+  Reply burst{.takes = 20ms};
+  const auto pause_after_burst = [&](int first_version) {
+    burst.body.clear();
+    for (int i = 0; i < 20; ++i)
+      burst.body += Event("MODIFIED", Pod("a", std::to_string(first_version + i))).body;
+    Step({burst});
+    return api_.pause_in_stream;
+  };
+  EXPECT_EQ(pause_after_burst(100), 0ms);
+  cache_.subscription.Mute();
+  EXPECT_EQ(pause_after_burst(200), 20ms);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <barrier>
 #include <thread>
 
 #include "host/queue/echo_damper.h"
@@ -174,6 +175,28 @@ TEST_F(WorkQueueTest, ManyWorkersNeverHoldOneKeyAtOnceAndMissNoAdd) {
   queue_.Add("a", Priority::kHigh);
   for (int last = seen; last != kAdds; last = seen) seen.wait(last);
   EXPECT_EQ(overlaps, 0);
+}
+
+TEST_F(WorkQueueTest, EachNewKeyWakesAWorkerOfItsOwn) {
+  constexpr int kWorkers = 4;
+  constexpr int kRounds = 200;
+  std::barrier all_hold_a_key(kWorkers + 1);
+  std::atomic<int> runs = 0;
+  std::vector<std::jthread> workers(kWorkers);
+  for (std::jthread& worker : workers) {
+    worker = std::jthread([&](const std::stop_token& stop) {
+      while (const auto item = queue_.Take(stop)) {
+        ++runs;
+        all_hold_a_key.arrive_and_wait();
+        queue_.Done(*item, {});
+      }
+    });
+  }
+  for (int round = 0; round < kRounds; ++round) {
+    for (int key = 0; key < kWorkers; ++key) queue_.Add(std::to_string(key), Priority::kHigh);
+    all_hold_a_key.arrive_and_wait();
+  }
+  EXPECT_EQ(runs, kWorkers * kRounds);
 }
 
 class EchoDamperTest : public ::testing::Test {

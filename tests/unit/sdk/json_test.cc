@@ -76,6 +76,15 @@ TEST(JsonTest, StringsSurviveEscapes) {
   EXPECT_EQ(Json::Parse(R"("\u003c\ud83d\ude00")").AsString(), "<\xf0\x9f\x98\x80");
 }
 
+TEST(JsonTest, DumpWritesEveryAsciiByteAndEveryShapeSoThatTheyReadBack) {
+  std::string ascii;
+  for (int byte = 0; byte < 128; ++byte) ascii += static_cast<char>(byte);
+  EXPECT_EQ(Json::Parse(Json(ascii).Dump()).AsString(), ascii);
+  const std::string text =
+      R"({"":[[],{},"[",null,true,false,-1],"{":{"a":"{","b":"\b\f\n\r\t\u001F\"\\/"}})";
+  EXPECT_EQ(Json::Parse(text).Dump(), text);
+}
+
 TEST(JsonTest, MalformedTextIsRefusedWithItsPlace) {
   for (const char* text : {"", "{", "[1,]", "{} x", "nul", R"({"a":1,})"}) {
     EXPECT_FALSE(Json::TryParse(text)) << text;

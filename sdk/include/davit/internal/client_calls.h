@@ -62,8 +62,11 @@ inline bool IsAscii(std::string_view text) {
 }  // namespace internal
 
 inline std::optional<Object> Client::Get(const Watch& watch, const Key& key) const {
-  Json request = {{"watch", watch.spec().position}, {"name", key.name}};
-  internal::SetUnlessEmpty(request, "namespace", key.ns);
+  // The commonest call of all, so it skips building a Json.
+  std::string request = R"({"watch":)" + std::to_string(watch.spec().position);
+  internal::AppendQuoted(request += R"(,"name":)", key.name);
+  if (!key.ns.empty()) internal::AppendQuoted(request += R"(,"namespace":)", key.ns);
+  request += '}';
   std::optional<Json> reply = link_.TryCall(DAVIT_OP_CACHE_GET, request, DAVIT_NOT_FOUND);
   if (!reply) return std::nullopt;
   return Object(watch.spec().view, std::move(*reply));
@@ -103,8 +106,8 @@ inline Counts Client::Count(const Watch& watch, std::string_view index) const {
 
 inline std::optional<Object> Client::GetLive(const Resource& resource, const Key& key,
                                              std::string_view subresource) const {
-  std::optional<Json> reply =
-      link_.TryCall(DAVIT_OP_GET, internal::Target(resource, key, subresource), DAVIT_NOT_FOUND);
+  std::optional<Json> reply = link_.TryCall(
+      DAVIT_OP_GET, internal::Target(resource, key, subresource).Dump(), DAVIT_NOT_FOUND);
   if (!reply) return std::nullopt;
   return Object(resource, std::move(*reply));
 }
@@ -116,7 +119,7 @@ inline std::vector<Object> Client::ListLive(const Resource& resource,
   internal::SetUnlessEmpty(request, "labelSelector", options.label_selector);
   internal::SetUnlessEmpty(request, "fieldSelector", options.field_selector);
   request.Edit("limit") = kPageSize;
-  const auto view = std::make_shared<internal::View>(internal::View{resource});
+  const auto view = internal::WholeView(resource);
   std::vector<Object> objects;
   while (true) {
     Json page = link_.Call(DAVIT_OP_LIST, request);
@@ -128,24 +131,29 @@ inline std::vector<Object> Client::ListLive(const Resource& resource,
   }
 }
 
+inline Object Client::Write(uint32_t operation, const Resource& resource,
+                            const Json& request) const {
+  return {resource, internal::Document::Unparsed{link_.CallForText(operation, request)}};
+}
+
 inline Object Client::Create(const Resource& resource, Json object,
                              std::string_view subresource) const {
   Json request = internal::WriteRequest(resource, std::move(object), subresource);
   if (subresource.empty()) request.Erase("name");
-  return {resource, link_.Call(DAVIT_OP_CREATE, request)};
+  return Write(DAVIT_OP_CREATE, resource, request);
 }
 
 inline Object Client::Update(const Resource& resource, Json object,
                              std::string_view subresource) const {
   const Json request = internal::WriteRequest(resource, std::move(object), subresource);
-  return {resource, link_.Call(DAVIT_OP_UPDATE, request)};
+  return Write(DAVIT_OP_UPDATE, resource, request);
 }
 
 inline Object Client::Apply(const Resource& resource, Json object,
                             const ApplyOptions& options) const {
   Json request = internal::WriteRequest(resource, std::move(object), options.subresource);
   request.Edit("force") = options.force;
-  return {resource, link_.Call(DAVIT_OP_APPLY, request)};
+  return Write(DAVIT_OP_APPLY, resource, request);
 }
 
 inline Object Client::Patch(const Object& object, Json patch, const PatchOptions& options) const {
@@ -188,7 +196,7 @@ inline Object Client::SendPatch(const Resource& resource, const Key& key, Json p
   if (options.type != PatchType::kMerge) {
     request.Edit("type") = options.type == PatchType::kJson ? "json" : "strategic";
   }
-  return {resource, link_.Call(DAVIT_OP_PATCH, request)};
+  return Write(DAVIT_OP_PATCH, resource, request);
 }
 
 inline bool Client::Delete(const Object& object, DeleteOptions options) const {
@@ -205,7 +213,7 @@ inline bool Client::Delete(const Resource& resource, const Key& key,
   if (options.grace_period_seconds) {
     request.Edit("gracePeriodSeconds") = *options.grace_period_seconds;
   }
-  return link_.TryCall(DAVIT_OP_DELETE, request, DAVIT_NOT_FOUND).has_value();
+  return link_.TryCall(DAVIT_OP_DELETE, request.Dump(), DAVIT_NOT_FOUND).has_value();
 }
 
 inline void Client::Enqueue(Controller controller, const Key& key, Duration after) const {

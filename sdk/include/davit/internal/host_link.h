@@ -12,7 +12,7 @@
 
 namespace davit::internal {
 
-// Runs operations on one handle. Each reply is parsed and released at once, so that neither a long
+// Runs operations on one handle. Each reply is read and released at once, so that neither a long
 // loop nor a plugin's own thread piles them up.
 class HostLink {
  public:
@@ -28,25 +28,21 @@ class HostLink {
   }
 
   // Nothing for the status `tolerated`. Any other failure throws.
-  [[nodiscard]] std::optional<Json> TryCall(uint32_t operation, const Json& request,
+  [[nodiscard]] std::optional<Json> TryCall(uint32_t operation, std::string_view request,
                                             davit_status tolerated) const {
-    const std::string text = request.Dump();
     Reply reply(*this);
-    const davit_status status =
-        host_->invoke(handle_, operation, {text.data(), text.size()}, reply.get());
-    if (status == DAVIT_OK) return reply.text().empty() ? Json() : Json::Parse(reply.text());
-    if (status == tolerated) return std::nullopt;
-    const Json failure = Json::TryParse(reply.text()).value_or(Json());
-    std::string message = failure["message"].AsString();
-    if (message.empty()) {
-      message = "operation " + std::to_string(operation) + " failed with status " +
-                std::to_string(status);
-    }
-    ThrowError(status, message, static_cast<int>(failure["code"].AsInt()));
+    if (!Invoke(operation, request, tolerated, reply)) return std::nullopt;
+    return reply.text().empty() ? Json() : Json::Parse(reply.text());
   }
 
   Json Call(uint32_t operation, const Json& request) const {
-    return TryCall(operation, request, DAVIT_OK).value_or(Json());
+    return TryCall(operation, request.Dump(), DAVIT_OK).value_or(Json());
+  }
+
+  [[nodiscard]] std::string CallForText(uint32_t operation, const Json& request) const {
+    Reply reply(*this);
+    Invoke(operation, request.Dump(), DAVIT_OK, reply);
+    return std::string(reply.text());
   }
 
  private:
@@ -66,6 +62,21 @@ class HostLink {
     const HostLink& link_;
     davit_reply reply_{sizeof(davit_reply), {}, 0};
   };
+
+  // False for the status `tolerated`.
+  bool Invoke(uint32_t operation, std::string_view request, davit_status tolerated,
+              Reply& reply) const {
+    const davit_status status =
+        host_->invoke(handle_, operation, {request.data(), request.size()}, reply.get());
+    if (status == DAVIT_OK || status == tolerated) return status == DAVIT_OK;
+    const Json failure = Json::TryParse(reply.text()).value_or(Json());
+    std::string message = failure["message"].AsString();
+    if (message.empty()) {
+      message = "operation " + std::to_string(operation) + " failed with status " +
+                std::to_string(status);
+    }
+    ThrowError(status, message, static_cast<int>(failure["code"].AsInt()));
+  }
 
   const davit_host* host_;
   davit_handle handle_;

@@ -4,7 +4,6 @@
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
-#include <rapidjson/writer.h>
 
 #include "davit/json.h"
 
@@ -86,49 +85,74 @@ inline Json Json::Parse(std::string_view text) {
   return std::move(*json);
 }
 
-template <typename Writer>
-void Json::Write(Writer& writer) const {
-  const auto write_string = [&writer](const std::string& text) {
-    writer.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
-  };
+namespace internal {
+
+// Bytes that are not ASCII pass as they are.
+[[gnu::noinline]] inline void AppendQuoted(std::string& out, std::string_view text) {
+  constexpr std::string_view kEscaped = "\"\\\b\f\n\r\t";
+  constexpr std::string_view kLetters = R"("\bfnrt)";
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  out += '"';
+  size_t copied = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    if (byte >= ' ' && byte != '"' && byte != '\\') continue;
+    out += text.substr(copied, i - copied);
+    copied = i + 1;
+    if (const size_t known = kEscaped.find(text[i]); known != std::string_view::npos) {
+      out += {'\\', kLetters[known]};
+    } else {
+      out += {'\\', 'u', '0', '0', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
+    }
+  }
+  out.append(text.substr(copied)) += '"';
+}
+
+}  // namespace internal
+
+[[gnu::noinline]] inline void Json::Write(std::string& out) const {
   switch (type_) {
     case Type::kNull:
-      writer.Null();
+      out += "null";
       break;
     case Type::kBool:
-      writer.Bool(AsBool());
+      out += AsBool() ? "true" : "false";
       break;
     case Type::kInteger:
-      writer.Int64(AsInt());
+      out += std::to_string(AsInt());
       break;
     case Type::kNumberText:
-      writer.RawValue(value_.text->data(), value_.text->size(), rapidjson::kNumberType);
+      out += *value_.text;
       break;
     case Type::kString:
-      write_string(AsString());
+      internal::AppendQuoted(out, AsString());
       break;
     case Type::kArray:
-      writer.StartArray();
-      for (const Json& item : items()) item.Write(writer);
-      writer.EndArray();
+      out += '[';
+      for (const Json& item : items()) {
+        if (out.back() != '[') out += ',';
+        item.Write(out);
+      }
+      out += ']';
       break;
     case Type::kObject:
-      writer.StartObject();
+      out += '{';
       for (const auto& [key, value] : members()) {
-        write_string(key);
-        value.Write(writer);
+        if (out.back() != '{') out += ',';
+        internal::AppendQuoted(out, key);
+        value.Write(out += ':');
       }
-      writer.EndObject();
+      out += '}';
       break;
   }
 }
 
 inline std::string Json::Dump() const {
-  rapidjson::StringBuffer buffer;
-  rapidjson::Writer<rapidjson::StringBuffer> writer(buffer);
-  Write(writer);
-  const char* text = buffer.GetString();
-  return {text, buffer.GetSize()};
+  constexpr size_t kUsualBytes = 255;
+  std::string text;
+  if (IsObject()) text.reserve(kUsualBytes);
+  Write(text);
+  return text;
 }
 
 }  // namespace davit

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "davit/json.h"
@@ -72,5 +73,9 @@ struct View {
   Resource resource;
   FieldTree fields{{}, FieldTree::Seen::kWhole, {}};
 };
+
+inline std::shared_ptr<const View> WholeView(Resource resource) {
+  return std::make_shared<View>(View{std::move(resource)});
+}
 
 }  // namespace davit::internal

@@ -1,0 +1,39 @@
+#include "host/cache/batcher.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace davit::cache {
+namespace {
+
+// A write and its few consequences are no run.
+constexpr size_t kShortestRun = 8;
+// A pause ends with a wake-up of its own, so it must gather more than one event to save any.
+constexpr double kFewestEventsInAPause = 1.5;
+// Less than a socket's smallest window. If that filled, the pauses would throttle the server, which
+// drops a watch that falls behind.
+constexpr double kMostBytesInAPause = 48 << 10U;
+
+}  // namespace
+
+void Batcher::OnEvent(size_t bytes, bool woke_a_plugin) {
+  ++batch_.events;
+  batch_.bytes += bytes;
+  batch_.woke_a_plugin = batch_.woke_a_plugin || woke_a_plugin;
+}
+
+base::Duration Batcher::NextPause() {
+  if (!batch_.woke_a_plugin && batch_.events < (batching_ ? 1 : kShortestRun)) return {};
+  const Batch batch = std::exchange(batch_, {});
+  const base::TimePoint now = clock_.Now();
+  const base::Duration elapsed = now - std::exchange(since_, now);
+
+  const auto until_full = std::chrono::duration_cast<base::Duration>(
+      elapsed * std::min(kMostBytesInAPause / static_cast<double>(batch.bytes), 2.0));
+  const base::Duration pause = std::min(longest_pause_, until_full);
+  batching_ = !batch.woke_a_plugin &&
+              pause * static_cast<double>(batch.events) > elapsed * kFewestEventsInAPause;
+  return batching_ ? pause : base::Duration();
+}
+
+}  // namespace davit::cache
