@@ -23,12 +23,17 @@ std::optional<EchoDamper::Wake> EchoDamper::OnChange(const std::string& key,
     streak.withheld = true;
     return std::nullopt;
   }
-  if (!IsOwn(streak, version)) streak.runs = 0;
+  Note(streak, version);
   return Delay(streak);
 }
 
 void EchoDamper::Begin(const std::string& key) {
-  if (const auto found = streaks_.find(key); found != streaks_.end()) found->second.running = true;
+  const auto found = streaks_.find(key);
+  if (found == streaks_.end()) return;
+  Streak& streak = found->second;
+  streak.running = true;
+  // A timer or a retry brought this run, so the writes before it were no loop.
+  if (!std::exchange(streak.echoed, false)) streak.runs = 0;
 }
 
 std::optional<EchoDamper::Wake> EchoDamper::Finish(const std::string& key,
@@ -45,7 +50,7 @@ std::optional<EchoDamper::Wake> EchoDamper::Finish(const std::string& key,
   streak.last_run = now;
   streak.runs = std::min(streak.runs + 1, 2 * kFreeRuns);
   for (const std::string& version : std::exchange(streak.seen_while_running, {})) {
-    if (!IsOwn(streak, version)) streak.runs = 0;
+    Note(streak, version);
   }
   if (!std::exchange(streak.withheld, false)) return std::nullopt;
   return Delay(streak);
@@ -57,8 +62,12 @@ void EchoDamper::ForgetIdleSince(base::TimePoint time) {
   });
 }
 
-bool EchoDamper::IsOwn(const Streak& streak, std::string_view version) {
-  return std::find(streak.own.begin(), streak.own.end(), version) != streak.own.end();
+void EchoDamper::Note(Streak& streak, std::string_view version) {
+  if (std::find(streak.own.begin(), streak.own.end(), version) != streak.own.end()) {
+    streak.echoed = true;
+  } else {
+    streak.runs = 0;
+  }
 }
 
 EchoDamper::Wake EchoDamper::Delay(Streak& streak) {

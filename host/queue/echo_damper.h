@@ -37,6 +37,7 @@ class EchoDamper {
   struct Streak {
     int runs = 0;  // That wrote, with no change by another in between.
     bool running = false;
+    bool echoed = false;  // One of its own writes has woken it since its last run began.
     bool withheld = false;
     bool slowed_before = false;
     std::vector<std::string> own;
@@ -44,7 +45,7 @@ class EchoDamper {
     base::TimePoint last_run;
   };
 
-  static bool IsOwn(const Streak& streak, std::string_view version);
+  static void Note(Streak& streak, std::string_view version);
   static Wake Delay(Streak& streak);
 
   std::unordered_map<std::string, Streak> streaks_;

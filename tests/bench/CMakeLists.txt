@@ -14,7 +14,8 @@ target_compile_definitions(davit_bench_fixture PUBLIC
   PROBE_PLUGIN="$<TARGET_FILE:bench-probe>" READER_PLUGIN="$<TARGET_FILE:bench-reader>")
 target_link_libraries(davit_bench_fixture PUBLIC Davit::testkit davit_base)
 
-add_executable(davit-bench bounds.cc comparison.cc main.cc measure.cc replay.cc report.cc)
+add_executable(davit-bench bounds.cc comparison.cc main.cc measure.cc reconciles.cc replay.cc
+  report.cc)
 target_compile_options(davit-bench PRIVATE -O0)
 target_link_libraries(davit-bench PRIVATE davit_bench_fixture davit_ucloud_stand_in)
 add_dependencies(davit-bench davit bench-probe bench-reader lease-labeler namespace-ca nodeca-daemon

@@ -1,14 +1,10 @@
 // Davit and kube-controller-manager (KCM) in turns, on the same API server.
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <condition_variable>
 #include <csignal>
 #include <cstdio>
 #include <future>
-#include <thread>
 
-#include "host/kube/connection.h"
 #include "tests/bench/fixture.h"
 #include "tests/bench/measure.h"
 #include "tests/bench/sections.h"
@@ -18,7 +14,6 @@ namespace {
 
 using testing::ControlPlane;
 using testing::Process;
-using testing::Ref;
 
 constexpr const char* kPodCollector = "--controllers=pod-garbage-collector-controller";
 
@@ -106,7 +101,7 @@ void CompareUpdates(ControlPlane& cluster, int pods, int rounds, Figures& figure
     unbatched.push_back(cost(SyncDavit(cluster, false, pods, Unbatched())));
   }
   figures.Compare("CPU for a Pod update", "µs", update, 4);
-  figures.Note("CPU for a Pod update, batching off", "µs", unbatched);
+  figures.NoteUnbatched("CPU for a Pod update", {unbatched, update.kcm});
 }
 
 void MeasureSharing(ControlPlane& cluster, Figures& figures) {
@@ -128,82 +123,6 @@ void MeasureSharing(ControlPlane& cluster, Figures& figures) {
   figures.Limit("Requests to the API server that those nine add", "",
                 {requests_of_ten - requests_of_one}, 1);
 }
-
-// Counts the events of a watch on the ConfigMaps of one name.
-class ConfigMapWatch : public net::BodySink {
- public:
-  ConfigMapWatch(const std::string& kubeconfig, const std::string& name)
-      : api_(kube::Connection::Open({.kubeconfig = kubeconfig})
-                 ->NewApi(std::make_shared<base::MetricSet>())),
-        thread_([this, name](const std::stop_token& stop) {
-          static_cast<void>(api_->Stream(
-              {.target =
-                   "/api/v1/configmaps?watch=1&resourceVersion=0&fieldSelector=metadata.name%3D" +
-                   name},
-              {.timeout = std::chrono::hours(1), .cancel = stop}, *this));
-        }) {}
-
-  void AwaitEvents(long count) {
-    std::unique_lock lock(mutex_);
-    if (!arrived_.wait_for(lock, testing::kPatience, [&] { return events_ >= count; })) {
-      throw std::runtime_error("a Namespace got no ConfigMap");
-    }
-  }
-
- private:
-  bool OnData(std::string_view bytes) override {
-    const std::scoped_lock lock(mutex_);
-    events_ += std::ranges::count(bytes, '\n');
-    arrived_.notify_all();
-    return true;
-  }
-
-  std::shared_ptr<kube::Api> api_;
-  std::mutex mutex_;
-  std::condition_variable arrived_;
-  long events_ = 0;
-  std::jthread thread_;
-};
-
-// Creates Namespaces one after another, each once the last has its ConfigMap.
-class NamespaceRace {
- public:
-  NamespaceRace(ControlPlane& cluster, int count)
-      : cluster_(cluster),
-        count_(count),
-        namespaces_(std::ssize(cluster.client().List({"v1", "Namespace"}))) {}
-
-  struct Record {
-    Samples cpu;
-    Samples latency;
-  };
-
-  void Run(const Process& publisher, const std::string& config_map, Record& record) {
-    ConfigMapWatch watch(cluster_.kubeconfig(), config_map);
-    watch.AwaitEvents(namespaces_);
-    Create(watch);  // So that the publisher has a connection for writes.
-    const double before = SettledCpuSeconds(publisher);
-    Samples waits;
-    for (int i = 0; i < count_; ++i) waits.push_back(Create(watch));
-    record.cpu.push_back((SettledCpuSeconds(publisher) - before) * kMicro / count_);
-    record.latency.push_back(Median(waits));
-  }
-
- private:
-  // Returns the milliseconds until the ConfigMap is seen.
-  double Create(ConfigMapWatch& watch) {
-    const std::string body =
-        Ref("v1", "Namespace", "", fmt::format("n-{}", ++namespaces_)).With().Dump();
-    const auto began = Clock::now();
-    BodyOf(cluster_.client().Send("POST", "/api/v1/namespaces", body));
-    watch.AwaitEvents(namespaces_);
-    return SecondsSince(began) * 1000;
-  }
-
-  ControlPlane& cluster_;
-  const int count_;
-  long namespaces_;
-};
 
 double KcmHandover(ControlPlane& cluster, const Plan& plan, int round) {
   Words flags = {kPodCollector, fmt::format("--leader-elect-resource-name=kcm-{}", round)};
@@ -268,32 +187,6 @@ void MeasureEmptyCluster(const Plan& plan, Figures& figures) {
     host->Terminate();
   }
   figures.Compare("RSS on an empty cluster (Davit: three plugins)", "MiB", rss, 4);
-}
-
-void MeasureReconciles(const Plan& plan, Figures& figures) {
-  ControlPlane cluster({.audit = false});
-  const testing::TempDir folder;
-  const Words flags = {"--controllers=root-ca-certificate-publisher-controller",
-                       "--root-ca-file=" + folder.Write("ca.crt", cluster.ca_pem()),
-                       "--leader-elect=false", "--kube-api-qps=5000", "--kube-api-burst=10000"};
-  const Json settings = {{"name", "davit-root-ca.crt"}, {"data", {{"ca.crt", cluster.ca_pem()}}}};
-  const Json config = Unelected({Example("namespace-ca", settings)});
-  NamespaceRace race(cluster, plan.Scaled(300));
-  NamespaceRace::Record kcm;
-  NamespaceRace::Record davit;
-  NamespaceRace::Record unbatched;
-  // Many turns: each lasts about a second, and on a shared machine may cost twice what the next
-  // does.
-  for (int round = 0; round < plan.Rounds(15); ++round) {
-    race.Run(*StartKcm(cluster.kubeconfig(), flags), "kube-root-ca.crt", kcm);
-    race.Run(*StartHost(config, cluster.kubeconfig()), "davit-root-ca.crt", davit);
-    race.Run(*StartHost(config, cluster.kubeconfig(), Unbatched()), "davit-root-ca.crt", unbatched);
-  }
-  const std::string cpu = "CPU for a reconcile that creates an object";
-  figures.Compare(cpu, "µs", {davit.cpu, kcm.cpu}, 3);
-  figures.Note(cpu + ", batching off", "µs", unbatched.cpu);
-  figures.Compare("Namespace created to its ConfigMap seen, p50", "ms",
-                  {davit.latency, kcm.latency}, 1 / 1.15);
 }
 
 void MeasureHandover(const Plan& plan, Figures& figures) {

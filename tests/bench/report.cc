@@ -161,6 +161,11 @@ void Figures::Note(const std::string& name, const std::string& unit, const Sampl
   Add(Json::Object(), name, unit, samples);
 }
 
+void Figures::NoteUnbatched(const std::string& name, const Pair& pair) {
+  Note(name + ", batching off", "µs", pair.davit);
+  Note(name + ", batching off: KCM / Davit", "×", {Median(pair.kcm) / Median(pair.davit)});
+}
+
 void Figures::Add(Json figure, const std::string& name, const std::string& unit,
                   const Samples& davit) {
   figure.Merge({{"name", name}, {"unit", unit}, {"davit", Summary(davit)}});

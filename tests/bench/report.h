@@ -28,6 +28,8 @@ class Figures {
              double limit);
   // A figure with no target.
   void Note(const std::string& name, const std::string& unit, const Samples& samples);
+  // The microseconds that a comparison comes to with batching off, and their ratio.
+  void NoteUnbatched(const std::string& name, const Pair& pair);
 
   Json json() const;
 

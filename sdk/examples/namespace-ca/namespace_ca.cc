@@ -44,16 +44,21 @@ class NamespaceCa : public davit::Plugin {
  private:
   void Reconcile(davit::Client& client, const davit::Request& request) const {
     const davit::Key key(request.key.name, name_);
-    const std::optional<davit::Object> existing = client.Get(config_maps_, key);
-    if (existing && (*existing)["data"].members() == data_.members()) return;
+    std::optional<davit::Object> config_map = client.Get(config_maps_, key);
+    if (config_map && IsRight(*config_map)) return;
 
     const std::optional<davit::Object> ns = client.Get(namespaces_, request.key);
     if (!ns || ns->terminating()) return;
-    if (existing) {
-      Repair(client, *existing);
-    } else {
+    if (!config_map) {
       client.Create(davit::kConfigMaps, NewObject(davit::kConfigMaps, key, {{"data", data_}}));
+      // Admission may have changed it, and its add will not bring us back.
+      config_map = client.Get(config_maps_, key);
     }
+    if (config_map && !IsRight(*config_map)) Repair(client, *config_map);
+  }
+
+  [[nodiscard]] bool IsRight(const davit::Object& config_map) const {
+    return config_map["data"].members() == data_.members();
   }
 
   void Repair(const davit::Client& client, const davit::Object& config_map) const {

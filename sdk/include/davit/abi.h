@@ -148,7 +148,8 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 //       ["triggers"]: {"controller": its position, "map",
 //           ["namePrefix"]: of the objects that count,
 //           ["skipOwnCreates"]: true if a key need not run for the add of an object that is just
-//               as a reconcile of that key made it with DAVIT_OP_CREATE}
+//               as a reconcile of that key made it with DAVIT_OP_CREATE. It is a hint: the key
+//               may run all the same}
 //     }
 //     where "map" is one of
 //       "self":      the object's key;

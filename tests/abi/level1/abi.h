@@ -145,10 +145,8 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 //       ["indexes"]: {"name", "path"}, by each string, number or boolean at the path,
 //       ["resyncMs"], ["optional"]: true if the plugin can work without this cache,
 //       ["handler"]: true to receive DAVIT_HOOK_CHANGE,
-//       ["triggers"]: {"controller": its position, "map",
-//           ["namePrefix"]: of the objects that count,
-//           ["skipOwnCreates"]: true if a key need not run for the add of an object that is just
-//               as a reconcile of that key made it with DAVIT_OP_CREATE}
+//       ["triggers"]: {"controller": its position, "map", ["namePrefix"]: of the objects that
+//       count}
 //     }
 //     where "map" is one of
 //       "self":      the object's key;

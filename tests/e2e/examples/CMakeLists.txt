@@ -1,4 +1,4 @@
 davit_add_test(e2e_examples LABEL e2e SOURCES examples_test.cc
-  LIBRARIES Davit::testkit DEPENDS davit pod-census namespace-ca notice-board)
+  LIBRARIES Davit::testkit davit_test_support DEPENDS davit pod-census namespace-ca notice-board)
 target_compile_definitions(e2e_examples PRIVATE
   NOTICE_CRD="${PROJECT_SOURCE_DIR}/sdk/examples/notice-board/crd.yaml")

@@ -5,17 +5,18 @@
 
 #include "davit/status.h"
 #include "davit/testing/cluster_test.h"
+#include "tests/support/api_proxy.h"
 
 namespace davit::testing {
 namespace {
 
 class ExamplesTest : public ClusterTest {
  protected:
-  HostProcess& RunExample(const std::string& name, Json config) {
+  HostProcess& RunExample(const std::string& name, Json config, Access access = {}) {
     const Json entry = {{"name", name},
                         {"path", InstallPrefix() + "/lib/davit/examples/" + name + ".so"},
                         {"config", std::move(config)}};
-    HostProcess& host = StartHost({.config = ConfigWith({entry})});
+    HostProcess& host = StartHost({.config = ConfigWith({entry})}, std::move(access));
     EXPECT_TRUE(host.WaitForState(name, "running"));
     return host;
   }
@@ -68,6 +69,20 @@ TEST_F(ExamplesTest, NamespaceCaIsNotWokenByItsOwnCreates) {
            host.Metric("controller_runtime_active_workers") == 0;
   }));
   EXPECT_EQ(host.Metric("workqueue_adds_total"), namespaces);
+}
+
+TEST_F(ExamplesTest, NamespaceCaRepairsAConfigMapThatWasChangedOnItsWayIn) {
+  test::ApiProxy webhook(cluster().kubeconfig());
+  webhook.Intercept([](test::ProxiedRequest& request, test::Responder& /*responder*/) {
+    if (request.verb == "create" && request.resource == "configmaps") {
+      request.http.body = Json::Parse(request.http.body).Set("data.injected", "x").Dump();
+    }
+    return false;
+  });
+  const Json data = {{"k", "v"}};
+  RunExample("namespace-ca", {{"name", "admitted"}, {"data", data}}, {.server = webhook.url()});
+  EXPECT_TRUE(DataBecomes({"v1", "ConfigMap", ns(), "admitted"}, data));
+  EXPECT_FALSE(webhook.Requests("patch", "configmaps").empty());
 }
 
 TEST_F(ExamplesTest, NoticeBoardSeesANoticeThroughItsLife) {

@@ -244,6 +244,14 @@ TEST_F(EchoDamperTest, ARunWithoutAWriteEndsTheStreak) {
   UseUpFreeRuns();
 }
 
+TEST_F(EchoDamperTest, WritesThatWakeNobodyBuildNoStreak) {
+  for (int i = 0; i < 2 * EchoDamper::kFreeRuns; ++i) {
+    damper_.Begin("a");
+    damper_.Finish("a", {std::to_string(++version_)}, {});
+  }
+  UseUpFreeRuns();
+}
+
 TEST(OwnCreatesTest, ForgetsAnAddThatNeverCame) {
   const base::TimePoint start;
   OwnCreates creates;
