@@ -13,6 +13,8 @@ constexpr double kFewestEventsInAPause = 1.5;
 // Less than a socket's smallest window. If that filled, the pauses would throttle the server, which
 // drops a watch that falls behind.
 constexpr double kMostBytesInAPause = 48 << 10U;
+// A rate that was seen for a moment says little about a much longer time.
+constexpr double kLongestPauseOverElapsed = 2;
 
 }  // namespace
 
@@ -29,7 +31,8 @@ base::Duration Batcher::NextPause() {
   const base::Duration elapsed = now - std::exchange(since_, now);
 
   const auto until_full = std::chrono::duration_cast<base::Duration>(
-      elapsed * std::min(kMostBytesInAPause / static_cast<double>(batch.bytes), 2.0));
+      elapsed *
+      std::min(kMostBytesInAPause / static_cast<double>(batch.bytes), kLongestPauseOverElapsed));
   const base::Duration pause = std::min(longest_pause_, until_full);
   batching_ = !batch.woke_a_plugin &&
               pause * static_cast<double>(batch.events) > elapsed * kFewestEventsInAPause;
