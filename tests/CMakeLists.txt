@@ -1,7 +1,8 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 # Not required here: the demo, the benchmark and the lint configure this folder, and use neither.
-find_program(DAVIT_CLANG NAMES clang++-19 clang++)
+# Not cached: ./dev test may install clang 19 after ./dev bench has found an older one.
+find_program(DAVIT_CLANG NAMES clang++-19 clang++ NO_CACHE)
 find_program(DAVIT_CARGO cargo)
 
 # davit_add_test(NAME LABEL unit|e2e SOURCES ... [LIBRARIES ...] [DEPENDS ...])
