@@ -131,8 +131,8 @@ class Client {
               std::string_view message) const;
   std::vector<Object> ReadCache(uint32_t operation, const Watch& watch, Json request,
                                 const ListOptions& options) const;
-  Object Write(uint32_t operation, const Resource& resource, const Json& request) const;
-  Object SendPatch(const Resource& resource, const Key& key, Json patch,
+  Object Write(uint32_t operation, const Resource& resource, internal::ObjectText request) const;
+  Object SendPatch(const Resource& resource, const Key& key, const Json& patch,
                    const PatchOptions& options) const;
   [[nodiscard]] bool SeesWhole(const Resource& resource, const Path& path) const;
 

@@ -19,6 +19,10 @@
 
 namespace davit {
 
+namespace internal {
+class ObjectText;
+}
+
 // A JSON value.
 //
 //   Json pod = {{"metadata", {{"name", "web"}}}, {"args", Json::Array({"-v", 2})}};
@@ -58,9 +62,10 @@ class Json {
     }
   }
   // Not inlined, because literals are everywhere and each would be compiled anew.
-  [[gnu::noinline]] Json(const char* text) : Json(std::string(text)) {}
-  [[gnu::noinline]] Json(std::string_view text) : Json(std::string(text)) {}
-  [[gnu::noinline]] Json(const std::string& text) : Json(std::string(text)) {}
+  [[gnu::noinline]] Json(const char* text) : Json(std::string_view(text)) {}
+  [[gnu::noinline]] Json(std::string_view text)
+      : type_(Type::kString), value_{.text = new std::string(text)} {}
+  Json(const std::string& text) : Json(std::string_view(text)) {}
   [[gnu::noinline]] Json(std::string&& text)
       : type_(Type::kString), value_{.text = new std::string(std::move(text))} {}
   Json(std::initializer_list<Literal> members);
@@ -164,6 +169,7 @@ class Json {
   }
 
  private:
+  friend class internal::ObjectText;
   class Builder;
   // kNumberText is any number that int64_t cannot hold. It and the types after it own memory.
   enum class Type : uint8_t { kNull, kBool, kInteger, kNumberText, kString, kArray, kObject };

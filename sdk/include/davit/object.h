@@ -69,6 +69,7 @@ class Field {
   explicit Field(std::shared_ptr<const internal::Document> document)
       : document_(std::move(document)), tree_(&view().fields) {}
 
+  [[nodiscard]] const internal::Document& document() const { return *document_; }
   [[nodiscard]] const internal::View& view() const { return document_->view(); }
 
  private:
@@ -117,7 +118,10 @@ class Object : public Field {
   }
   [[nodiscard]] int64_t generation() const { return Meta("generation").AsInt(); }
   // Deleted, and held back by a finalizer or a grace period.
-  [[nodiscard]] bool terminating() const { return !Meta("deletionTimestamp").IsNull(); }
+  [[nodiscard]] bool terminating() const {
+    constexpr std::string_view kMember = "deletionTimestamp";
+    return document().MayMention(kMember) && !Meta(kMember).IsNull();
+  }
 
   // "" if absent.
   [[nodiscard]] const std::string& Label(std::string_view key) const {
@@ -141,9 +145,8 @@ class Object : public Field {
  private:
   friend class Client;
 
-  Object(Resource resource, internal::Document::Unparsed whole)
-      : Field(std::make_shared<internal::Document>(internal::WholeView(std::move(resource)),
-                                                   std::move(whole))) {}
+  Object(std::shared_ptr<const internal::View> view, internal::Document::Unparsed text)
+      : Field(std::make_shared<internal::Document>(std::move(view), std::move(text))) {}
 
   [[nodiscard]] const Json& Meta(std::string_view key) const { return raw()["metadata"][key]; }
 };

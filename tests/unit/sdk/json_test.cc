@@ -85,6 +85,32 @@ TEST(JsonTest, DumpWritesEveryAsciiByteAndEveryShapeSoThatTheyReadBack) {
   EXPECT_EQ(Json::Parse(text).Dump(), text);
 }
 
+TEST(JsonTest, EveryByteIsTreatedAlikeWhereverItStandsInAString) {
+  constexpr size_t kLength = 20;
+  for (int byte = 0; byte < 256; ++byte) {
+    const std::string alone(1, static_cast<char>(byte));
+    const std::string quoted = Json(alone).Dump();
+    const bool plain = byte >= ' ' && byte != '"' && byte != '\\';
+    ASSERT_EQ(quoted.size() == 3, plain) << byte;
+    for (size_t at = 0; at <= kLength; ++at) {
+      const auto among = [&](const std::string& part) {
+        return std::string(kLength, 'x').insert(at, part);
+      };
+      const std::string written = Json(among(alone)).Dump();
+      ASSERT_EQ(written, '"' + among(quoted.substr(1, quoted.size() - 2)) + '"');
+      ASSERT_EQ(Json::Parse(written).AsString(), among(alone));
+      ASSERT_EQ(Json::TryParse('"' + among(alone) + '"').has_value(), plain)
+          << byte << " at " << at;
+    }
+  }
+}
+
+TEST(JsonTest, OfMembersWithOneNameTheLastCounts) {
+  EXPECT_EQ(
+      Json::Parse(R"({"a":"x","a":null,"b":{"c":1},"b":"y","d":[1],"d":2,"e":3,"e":[]})").Dump(),
+      R"({"a":null,"b":"y","d":2,"e":[]})");
+}
+
 TEST(JsonTest, MalformedTextIsRefusedWithItsPlace) {
   for (const char* text : {"", "{", "[1,]", "{} x", "nul", R"({"a":1,})"}) {
     EXPECT_FALSE(Json::TryParse(text)) << text;
@@ -98,6 +124,7 @@ TEST(JsonTest, NestingIsCapped) {
     return std::string(depth, '[') + std::string(depth, ']');
   };
   EXPECT_TRUE(Json::TryParse(nested(Json::kMaxDepth)));
+  EXPECT_FALSE(Json::TryParse(nested(Json::kMaxDepth + 1)));
   EXPECT_THAT([&] { Json::Parse(nested(1'000'000)); },
               ThrowsMessage<BadRequest>(HasSubstr("nested too deeply")));
 }

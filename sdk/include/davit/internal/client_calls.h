@@ -29,9 +29,25 @@ inline Json WithType(const Resource& resource, Json object) {
   return object;
 }
 
-inline Json WriteRequest(const Resource& resource, Json object, std::string_view subresource) {
-  Json request = Target(resource, Key::Of(object), subresource);
-  request.Edit("object") = WithType(resource, std::move(object));
+inline ObjectText WriteRequest(const Resource& resource, std::string_view ns, std::string_view name,
+                               std::string_view subresource) {
+  constexpr size_t kUsualBytes = 1000;
+  ObjectText request(kUsualBytes);
+  request.AddUnlessEmpty("group", resource.group).AddText("version", resource.version);
+  request.AddText("resource", resource.plural).AddUnlessEmpty("subresource", subresource);
+  request.AddUnlessEmpty("namespace", ns).AddUnlessEmpty("name", name);
+  return request;
+}
+
+inline ObjectText ObjectRequest(uint32_t operation, const Resource& resource, Json object,
+                                std::string_view subresource) {
+  object = WithType(resource, std::move(object));
+  const Json& metadata = object["metadata"];
+  const bool named = operation != DAVIT_OP_CREATE || !subresource.empty();
+  ObjectText request =
+      WriteRequest(resource, metadata["namespace"].AsString(),
+                   named ? metadata["name"].AsString() : std::string_view(), subresource);
+  request.Add("object", object);
   return request;
 }
 
@@ -62,14 +78,13 @@ inline bool IsAscii(std::string_view text) {
 }  // namespace internal
 
 inline std::optional<Object> Client::Get(const Watch& watch, const Key& key) const {
-  // The commonest call of all, so it skips building a Json.
-  std::string request = R"({"watch":)" + std::to_string(watch.spec().position);
-  internal::AppendQuoted(request += R"(,"name":)", key.name);
-  if (!key.ns.empty()) internal::AppendQuoted(request += R"(,"namespace":)", key.ns);
-  request += '}';
-  std::optional<Json> reply = link_.TryCall(DAVIT_OP_CACHE_GET, request, DAVIT_NOT_FOUND);
+  constexpr size_t kUsualBytes = 120;
+  internal::ObjectText request(kUsualBytes);
+  request.Add("watch", watch.spec().position).AddText("name", key.name);
+  request.AddUnlessEmpty("namespace", key.ns);
+  auto reply = link_.TryCallForText(DAVIT_OP_CACHE_GET, request.Close(), DAVIT_NOT_FOUND);
   if (!reply) return std::nullopt;
-  return Object(watch.spec().view, std::move(*reply));
+  return Object(watch.spec().view, internal::Document::Unparsed{std::move(*reply)});
 }
 
 inline std::vector<Object> Client::List(const Watch& watch, const ListOptions& options) const {
@@ -132,34 +147,35 @@ inline std::vector<Object> Client::ListLive(const Resource& resource,
 }
 
 inline Object Client::Write(uint32_t operation, const Resource& resource,
-                            const Json& request) const {
-  return {resource, internal::Document::Unparsed{link_.CallForText(operation, request)}};
+                            internal::ObjectText request) const {
+  return {internal::WholeView(resource),
+          internal::Document::Unparsed{link_.CallForText(operation, request.Close())}};
 }
 
 inline Object Client::Create(const Resource& resource, Json object,
                              std::string_view subresource) const {
-  Json request = internal::WriteRequest(resource, std::move(object), subresource);
-  if (subresource.empty()) request.Erase("name");
-  return Write(DAVIT_OP_CREATE, resource, request);
+  return Write(DAVIT_OP_CREATE, resource,
+               internal::ObjectRequest(DAVIT_OP_CREATE, resource, std::move(object), subresource));
 }
 
 inline Object Client::Update(const Resource& resource, Json object,
                              std::string_view subresource) const {
-  const Json request = internal::WriteRequest(resource, std::move(object), subresource);
-  return Write(DAVIT_OP_UPDATE, resource, request);
+  return Write(DAVIT_OP_UPDATE, resource,
+               internal::ObjectRequest(DAVIT_OP_UPDATE, resource, std::move(object), subresource));
 }
 
 inline Object Client::Apply(const Resource& resource, Json object,
                             const ApplyOptions& options) const {
-  Json request = internal::WriteRequest(resource, std::move(object), options.subresource);
-  request.Edit("force") = options.force;
-  return Write(DAVIT_OP_APPLY, resource, request);
+  internal::ObjectText request =
+      internal::ObjectRequest(DAVIT_OP_APPLY, resource, std::move(object), options.subresource);
+  request.Add("force", options.force);
+  return Write(DAVIT_OP_APPLY, resource, std::move(request));
 }
 
 inline Object Client::Patch(const Object& object, Json patch, const PatchOptions& options) const {
   const std::vector<Path> arrays = internal::PartlySeenArrays(object.view(), patch, options);
   if (!arrays.empty()) internal::RefusePatch(object.resource(), arrays.front());
-  return SendPatch(object.resource(), object.key(), std::move(patch), options);
+  return SendPatch(object.resource(), object.key(), patch, options);
 }
 
 inline Object Client::Patch(const Resource& resource, const Key& key, Json patch,
@@ -170,7 +186,7 @@ inline Object Client::Patch(const Resource& resource, const Key& key, Json patch
       if (!SeesWhole(resource, array)) internal::RefusePatch(resource, array);
     }
   }
-  return SendPatch(resource, key, std::move(patch), options);
+  return SendPatch(resource, key, patch, options);
 }
 
 inline bool Client::SeesWhole(const Resource& resource, const Path& path) const {
@@ -189,14 +205,15 @@ inline Object Client::PatchIfUnchanged(const Object& object, Json patch,
   return Patch(object, std::move(patch), {.subresource = std::string(subresource)});
 }
 
-inline Object Client::SendPatch(const Resource& resource, const Key& key, Json patch,
+inline Object Client::SendPatch(const Resource& resource, const Key& key, const Json& patch,
                                 const PatchOptions& options) const {
-  Json request = internal::Target(resource, key, options.subresource);
-  request.Edit("patch") = std::move(patch);
+  internal::ObjectText request =
+      internal::WriteRequest(resource, key.ns, key.name, options.subresource);
+  request.Add("patch", patch);
   if (options.type != PatchType::kMerge) {
-    request.Edit("type") = options.type == PatchType::kJson ? "json" : "strategic";
+    request.AddText("type", options.type == PatchType::kJson ? "json" : "strategic");
   }
-  return Write(DAVIT_OP_PATCH, resource, request);
+  return Write(DAVIT_OP_PATCH, resource, std::move(request));
 }
 
 inline bool Client::Delete(const Object& object, DeleteOptions options) const {

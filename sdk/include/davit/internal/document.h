@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "davit/internal/view.h"
@@ -13,7 +14,7 @@ namespace davit::internal {
 // What an Object and its Fields share. Thread-safe.
 class Document {
  public:
-  // Parsed when it is first read, which most replies to writes never are.
+  // Parsed when it is first read, which many a reply never is.
   struct Unparsed {
     std::string text;
   };
@@ -29,6 +30,11 @@ class Document {
   [[nodiscard]] const Json& json() const {
     const Json* json = json_.load(std::memory_order_acquire);
     return json != nullptr ? *json : Parse();
+  }
+  // False only if no name or string has `word`, which is all letters. It never parses.
+  [[nodiscard]] bool MayMention(std::string_view word) const {
+    return json_.load(std::memory_order_relaxed) != nullptr ||
+           text_.find(word) != std::string::npos || text_.find("\\u") != std::string::npos;
   }
 
  private:

@@ -39,10 +39,16 @@ class HostLink {
     return TryCall(operation, request.Dump(), DAVIT_OK).value_or(Json());
   }
 
-  [[nodiscard]] std::string CallForText(uint32_t operation, const Json& request) const {
+  [[nodiscard]] std::optional<std::string> TryCallForText(uint32_t operation,
+                                                          std::string_view request,
+                                                          davit_status tolerated) const {
     Reply reply(*this);
-    Invoke(operation, request.Dump(), DAVIT_OK, reply);
+    if (!Invoke(operation, request, tolerated, reply)) return std::nullopt;
     return std::string(reply.text());
+  }
+
+  [[nodiscard]] std::string CallForText(uint32_t operation, std::string_view request) const {
+    return TryCallForText(operation, request, DAVIT_OK).value_or("");
   }
 
  private:

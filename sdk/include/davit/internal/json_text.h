@@ -5,7 +5,57 @@
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
 
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
 #include "davit/json.h"
+
+namespace davit::internal {
+
+// How many bytes at the start of `text` stand for themselves in a JSON string.
+[[gnu::noinline]] inline size_t PlainPrefix(std::string_view text) {
+  constexpr uint64_t kEachByte = 0x0101010101010101;
+  size_t plain = 0;
+  for (uint64_t word = 0;
+       std::endian::native == std::endian::little && text.size() - plain >= sizeof word;
+       plain += sizeof word) {
+    std::memcpy(&word, &text[plain], sizeof word);
+    // A byte's top bit is set by a borrow if it is a control, a quote or a backslash. Borrows
+    // only spoil later bytes.
+    const uint64_t borrows = (word - kEachByte * ' ') | ((word ^ (kEachByte * '"')) - kEachByte) |
+                             ((word ^ (kEachByte * '\\')) - kEachByte);
+    if (const uint64_t found = borrows & ~word & (kEachByte << 7U); found != 0) {
+      return plain + (std::countr_zero(found) / 8);
+    }
+  }
+  for (const char c : text.substr(plain)) {
+    if (static_cast<unsigned char>(c) < ' ' || c == '"' || c == '\\') break;
+    ++plain;
+  }
+  return plain;
+}
+
+// UTF-8 that the reader copies a run at a time, not byte by byte.
+struct Utf8InRuns : rapidjson::UTF8<> {};
+
+}  // namespace davit::internal
+
+template <>
+struct rapidjson::Transcoder<davit::internal::Utf8InRuns, rapidjson::UTF8<>> {
+  template <typename Output>
+  static bool Transcode(MemoryStream& input, Output& output) {
+    const size_t size = davit::internal::PlainPrefix({input.src_, input.end_});
+    std::memcpy(output.Push(static_cast<SizeType>(size)), input.src_, size);
+    input.src_ += size;
+    return true;
+  }
+  template <typename Output>
+  static bool Validate(MemoryStream& input, Output& output) {
+    return Transcoder<UTF8<>, UTF8<>>::Validate(input, output);
+  }
+};
 
 namespace davit {
 
@@ -14,18 +64,27 @@ class Json::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Bui
  public:
   explicit Builder(Json& root) : next_(&root) {}
 
-  bool Null() { return Put(nullptr); }
-  bool Bool(bool value) { return Put(value); }
+  bool Null() {
+    Next();
+    return true;
+  }
+  bool Bool(bool value) {
+    Next() = value;
+    return true;
+  }
   bool RawNumber(const char* text, rapidjson::SizeType size, bool /*copy*/) {
-    Json number;
-    number.SetNumber({text, size});
-    return Put(std::move(number));
+    Next().SetNumber({text, size});
+    return true;
   }
   bool String(const char* text, rapidjson::SizeType size, bool /*copy*/) {
-    return Put(std::string_view(text, size));
+    Json& value = Next();
+    value.value_.text = new std::string(text, size);
+    value.type_ = Type::kString;
+    return true;
   }
   bool Key(const char* text, rapidjson::SizeType size, bool /*copy*/) {
-    next_ = &open_.back()->Edit({text, size});
+    next_ = &open_[depth_ - 1]->Edit({text, size});
+    if (!next_->IsNull()) *next_ = nullptr;  // Of two members with one name, the last counts.
     return true;
   }
   bool StartObject() { return Open(Object()); }
@@ -34,33 +93,36 @@ class Json::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Bui
   bool EndArray(rapidjson::SizeType /*size*/) { return Close(); }
 
  private:
-  bool Put(Json value) {
-    if (!open_.empty() && open_.back()->IsArray()) {
-      next_ = &open_.back()->EditItems().emplace_back();
-    }
-    *next_ = std::move(value);
-    return true;
+  // The place of the value that has just been read. It holds null.
+  Json& Next() {
+    if (depth_ == 0 || !open_[depth_ - 1]->IsArray()) return *next_;
+    return open_[depth_ - 1]->EditItems().emplace_back();
   }
   bool Open(Json container) {
-    Put(std::move(container));
-    open_.push_back(next_);
-    return open_.size() <= kMaxDepth;
+    if (depth_ == kMaxDepth) return false;
+    Json& place = Next() = std::move(container);
+    open_[depth_++] = &place;
+    return true;
   }
   bool Close() {
-    open_.pop_back();
+    --depth_;
     return true;
   }
 
   Json* next_;  // Where the next value goes, unless that is the end of an array.
-  std::vector<Json*> open_;
+  size_t depth_ = 0;
+  std::array<Json*, kMaxDepth> open_;
 };
 
 inline std::optional<Json> Json::Read(std::string_view text, std::string& problem) {
   Json root;
   Builder builder(root);
   rapidjson::MemoryStream stream(text.data(), text.size());
+  constexpr size_t kUsualStringBytes = 1024;
+  rapidjson::GenericReader<internal::Utf8InRuns, rapidjson::UTF8<>> reader(nullptr,
+                                                                           kUsualStringBytes);
   rapidjson::ParseResult result =
-      rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag>(stream, builder);
+      reader.Parse<rapidjson::kParseNumbersAsStringsFlag>(stream, builder);
   // The reader takes a NUL for the end.
   if (!result.IsError() && stream.Tell() != text.size()) {
     result.Set(rapidjson::kParseErrorDocumentRootNotSingular, stream.Tell());
@@ -93,20 +155,54 @@ namespace internal {
   constexpr std::string_view kLetters = R"("\bfnrt)";
   constexpr std::string_view kDigits = "0123456789ABCDEF";
   out += '"';
-  size_t copied = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if (byte >= ' ' && byte != '"' && byte != '\\') continue;
-    out += text.substr(copied, i - copied);
-    copied = i + 1;
-    if (const size_t known = kEscaped.find(text[i]); known != std::string_view::npos) {
-      out += {'\\', kLetters[known]};
+  while (true) {
+    const size_t plain = PlainPrefix(text);
+    out.append(text.data(), plain);
+    if (plain == text.size()) break;
+    const auto byte = static_cast<unsigned char>(text[plain]);
+    out += '\\';
+    if (const size_t known = kEscaped.find(text[plain]); known != std::string_view::npos) {
+      out += kLetters[known];
     } else {
-      out += {'\\', 'u', '0', '0', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
+      out += {'u', '0', '0', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
     }
+    text.remove_prefix(plain + 1);
   }
-  out.append(text.substr(copied)) += '"';
+  out += '"';
 }
+
+// Writes an object member by member, for requests that are too common to build a Json for.
+class ObjectText {
+ public:
+  explicit ObjectText(size_t usual_bytes) {
+    text_.reserve(usual_bytes);
+    text_ += '{';
+  }
+
+  // `name` must need no escape.
+  ObjectText& Add(std::string_view name, const Json& value) {
+    value.Write(Name(name));
+    return *this;
+  }
+  ObjectText& AddText(std::string_view name, std::string_view value) {
+    AppendQuoted(Name(name), value);
+    return *this;
+  }
+  ObjectText& AddUnlessEmpty(std::string_view name, std::string_view value) {
+    return value.empty() ? *this : AddText(name, value);
+  }
+  // Call it once.
+  std::string_view Close() { return text_ += '}'; }
+
+ private:
+  [[gnu::noinline]] std::string& Name(std::string_view name) {
+    if (text_.size() > 1) text_ += ',';
+    ((text_ += '"') += name) += '"';
+    return text_ += ':';
+  }
+
+  std::string text_;
+};
 
 }  // namespace internal
 
