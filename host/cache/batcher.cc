@@ -15,6 +15,8 @@ constexpr double kFewestEventsInAPause = 1.5;
 constexpr double kMostBytesInAPause = 48 << 10U;
 // A rate that was seen for a moment says little about a much longer time.
 constexpr double kLongestPauseOverElapsed = 2;
+// Events come unevenly, so one thin batch does not end a dense run.
+constexpr double kWeightOfEarlierBatches = 0.75;
 
 }  // namespace
 
@@ -34,8 +36,10 @@ base::Duration Batcher::NextPause() {
       elapsed *
       std::min(kMostBytesInAPause / static_cast<double>(batch.bytes), kLongestPauseOverElapsed));
   const base::Duration pause = std::min(longest_pause_, until_full);
-  batching_ = !batch.woke_a_plugin &&
-              pause * static_cast<double>(batch.events) > elapsed * kFewestEventsInAPause;
+  const double weight = batching_ ? kWeightOfEarlierBatches : 0;
+  recent_events_ = recent_events_ * weight + static_cast<double>(batch.events);
+  recent_time_ = recent_time_ * weight + elapsed;
+  batching_ = !batch.woke_a_plugin && pause * recent_events_ > recent_time_ * kFewestEventsInAPause;
   return batching_ ? pause : base::Duration();
 }
 

@@ -33,6 +33,9 @@ class Batcher {
   const base::Duration longest_pause_;
   base::TimePoint since_;
   Batch batch_;
+  // Of the present run, with each batch weighing less than the next.
+  double recent_events_ = 0;
+  std::chrono::duration<double> recent_time_{};
   bool batching_ = false;
 };
 

@@ -42,6 +42,15 @@ TEST_F(BatcherTest, ASparseStreamIsNeverHeldUp) {
   EXPECT_EQ(After(1s, 1), 0ms);
 }
 
+TEST_F(BatcherTest, OneThinBatchDoesNotEndADenseRunButAFewDo) {
+  StartBatching();
+  EXPECT_EQ(After(20ms, 1), 20ms);
+  EXPECT_EQ(After(20ms, 1), 20ms);
+  int more = 0;
+  while (more < 100 && After(20ms, 1) > 0ms) ++more;
+  EXPECT_LT(more, 4);
+}
+
 TEST_F(BatcherTest, OneEventMeetsOnePauseHoweverManyPiecesItComesIn) {
   StartBatching();
   EXPECT_EQ(After(20ms, 0), 0ms);
