@@ -8,16 +8,18 @@
 namespace davit::base {
 namespace {
 
+Duration Read(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec);
+}
+
 class BootClock final : public Clock {
  public:
-  TimePoint Now() const override {
-    timespec now{};
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return TimePoint(std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec));
-  }
+  TimePoint Now() const override { return TimePoint(Read(CLOCK_BOOTTIME)); }
 
   std::chrono::system_clock::time_point WallNow() const override {
-    return std::chrono::system_clock::now();
+    return std::chrono::system_clock::time_point(Read(CLOCK_REALTIME));
   }
 
   bool SleepFor(Duration duration, const std::stop_token& stop) const override {

@@ -7,6 +7,8 @@
 #include <cctype>
 #include <ctime>
 
+#include "host/base/byte_set.h"
+
 namespace davit::base {
 namespace {
 
@@ -49,19 +51,22 @@ std::optional<std::string> Base64Decode(std::string_view text) {
   return bytes;
 }
 
+void AppendPercentEncoded(std::string& out, std::string_view text) {
+  static constexpr ByteSet kUnreserved = ByteSet::Alphanumeric().With("-._~");
+  while (true) {
+    const size_t plain = kUnreserved.Span(text);
+    out.append(text.data(), plain);
+    if (plain == text.size()) return;
+    constexpr std::string_view kDigits = "0123456789ABCDEF";
+    const auto byte = static_cast<unsigned char>(text[plain]);
+    out += {'%', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
+    text.remove_prefix(plain + 1);
+  }
+}
+
 std::string PercentEncode(std::string_view text) {
   std::string encoded;
-  for (const char c : text) {
-    const bool alphanumeric =
-        (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-    if (alphanumeric || c == '-' || c == '.' || c == '_' || c == '~') {
-      encoded += c;
-    } else {
-      constexpr std::string_view kDigits = "0123456789ABCDEF";
-      const auto byte = static_cast<unsigned char>(c);
-      encoded += {'%', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
-    }
-  }
+  AppendPercentEncoded(encoded, text);
   return encoded;
 }
 

@@ -90,7 +90,7 @@ bool IsUtf8(std::string_view text) {
   return true;
 }
 
-bool JsonScanner::SkipRestOfString() {
+[[gnu::noinline]] bool JsonScanner::SkipRestOfString() {
   while (at_ != end_) {
     const auto byte = static_cast<unsigned char>(*at_);
     if (byte == '"') {
@@ -99,10 +99,12 @@ bool JsonScanner::SkipRestOfString() {
     }
     if (byte == '\\') {
       if (!SkipEscape()) return false;
+      SkipPlainBytes();
     } else if (byte >= 0x80) {
       const size_t length = Utf8SequenceLength({at_, end_});
       if (length == 0) return Fail(end_ - at_ < 4 ? ScanFault::kIncomplete : ScanFault::kMalformed);
       at_ += length;
+      SkipPlainBytes();
     } else if (byte < ' ') {
       return Fail(ScanFault::kMalformed);
     } else {
@@ -115,7 +117,11 @@ bool JsonScanner::SkipRestOfString() {
 bool JsonScanner::SkipEscape() {
   if (++at_ == end_) return Unexpected();
   if (*at_ != 'u') {
-    if (std::string_view(R"("\/bfnrt)").find(*at_) == std::string_view::npos) return Unexpected();
+    const char c = *at_;
+    if (c != 'n' && c != '"' && c != '\\' && c != '/' && c != 'b' && c != 'f' && c != 'r' &&
+        c != 't') {
+      return Unexpected();
+    }
     ++at_;
     return true;
   }

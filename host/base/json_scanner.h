@@ -76,11 +76,11 @@ class JsonScanner {
  private:
   bool Unexpected() { return Fail(at_ == end_ ? ScanFault::kIncomplete : ScanFault::kMalformed); }
 
-  // Nearly all of an object's bytes are in short ASCII strings, so those are the inline case.
-  bool SkipString() {
-    const char* at = at_ + 1;
+  // Steps towards the next byte of a string that is not plain ASCII. It may stop short of it.
+  void SkipPlainBytes() {
 #ifdef __SSE2__
-    while (end_ - at >= 16) {
+    const char* at = at_;
+    for (; end_ - at >= 16; at += 16) {
       __m128i bytes;
       std::memcpy(&bytes, at, sizeof bytes);
       // The signed comparison catches control characters and non-ASCII bytes at once.
@@ -89,15 +89,22 @@ class JsonScanner {
                                            _mm_cmplt_epi8(bytes, _mm_set1_epi8(' ')));
       if (const int mask = _mm_movemask_epi8(special); mask != 0) {
         at += __builtin_ctz(static_cast<unsigned>(mask));
-        if (*at != '"') break;
-        at_ = at + 1;
-        return true;
+        break;
       }
-      at += 16;
     }
-#endif
     at_ = at;
-    return SkipRestOfString();
+#endif
+  }
+
+  // Nearly all of an object's bytes are in short ASCII strings, so those are the inline case.
+  bool SkipString() {
+    ++at_;
+    SkipPlainBytes();
+    if (at_ == end_ || *at_ != '"') [[unlikely]] {
+      return SkipRestOfString();
+    }
+    ++at_;
+    return true;
   }
 
   bool SkipRestOfString();

@@ -4,6 +4,7 @@
 #include <rapidjson/reader.h>
 
 #include <charconv>
+#include <utility>
 
 #include "host/base/json_scanner.h"
 
@@ -19,6 +20,14 @@ struct StringReceiver : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, StringRe
 };
 
 std::string_view Inside(std::string_view text) { return text.substr(1, text.size() - 2); }
+
+[[gnu::noinline]] std::string Unescaped(std::string_view quoted) {
+  StringReceiver receiver;
+  rapidjson::MemoryStream stream(quoted.data(), quoted.size());
+  // Only a lone surrogate fails here. It has no UTF-8 form, so the text stays as it was written.
+  if (rapidjson::Reader().Parse(stream, receiver).IsError()) return std::string(Inside(quoted));
+  return std::move(receiver.text);
+}
 
 template <typename T>
 std::optional<T> ParseNumber(std::string_view text) {
@@ -65,15 +74,10 @@ JsonType JsonView::type() const {
 }
 
 JsonView JsonView::operator[](std::string_view key) const {
-  for (const JsonMember& member : Members()) {
-    if (member.name.IsString(key)) return member.value;
-  }
-  return {};
+  return JsonDescent(*this).Into(key).value();
 }
 
-JsonRange<JsonMember> JsonView::Members() const {
-  return JsonRange<JsonMember>(is_object() ? text_.substr(1) : std::string_view());
-}
+JsonRange<JsonMember> JsonView::Members() const { return JsonDescent(*this).Members(); }
 
 JsonRange<JsonView> JsonView::Elements() const {
   return JsonRange<JsonView>(is_array() ? text_.substr(1) : std::string_view());
@@ -81,24 +85,43 @@ JsonRange<JsonView> JsonView::Elements() const {
 
 std::string JsonView::String() const {
   if (!is_string()) return {};
-  if (text_.find('\\') == std::string_view::npos) return std::string(Inside(text_));
-  StringReceiver receiver;
-  rapidjson::MemoryStream stream(text_.data(), text_.size());
-  // Only a lone surrogate fails here. It has no UTF-8 form, so the text stays as it was written.
-  if (rapidjson::Reader().Parse(stream, receiver).IsError()) return std::string(Inside(text_));
-  return std::move(receiver.text);
+  return text_.find('\\') == std::string_view::npos ? std::string(Inside(text_)) : Unescaped(text_);
 }
 
-bool JsonView::IsString(std::string_view expected) const {
-  if (!is_string() || text_.size() < expected.size() + 2) return false;
+bool JsonView::Spells(std::string_view expected) const {
+  if (!is_string()) return false;
   if (text_.find('\\') == std::string_view::npos) return Inside(text_) == expected;
-  return String() == expected;
+  return Unescaped(text_) == expected;
 }
 
 std::optional<std::int64_t> JsonView::Int() const { return ParseNumber<std::int64_t>(text_); }
 
 std::optional<double> JsonView::Number() const {
   return type() == JsonType::kNumber ? ParseNumber<double>(text_) : std::nullopt;
+}
+
+JsonDescent& JsonDescent::Into(std::string_view key) {
+  const std::string_view text = std::exchange(onwards_, {});
+  JsonScanner scanner(text);
+  if (!scanner.Accept('{')) return *this;
+  for (std::string_view name; scanner.Name(name); scanner.Accept(',')) {
+    if (JsonView::Trusted(name).IsString(key)) {
+      scanner.Peek();
+      onwards_ = {scanner.position(), text.end()};
+      break;
+    }
+    if (!scanner.SkipValue(0)) break;
+  }
+  return *this;
+}
+
+JsonView JsonDescent::value() const {
+  std::string_view text;
+  return JsonScanner(onwards_).Value(text, 0) ? JsonView::Trusted(text) : JsonView();
+}
+
+JsonRange<JsonMember> JsonDescent::Members() const {
+  return JsonRange<JsonMember>(onwards_.starts_with('{') ? onwards_.substr(1) : std::string_view());
 }
 
 bool TakeJsonItem(std::string_view& rest, JsonView& element) {

@@ -30,9 +30,9 @@ class JsonView {
 
   JsonType type() const;
   bool exists() const { return !text_.empty(); }
-  bool is_object() const { return type() == JsonType::kObject; }
-  bool is_array() const { return type() == JsonType::kArray; }
-  bool is_string() const { return type() == JsonType::kString; }
+  bool is_object() const { return text_.starts_with('{'); }
+  bool is_array() const { return text_.starts_with('['); }
+  bool is_string() const { return text_.starts_with('"'); }
   std::string_view text() const { return text_; }
 
   JsonView operator[](std::string_view key) const;
@@ -40,13 +40,18 @@ class JsonView {
   JsonRange<JsonView> Elements() const;
 
   std::string String() const;
-  bool IsString(std::string_view expected) const;
+  bool IsString(std::string_view expected) const {
+    // Most calls look for a name among others, and the first byte tells those apart.
+    return text_.size() >= expected.size() + 2 &&
+           (expected.empty() || text_[1] == expected[0] || text_[1] == '\\') && Spells(expected);
+  }
   std::optional<std::int64_t> Int() const;
   std::optional<double> Number() const;
   bool IsTrue() const { return text_ == "true"; }
 
  private:
   explicit JsonView(std::string_view text) : text_(text) {}
+  bool Spells(std::string_view expected) const;
 
   std::string_view text_;
 };
@@ -54,6 +59,19 @@ class JsonView {
 struct JsonMember {
   JsonView name;
   JsonView value;
+};
+
+// A way down through objects. A chain of look-ups gives the same, but scans each to its end.
+class JsonDescent {
+ public:
+  explicit JsonDescent(JsonView top) : onwards_(top.text()) {}
+
+  JsonDescent& Into(std::string_view key);
+  JsonView value() const;
+  JsonRange<JsonMember> Members() const;
+
+ private:
+  std::string_view onwards_;  // From the start of the value reached; empty if that is absent.
 };
 
 // Take the next item off the inside of an array or object. False at its end.

@@ -2,28 +2,23 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <cmath>
 
+#include "host/base/byte_set.h"
 #include "host/base/json_scanner.h"
 
 namespace davit::base {
 namespace {
 
 // The bytes that stand for themselves in a string.
-constexpr auto kPlain = [] {
-  std::array<bool, 256> plain{};
-  for (size_t c = ' '; c < 0x7f; ++c) plain.at(c) = c != '"' && c != '\\';
-  return plain;
-}();
+constexpr ByteSet kPlain = ByteSet::Range(' ', '~').Without(R"("\)");
 
 }  // namespace
 
 void AppendJsonString(std::string& out, std::string_view text) {
   out += '"';
   while (!text.empty()) {
-    size_t plain = 0;
-    while (plain < text.size() && kPlain[static_cast<unsigned char>(text[plain])]) ++plain;
+    const size_t plain = kPlain.Span(text);
     out += text.substr(0, plain);
     text.remove_prefix(plain);
     if (text.empty()) break;

@@ -15,6 +15,8 @@ void AppendJsonString(std::string& out, std::string_view text);
 // Builds compact JSON text. The caller keeps begins and ends in balance.
 class JsonWriter {
  public:
+  JsonWriter() { out_.reserve(kUsualBytes); }
+
   JsonWriter& BeginObject() { return Raw("{"); }
   JsonWriter& BeginArray() { return Raw("["); }
   JsonWriter& EndObject() { return Append('}'); }
@@ -45,6 +47,8 @@ class JsonWriter {
   std::string Take() { return std::move(out_); }
 
  private:
+  static constexpr size_t kUsualBytes = 200;
+
   JsonWriter& Append(char c) {
     out_ += c;
     return *this;

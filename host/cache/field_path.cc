@@ -6,16 +6,19 @@
 namespace davit::cache {
 namespace {
 
-void Collect(base::JsonView value, std::span<const std::string> path,
-             std::vector<base::JsonView>& found) {
+template <typename Visitor>
+void VisitValues(base::JsonView value, std::span<const std::string> path, const Visitor& visit) {
+  base::JsonDescent descent(value);
   for (; !path.empty() && path.front() != kEachElement; path = path.subspan(1)) {
-    value = value[path.front()];
+    descent.Into(path.front());
   }
+  value = descent.value();
   if (path.empty()) {
-    if (value.exists()) found.push_back(value);
+    if (value.exists()) visit(value);
     return;
   }
-  for (const base::JsonView element : value.Elements()) Collect(element, path.subspan(1), found);
+  for (const base::JsonView element : value.Elements())
+    VisitValues(element, path.subspan(1), visit);
 }
 
 void AddScalar(base::JsonView value, std::vector<std::string>& scalars) {
@@ -44,16 +47,17 @@ bool AnyCovers(const std::set<FieldPath>& paths, const FieldPath& path) {
 
 std::vector<base::JsonView> ValuesAt(base::JsonView object, const FieldPath& path) {
   std::vector<base::JsonView> found;
-  Collect(object, path, found);
+  VisitValues(object, path, [&](base::JsonView value) { found.push_back(value); });
   return found;
 }
 
 std::vector<std::string> ScalarsAt(base::JsonView object, const FieldPath& path) {
   std::vector<std::string> scalars;
-  for (const base::JsonView value : ValuesAt(object, path)) {
+  VisitValues(object, path, [&](base::JsonView value) {
     AddScalar(value, scalars);
     for (const base::JsonView element : value.Elements()) AddScalar(element, scalars);
-  }
+  });
+  if (scalars.size() < 2) return scalars;
   std::sort(scalars.begin(), scalars.end());
   scalars.erase(std::unique(scalars.begin(), scalars.end()), scalars.end());
   return scalars;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "host/base/bell.h"
 #include "host/cache/subscription.h"
 #include "host/kube/resource_version.h"
 
@@ -13,6 +14,20 @@ bool KeyBefore(const ObjectPtr& a, const ObjectPtr& b) { return a->key() < b->ke
 
 bool IsSameObject(const ObjectPtr& stored, const kube::SkippedObject& skipped) {
   return stored && (skipped.uid.empty() || stored->uid() == skipped.uid);
+}
+
+// Tells `note` each change that `object` makes by taking the place of `old`, which may be null.
+template <typename Note>
+void NoteChanges(ObjectPtr old, const ObjectPtr& object, bool rewound, const Note& note) {
+  if (old && old->uid() == object->uid()) {
+    // After a restore, one version can stand for two states.
+    if (rewound || old->version() != object->version()) {
+      note({.type = ChangeType::kUpdate, .object = object, .old = std::move(old)});
+    }
+    return;
+  }
+  if (old) note({.type = ChangeType::kDelete, .object = std::move(old), .rewound = rewound});
+  note({.type = ChangeType::kAdd, .object = object});
 }
 
 }  // namespace
@@ -90,11 +105,12 @@ void Informer::FinishList(Listing listing) {
     changes.push_back({.type = ChangeType::kDelete, .object = stored, .rewound = rewound});
   }
   for (const ObjectPtr& object : listed) {
-    if (stored_) {
-      Put(object, rewound, changes);
-    } else {
+    if (!stored_) {
       store_.Put(object);
       LogChange({.object = object});
+    } else if (store_.Get(object->key()) != object) {
+      NoteChanges(store_.Put(object), object, rewound,
+                  [&](Change change) { changes.push_back(std::move(change)); });
     }
   }
   stored_ = std::move(listing.projection);
@@ -128,15 +144,14 @@ bool Informer::ApplyProjected(bool deleted, std::string_view projected) {
   const auto state =
       std::make_shared<const Object>(identity, packer_.Pack(projected), projection().shape());
 
+  const base::Bell::Hold hold;  // The first thing that a woken worker does is to read this cache.
   const std::lock_guard lock(mutex_);
   if (!identity.version.empty()) version_ = identity.version;
   last_contact_ = clock_.WallNow();
   if (deleted) {
     Remove(state);
   } else {
-    std::vector<Change> changes;
-    Put(state, false, changes);
-    for (const Change& change : changes) Publish(change);
+    NoteChanges(store_.Put(state), state, false, [this](const Change& change) { Publish(change); });
   }
   return true;
 }
@@ -218,20 +233,6 @@ FieldSet Informer::WantedFields() const {
   FieldSet fields;
   for (const Subscription* subscription : subscriptions_) fields.Add(subscription->request_.fields);
   return fields;
-}
-
-void Informer::Put(const ObjectPtr& object, bool rewound, std::vector<Change>& changes) {
-  if (store_.Get(object->key()) == object) return;
-  ObjectPtr old = store_.Put(object);
-  if (old && old->uid() == object->uid()) {
-    // After a restore, one version can stand for two states.
-    if (rewound || old->version() != object->version()) {
-      changes.push_back({.type = ChangeType::kUpdate, .object = object, .old = std::move(old)});
-    }
-    return;
-  }
-  if (old) changes.push_back({.type = ChangeType::kDelete, .object = old, .rewound = rewound});
-  changes.push_back({.type = ChangeType::kAdd, .object = object});
 }
 
 void Informer::Remove(const ObjectPtr& last_known) {

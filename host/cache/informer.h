@@ -112,7 +112,6 @@ class Informer {
   void Activate(Subscription& subscription);
   FieldSet WantedFields() const;
   bool Usable() const { return watch_tried_ && !problem_.blocking; }
-  void Put(const ObjectPtr& object, bool rewound, std::vector<Change>& changes);
   void Remove(const ObjectPtr& last_known);
   void Publish(const Change& change);
   void LogChange(const Change& change) const;

@@ -3,10 +3,10 @@
 namespace davit::cache {
 
 std::string MakeKey(std::string_view name_space, std::string_view name) {
-  std::string key;
-  key.reserve(name_space.size() + 1 + name.size());
-  if (!name_space.empty()) key.append(name_space) += '/';
-  key.append(name);
+  if (name_space.empty()) return std::string(name);
+  std::string key(name_space.size() + 1 + name.size(), '/');
+  name_space.copy(key.data(), name_space.size());
+  name.copy(&key[name_space.size() + 1], name.size());
   return key;
 }
 
@@ -17,24 +17,29 @@ KeyParts SplitKey(std::string_view key) {
 }
 
 Identity Identity::Of(base::JsonView object) {
-  Identity identity;
-  std::string name_space;
-  std::string name;
-  for (const auto& [key, value] : object["metadata"].Members()) {
+  base::JsonView name_space;
+  base::JsonView name;
+  base::JsonView uid;
+  base::JsonView version;
+  base::JsonView deletion;
+  for (const auto& [key, value] : base::JsonDescent(object).Into("metadata").Members()) {
     if (key.IsString("name")) {
-      name = value.String();
+      name = value;
     } else if (key.IsString("namespace")) {
-      name_space = value.String();
+      name_space = value;
     } else if (key.IsString("uid")) {
-      identity.uid = value.String();
+      uid = value;
     } else if (key.IsString("resourceVersion")) {
-      identity.version = value.String();
+      version = value;
     } else if (key.IsString("deletionTimestamp")) {
-      identity.terminating = value.is_string();
+      deletion = value;
     }
   }
-  if (!name.empty()) identity.key = MakeKey(name_space, name);
-  return identity;
+  const std::string own_name = name.String();
+  return {.key = own_name.empty() ? "" : MakeKey(name_space.String(), own_name),
+          .uid = uid.String(),
+          .version = version.String(),
+          .terminating = deletion.is_string()};
 }
 
 Object::Object(const Identity& identity, Packed packed, Shape shape)

@@ -24,11 +24,12 @@ const Node* FindChild(const Node& parent, std::string_view name) {
 }
 
 const Node* FindMember(const Node& parent, std::string_view quoted) {
-  const std::string_view name = quoted.substr(1, quoted.size() - 2);
-  const Node* child = name.find('\\') == std::string_view::npos
-                          ? FindChild(parent, name)
-                          : FindChild(parent, base::JsonView::Trusted(quoted).String());
-  return child != nullptr && child->name == kEachElement ? nullptr : child;
+  for (const Node& child : parent.children) {
+    if (base::JsonView::Trusted(quoted).IsString(child.name)) {
+      return child.name == kEachElement ? nullptr : &child;
+    }
+  }
+  return nullptr;
 }
 
 // Whether anything is kept of a value that begins with `first`.

@@ -4,8 +4,8 @@
 
 namespace davit::cache {
 
-Store::Slot::Slot(ObjectPtr first) : object(std::move(first)) {
-  const std::string_view key = object->key();
+Store::Place::Place(const Slot& of) : slot(&of) {
+  const std::string_view key = of.object->key();
   for (size_t i = 0; i < sizeof key_start; ++i) {
     key_start = key_start << 8U | (i < key.size() ? static_cast<unsigned char>(key[i]) : 0U);
   }
@@ -24,26 +24,27 @@ std::vector<ObjectPtr> Store::InNamespace(const Slots& slots, std::string_view n
 }
 
 ObjectPtr Store::Get(std::string_view key) const {
-  const auto found = by_key_.find(key);
-  return found == by_key_.end() ? nullptr : (*found)->object;
+  const auto found = slots_.find(key);
+  return found == slots_.end() ? nullptr : found->object;
 }
 
 std::vector<ObjectPtr> Store::List(std::string_view name_space) const {
-  return InNamespace(slots_, name_space);
+  return InNamespace(Order(), name_space);
 }
 
 ObjectPtr Store::Put(const ObjectPtr& object) {
   bytes_ += object->bytes();
-  if (const auto found = by_key_.find(object->key()); found != by_key_.end()) {
-    ObjectPtr old = std::exchange((*found)->object, object);
+  const auto [slot, is_new] = slots_.insert(Slot{object});
+  if (!is_new) {
+    ObjectPtr old = std::exchange(slot->object, object);
     bytes_ -= old->bytes();
-    Reindex(**found, old.get(), object.get());
+    Reindex(*slot, old.get(), object.get());
     return old;
   }
-  // Lists arrive in order of key, so the end is the likeliest place.
-  const Slot& slot = *slots_.insert(slots_.end(), Slot(object));
-  by_key_.insert(&slot);
-  Reindex(slot, nullptr, object.get());
+  constexpr size_t kMostNewcomers = 128;
+  if (newcomers_.size() == kMostNewcomers) Order();
+  newcomers_.emplace_back(*slot);
+  Reindex(*slot, nullptr, object.get());
   return nullptr;
 }
 
@@ -53,16 +54,25 @@ ObjectPtr Store::Erase(std::string_view key) {
   ObjectPtr old = found->object;
   bytes_ -= old->bytes();
   Reindex(*found, old.get(), nullptr);
-  by_key_.erase(&*found);
+  Order().erase(Place(*found));
   slots_.erase(found);
   return old;
+}
+
+std::set<Store::Place, Store::ByKey>& Store::Order() const {
+  // Lists arrive in order of key, so the end is the likeliest place.
+  for (const Place& place : newcomers_) order_.insert(order_.end(), place);
+  newcomers_.clear();
+  return order_;
 }
 
 void Store::AddIndex(const FieldPath& path) {
   Index& index = indexes_[path];
   if (index.users++ > 0) return;
   std::string scratch;
-  for (const Slot& slot : slots_) Enter(index, ScalarsAt(slot.object->Json(scratch), path), slot);
+  for (const Place& place : Order()) {
+    Enter(index, ScalarsAt(ObjectOf(place)->Json(scratch), path), *place.slot);
+  }
 }
 
 void Store::DropIndex(const FieldPath& path) {

@@ -105,10 +105,12 @@ void Subscription::RecordWrite(base::JsonView object, const Identity& identity) 
     // With all that the store has or will have, so that a successor can take the write over.
     const auto& stored = informer_->stored_;
     const auto& wanted = informer_->wanted_;
+    const bool enough = stored == wanted || (stored && stored->fields().Covers(wanted->fields()));
+    const Projection& projection = enough ? *stored : *wanted;
     std::string projected;
-    (stored && stored->fields().Covers(wanted->fields()) ? stored : wanted)
-        ->Apply(object, projected);
-    write.object = std::make_shared<Object>(identity, Packed{projected});
+    projected.reserve(object.text().size());
+    projection.Apply(object, projected);
+    write.object = std::make_shared<Object>(identity, Packed{projected}, projection.shape());
   }
   Record(identity.key, std::move(write));
 }

@@ -8,7 +8,8 @@ namespace davit::kube {
 // The API server, as a transport. Targets begin at /api or /apis. Thread-safe.
 //
 // Every HTTP status is a Response; an error means that none arrived. Both calls add credentials,
-// renew them once on a 401, and send "Accept: application/json" unless the request has its own.
+// renew them once on a 401, and send "Accept: application/json" unless the request has its own. Of
+// a reply's headers they keep only Retry-After and Warning.
 class Api {
  public:
   virtual ~Api() = default;

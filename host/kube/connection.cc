@@ -1,5 +1,6 @@
 #include "host/kube/connection.h"
 
+#include <array>
 #include <atomic>
 #include <charconv>
 #include <set>
@@ -13,13 +14,14 @@ namespace davit::kube {
 namespace {
 
 constexpr int kMaxRetries = 10;
+constexpr std::array<std::string_view, 2> kReplyHeaders = {"Retry-After", "Warning"};
 
 // Logs each of the server's Warning headers once. Thread-safe.
 class WarningLog {
  public:
   void Note(const net::Response& response) {
     for (const net::Header& header : response.headers) {
-      if (header.name != "Warning" && header.name != "warning") continue;
+      if (!net::IsSameHeader(header.name, "Warning")) continue;
       const std::string_view value = header.value;  // 299 - "text"
       if (!IsNew(value)) continue;
       const auto text =
@@ -128,7 +130,8 @@ class RestApi final : public Api {
                                   const net::Call& call, net::BodySink* sink, bool& sent) {
     bool counted = false;
     std::optional<OpenNotifier> notifier;
-    net::Attempt attempt{.request = request, .default_headers = identity.headers};
+    net::Attempt attempt{
+        .request = request, .default_headers = identity.headers, .wanted_headers = kReplyHeaders};
     if (sink != nullptr) {
       attempt.sink = &notifier.emplace(*sink, [&] {
         metrics_.Count(request.method, 200);

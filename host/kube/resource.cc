@@ -1,16 +1,21 @@
 #include "host/kube/resource.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "host/base/encoding.h"
 
 namespace davit::kube {
 
 bool IsPathSegment(std::string_view text) {
   return !text.empty() && text != "." && text != ".." &&
-         text.find_first_of("/%") == std::string_view::npos;
+         std::ranges::none_of(text, [](char c) { return c == '/' || c == '%'; });
 }
 
 Target Target::GroupVersion(const Resource& resource) {
+  constexpr size_t kUsualBytes = 200;
   Target target;
+  target.text_.reserve(kUsualBytes);
   target.Step(resource.group.empty() ? "api" : "apis");
   target.Step(resource.group);
   target.Step(resource.version);
@@ -29,13 +34,13 @@ Target::Target(const Resource& resource, std::string_view name_space, std::strin
 
 Target& Target::Query(std::string_view name, std::string_view value) {
   if (value.empty()) return *this;
-  text_ += text_.find('?') == std::string::npos ? '?' : '&';
-  text_.append(name).append("=").append(base::PercentEncode(value));
+  text_ += std::exchange(has_query_, true) ? '&' : '?';
+  base::AppendPercentEncoded(text_.append(name) += '=', value);
   return *this;
 }
 
 void Target::Step(std::string_view segment) {
-  if (!segment.empty()) text_.append("/").append(base::PercentEncode(segment));
+  if (!segment.empty()) base::AppendPercentEncoded(text_ += '/', segment);
 }
 
 }  // namespace davit::kube

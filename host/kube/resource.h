@@ -3,6 +3,7 @@
 #include <compare>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace davit::kube {
 
@@ -34,13 +35,15 @@ class Target {
   // An empty value adds nothing.
   Target& Query(std::string_view name, std::string_view value);
 
-  const std::string& str() const { return text_; }
+  const std::string& str() const& { return text_; }
+  std::string str() && { return std::move(text_); }
 
  private:
   Target() = default;
   void Step(std::string_view segment);
 
   std::string text_;
+  bool has_query_ = false;
 };
 
 }  // namespace davit::kube

@@ -136,13 +136,15 @@ std::optional<std::string> TakeFieldValue(std::string_view& rest) {
 }
 
 bool FieldEquals(base::JsonView object, std::string_view field, const std::string& expected) {
+  base::JsonDescent descent(object);
   for (size_t dot = 0; dot != std::string_view::npos; field.remove_prefix(dot + 1)) {
     dot = field.find('.');
-    object = object[field.substr(0, dot)];
+    descent.Into(field.substr(0, dot));
   }
+  const base::JsonView value = descent.value();
   // The server omits zero values.
-  if (!object.exists()) return expected.empty() || expected == "false" || expected == "0";
-  return object.is_string() ? object.IsString(expected) : object.text() == expected;
+  if (!value.exists()) return expected.empty() || expected == "false" || expected == "0";
+  return value.is_string() ? value.IsString(expected) : value.text() == expected;
 }
 
 }  // namespace

@@ -4,12 +4,13 @@
 
 namespace davit::net {
 
+bool IsSameHeader(std::string_view name, std::string_view other) {
+  return name.size() == other.size() && strncasecmp(name.data(), other.data(), name.size()) == 0;
+}
+
 std::optional<std::string_view> FindHeader(const Headers& headers, std::string_view name) {
   for (const Header& header : headers) {
-    if (header.name.size() == name.size() &&
-        strncasecmp(header.name.data(), name.data(), name.size()) == 0) {
-      return header.value;
-    }
+    if (IsSameHeader(header.name, name)) return header.value;
   }
   return std::nullopt;
 }

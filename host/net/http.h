@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -17,8 +18,10 @@ struct Header {
   std::string value;
 };
 using Headers = std::vector<Header>;
+using HeaderNames = std::span<const std::string_view>;
 
 // Names compare without regard to case.
+bool IsSameHeader(std::string_view name, std::string_view other);
 std::optional<std::string_view> FindHeader(const Headers& headers, std::string_view name);
 
 struct Request {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "host/base/byte_set.h"
 #include "host/base/version.h"
 #include "host/net/proxy.h"
 #include "host/net/reply_reader.h"
@@ -20,14 +21,11 @@ constexpr std::chrono::seconds kDialTimeout(15);
 // A body up to this size shares a write, and so a packet, with the head.
 constexpr size_t kMaxJoinedBodyBytes = size_t{64} << 10U;
 
-bool IsToken(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           std::string_view("-!#$%&'*+.^_`|~").find(c) != std::string_view::npos;
-  });
-}
+constexpr auto kTokenBytes = base::ByteSet::Alphanumeric().With("-!#$%&'*+.^_`|~");
+constexpr auto kTargetBytes = base::ByteSet::Range('!', 0xff).Without("\x7f");
+constexpr auto kValueBytes = kTargetBytes.With(" \t");
 
-bool IsControl(unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7f; }
+bool IsToken(std::string_view text) { return !text.empty() && kTokenBytes.HasAllOf(text); }
 
 base::Error Invalid(std::string message) { return {base::ErrorKind::kInvalid, std::move(message)}; }
 
@@ -35,8 +33,7 @@ base::Status CheckRequest(const Request& request) {
   if (!IsToken(request.method) || request.method == "CONNECT") {
     return Invalid("the HTTP method is not valid");
   }
-  if (!request.target.starts_with('/') || std::ranges::any_of(request.target, IsControl) ||
-      request.target.find_first_of(" \t") != std::string::npos) {
+  if (!request.target.starts_with('/') || !kTargetBytes.HasAllOf(request.target)) {
     return Invalid("the request's path is not valid");
   }
   for (const char* const framing : {"Content-Length", "Transfer-Encoding"}) {
@@ -49,7 +46,7 @@ base::Status CheckRequest(const Request& request) {
 
 base::Status AppendHeader(std::string& head, const Header& header) {
   if (!IsToken(header.name)) return Invalid("a header's name is not valid");
-  if (std::ranges::any_of(header.value, IsControl)) {
+  if (!kValueBytes.HasAllOf(header.value)) {
     return Invalid(fmt::format("the header {} holds a control character", header.name));
   }
   head.append(header.name).append(": ").append(header.value).append("\r\n");
@@ -59,7 +56,7 @@ base::Status AppendHeader(std::string& head, const Header& header) {
 base::Result<Response> Exchange(Stream& stream, std::string_view head, std::string_view body,
                                 ReplyReader& reader, const Call& call) {
   base::Status sent = stream.Send(head, call);
-  if (sent) sent = stream.Send(body, call);
+  if (sent && !body.empty()) sent = stream.Send(body, call);
   if (!sent && sent.error().kind != base::ErrorKind::kNetwork) return sent.error();
   // A server may refuse a request and hang up before it has read all of it.
   auto response = reader.Read(stream, call);
@@ -102,7 +99,7 @@ base::Result<Response> HttpClient::Send(Attempt& attempt, const Call& call) {
       return base::Error{base::ErrorKind::kWithheld, "the request was withheld"};
     }
     attempt.sent = true;
-    ReplyReader reader(request.method, attempt.sink);
+    ReplyReader reader(request.method, attempt.sink, attempt.wanted_headers);
     auto response = Exchange(*stream, *head, body, reader, call);
     if (response) {
       if (reader.reusable()) KeepIdle(std::move(stream));

@@ -26,6 +26,7 @@ struct Attempt {
   const Request& request;
   const Headers& default_headers;  // Each is sent unless the request has one of that name.
   BodySink* sink = nullptr;        // Takes a 2xx body, if given.
+  HeaderNames wanted_headers;      // Of the reply. None stands for all.
   bool sent = false;               // Set once the server may have got the request.
 };
 

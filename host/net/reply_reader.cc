@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/beast/http/basic_parser.hpp>
 
 namespace davit::net {
@@ -14,8 +15,8 @@ using boost::beast::string_view;
 // Beast's parser, handing body bytes on from where they lie.
 class Parser final : public http::basic_parser<false> {
  public:
-  Parser(std::string_view method, BodySink* sink, size_t max_body_bytes)
-      : sink_(sink), max_body_bytes_(max_body_bytes) {
+  Parser(std::string_view method, BodySink* sink, HeaderNames wanted, size_t max_body_bytes)
+      : sink_(sink), wanted_(wanted), max_body_bytes_(max_body_bytes) {
     header_limit(kMaxReplyHeaderBytes);
     body_limit(std::numeric_limits<std::uint64_t>::max());
     skip(method == "HEAD" || method == "CONNECT");
@@ -85,12 +86,12 @@ class Parser final : public http::basic_parser<false> {
 
   void on_response_impl(int code, string_view /*reason*/, int /*version*/,
                         error_code& /*error*/) override {
-    constexpr size_t kUsualHeaders = 8;
     response_.status = code;
-    response_.headers.reserve(kUsualHeaders);
   }
   void on_field_impl(http::field /*field*/, string_view name, string_view value,
                      error_code& /*error*/) override {
+    const auto is_it = [&](std::string_view wanted) { return IsSameHeader(name, wanted); };
+    if (!wanted_.empty() && std::ranges::none_of(wanted_, is_it)) return;
     response_.headers.push_back({std::string(name), std::string(value)});
   }
   void on_header_impl(error_code& error) override {
@@ -118,6 +119,7 @@ class Parser final : public http::basic_parser<false> {
   void on_finish_impl(error_code& /*error*/) override {}
 
   BodySink* sink_;
+  HeaderNames wanted_;
   size_t max_body_bytes_;
   Response response_;
   std::string unfinished_;
@@ -129,7 +131,7 @@ class Parser final : public http::basic_parser<false> {
 base::Result<Response> ReplyReader::Read(Stream& stream, const Call& call) {
   std::string_view input;
   while (true) {
-    Parser parser(method_, sink_, call.options().max_reply_bytes);
+    Parser parser(method_, sink_, wanted_, call.options().max_reply_bytes);
     while (!parser.finished()) {
       if (input.empty()) {
         const auto received = stream.Receive(call);

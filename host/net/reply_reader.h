@@ -11,7 +11,9 @@ inline constexpr size_t kMaxReplyHeaderBytes = size_t{256} << 10U;
 class ReplyReader {
  public:
   // `method` is the request's. With a `sink`, a 2xx body goes there and not into the Response.
-  ReplyReader(std::string_view method, BodySink* sink) : method_(method), sink_(sink) {}
+  // With `wanted` headers, the others are left out of it.
+  ReplyReader(std::string_view method, BodySink* sink, HeaderNames wanted = {})
+      : method_(method), sink_(sink), wanted_(wanted) {}
 
   base::Result<Response> Read(Stream& stream, const Call& call);
 
@@ -23,6 +25,7 @@ class ReplyReader {
  private:
   std::string_view method_;
   BodySink* sink_;
+  HeaderNames wanted_;
   bool started_ = false;
   bool reusable_ = false;
 };

@@ -110,8 +110,8 @@ class TcpStream final : public Stream {
   }
 
   bool IsQuiet() const override {
-    pollfd entry{.fd = socket_.get(), .events = POLLIN};
-    return poll(&entry, 1, 0) == 0;
+    char next = 0;
+    return recv(socket_.get(), &next, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
   }
 
  private:

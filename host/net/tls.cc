@@ -159,6 +159,7 @@ class TlsStream final : public Stream {
   }
 
   base::Status Flush(const Call& call) {
+    if (wire_.outgoing.empty()) return base::Ok{};
     auto sent = lower_->Send(wire_.outgoing, call);
     wire_.outgoing.clear();
     return sent;

@@ -28,9 +28,10 @@ std::string Describe(const kube::ApiFailure& failure) {
   return json.EndObject().Take();
 }
 
-void SetBody(net::Request& request, const char* method, const char* type, std::string_view body) {
+void SetBody(net::Request& request, std::string_view method, std::string_view type,
+             std::string_view body) {
   request.method = method;
-  request.headers = {{"Content-Type", type}};
+  request.headers.push_back({"Content-Type", std::string(type)});
   request.body = body;
 }
 
@@ -111,6 +112,10 @@ bool SkipsOwnCreates(const WatchSpec& watch) {
   return std::ranges::any_of(watch.triggers, &TriggerSpec::skip_own_creates);
 }
 
+bool IsDeafToOwnCreates(const WatchSpec& watch) {
+  return !watch.handler && std::ranges::all_of(watch.triggers, &TriggerSpec::skip_own_creates);
+}
+
 }  // namespace
 
 davit_status ApiOperations::Invoke(Caller& caller, std::uint32_t operation, const Payload& request,
@@ -146,10 +151,10 @@ davit_status ApiOperations::Invoke(Caller& caller, std::uint32_t operation, cons
 
 ApiOperations::Call ApiOperations::Prepare(std::uint32_t operation, const Payload& request) const {
   Call call{.resource = {request.Segment("group"), request.RequiredSegment("version"),
-                         request.RequiredSegment("resource")}};
+                         request.RequiredSegment("resource")},
+            .access = {request.Segment("namespace"), call.resource.group, call.resource.plural,
+                       operation == DAVIT_OP_LIST ? "" : request.Segment("subresource")}};
   Access& access = call.access;
-  access = {request.Segment("namespace"), call.resource.group, call.resource.plural};
-  if (operation != DAVIT_OP_LIST) access.subresource = request.Segment("subresource");
   const bool collection =
       operation == DAVIT_OP_LIST || (operation == DAVIT_OP_CREATE && access.subresource.empty());
   if (!collection) access.name = request.RequiredSegment("name");
@@ -187,10 +192,10 @@ ApiOperations::Call ApiOperations::Prepare(std::uint32_t operation, const Payloa
   }
   gate_.RequireDeclared(access);
   if (call.request.method != "GET") {
-    if (operation != DAVIT_OP_DELETE) target.Query("fieldManager", "davit/" + telemetry_.name);
+    if (operation != DAVIT_OP_DELETE) target.Query("fieldManager", field_manager_);
     target.Query("dryRun", gate_.dry_run() ? "All" : "");
   }
-  call.request.target = target.str();
+  call.request.target = std::move(target).str();
   return call;
 }
 
@@ -200,7 +205,7 @@ void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView repl
   const bool created = access.verb == "create" && access.subresource.empty();
   const std::string kind = reply["kind"].String();
   const cache::Identity identity = cache::Identity::Of(reply);
-  if (!identity.version.empty()) caller.written_versions.push_back(identity.version);
+  bool may_echo = !created;
 
   for (const auto& watch : watches_) {
     const cache::WatchKey& watched = watch->spec().key;
@@ -208,6 +213,7 @@ void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView repl
         (!watched.name_space.empty() && watched.name_space != access.name_space)) {
       continue;
     }
+    may_echo = may_echo || !IsDeafToOwnCreates(watch->spec());
     const auto subscription = watch->subscription();
     if (!subscription) continue;
     if (created && SkipsOwnCreates(watch->spec())) {
@@ -228,6 +234,7 @@ void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView repl
       AwaitVersion(caller, *subscription, identity.version);
     }
   }
+  if (may_echo && !identity.version.empty()) caller.written_versions.push_back(identity.version);
 }
 
 // A Scale, or the object in another version, cannot stand in for the cached object.

@@ -15,7 +15,11 @@ class ApiOperations {
   // All must outlive it.
   ApiOperations(Gate& gate, const std::vector<std::unique_ptr<Watch>>& watches,
                 Telemetry& telemetry, const base::Clock& clock)
-      : gate_(gate), watches_(watches), telemetry_(telemetry), clock_(clock) {}
+      : gate_(gate),
+        watches_(watches),
+        telemetry_(telemetry),
+        clock_(clock),
+        field_manager_("davit/" + telemetry.name) {}
 
   davit_status Invoke(Caller& caller, std::uint32_t operation, const Payload& request,
                       std::string& reply);
@@ -32,6 +36,7 @@ class ApiOperations {
   const std::vector<std::unique_ptr<Watch>>& watches_;
   Telemetry& telemetry_;
   const base::Clock& clock_;
+  const std::string field_manager_;
 };
 
 }  // namespace davit::plugin

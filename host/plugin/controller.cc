@@ -103,9 +103,9 @@ bool Controller::EnqueueForChange(const std::string& key, std::string_view versi
   return !wake || Wake(key, *wake);
 }
 
-bool Controller::AbsorbAdd(const std::string& key, const queue::Revision& added) {
+bool Controller::AbsorbAdd(const std::string& key, queue::Revision added) {
   const std::lock_guard lock(mutex_);
-  return !own_creates_.OnAdd(key, added);
+  return !own_creates_.OnAdd(key, std::move(added));
 }
 
 void Controller::Bury(std::string_view uid, Tombstone tombstone) {

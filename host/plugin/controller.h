@@ -88,7 +88,7 @@ class Controller {
   bool EnqueueForChange(const std::string& key, std::string_view version);
   // True if the caller must not queue the key for this add: a run of the key created that very
   // state, or one is running, whose end will tell.
-  bool AbsorbAdd(const std::string& key, const queue::Revision& added);
+  bool AbsorbAdd(const std::string& key, queue::Revision added);
   void Bury(std::string_view uid, Tombstone tombstone);
 
   // Each job is owed one Finish.

@@ -58,7 +58,7 @@ struct Caller {
   std::shared_ptr<const Mandate> mandate;  // Null where it may not write.
   std::stop_token cancel;
   base::TimePoint deadline = base::TimePoint::max();
-  std::vector<std::string> written_versions;
+  std::vector<std::string> written_versions;  // Those whose events may wake the plugin.
   std::vector<queue::Revision> created;
 
   base::LogFields Fields(base::LogFields more = {}) const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "host/base/json_scanner.h"
 #include "host/base/json_writer.h"
 #include "host/kube/resource.h"
 
@@ -18,18 +19,31 @@ std::string MessagePayload(std::string_view message) {
 }
 
 Payload Payload::Parse(std::string_view text) {
-  const auto parsed = JsonView::Parse(text.empty() ? "{}" : text);
-  if (!parsed) throw Refusal(DAVIT_BAD_REQUEST, parsed.error().message);
-  if (!parsed->is_object()) throw Refusal(DAVIT_BAD_REQUEST, "the payload is not a JSON object");
-  return {*parsed, ""};
+  Payload payload;
+  if (text.empty() || payload.ReadMembers(text)) return payload;
+  const auto parsed = JsonView::Parse(text);
+  throw Refusal(DAVIT_BAD_REQUEST,
+                parsed ? "the payload is not a JSON object" : parsed.error().message);
 }
 
 Payload::Payload(JsonView object, std::string place) : place_(std::move(place)) {
+  ReadMembers(object.text());
+}
+
+// Checks the text and finds its members in one pass.
+bool Payload::ReadMembers(std::string_view text) {
   constexpr size_t kUsualMembers = 8;
   members_.reserve(kUsualMembers);
-  for (const base::JsonMember& member : object.Members()) {
-    if (member.value.type() != JsonType::kNull) members_.push_back(member);
-  }
+  base::JsonScanner scanner(text);
+  if (!scanner.Accept('{')) return false;
+  if (scanner.Accept('}')) return scanner.AtEnd();
+  do {
+    std::string_view name;
+    std::string_view value;
+    if (!scanner.Name(name) || !scanner.Value(value, 1)) return false;
+    if (value != "null") members_.push_back({JsonView::Trusted(name), JsonView::Trusted(value)});
+  } while (scanner.Accept(','));
+  return scanner.Accept('}') && scanner.AtEnd();
 }
 
 JsonView Payload::Raw(std::string_view name) const {

@@ -72,7 +72,9 @@ class Payload {
   [[noreturn]] void Fail(std::string_view name, std::string_view problem) const;
 
  private:
+  Payload() = default;
   Payload(base::JsonView object, std::string place);
+  bool ReadMembers(std::string_view text);
   std::vector<std::string> AsTexts(std::string_view name, base::JsonView array) const;
 
   std::vector<base::JsonMember> members_;

@@ -38,6 +38,22 @@ void AddMappedKeys(const TriggerSpec& trigger, const cache::Object& object,
   }
 }
 
+// False if the change is the key's own doing, which it need not hear of.
+bool Queue(Controller& controller, const TriggerSpec& trigger, const cache::Change& change,
+           const std::string& key) {
+  const cache::Object& object = *change.object;
+  if (change.IsRoutine()) {
+    controller.Enqueue(key, queue::Priority::kLow);
+    return true;
+  }
+  if (trigger.skip_own_creates && change.type == ChangeType::kAdd &&
+      controller.AbsorbAdd(key, {std::string(object.uid()), std::string(object.version())})) {
+    return false;
+  }
+  controller.EnqueueForChange(key, object.version());
+  return true;
+}
+
 bool SameValues(const std::vector<base::JsonView>& a, const std::vector<base::JsonView>& b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                     [](base::JsonView x, base::JsonView y) { return x.text() == y.text(); });
@@ -133,37 +149,26 @@ bool Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const 
   const cache::Object& object = *change.object;
   if (!cache::SplitKey(object.key()).name.starts_with(trigger.name_prefix)) return false;
   Controller& controller = *outlets_.controllers[trigger.controller];
-  std::vector<std::string> keys;
   switch (trigger.map) {
     case Mapping::kSelf:
-      keys.emplace_back(object.key());
-      break;
+      return Queue(controller, trigger, change, std::string(object.key()));
     case Mapping::kConstant:
-      keys.push_back(trigger.key);
-      break;
-    case Mapping::kOwner:
-    case Mapping::kField:
-      AddMappedKeys(trigger, object, keys);
-      if (change.old) AddMappedKeys(trigger, *change.old, keys);
-      break;
+      return Queue(controller, trigger, change, trigger.key);
     case Mapping::kTombstone:
       if (change.type != ChangeType::kDelete) return false;
       controller.Bury(object.uid(), {spec_.key.resource, std::string(object.key()),
                                      Render(object, kind), change.rewound});
       return true;
+    case Mapping::kOwner:
+    case Mapping::kField:
+      break;
   }
-  if (trigger.skip_own_creates && change.type == ChangeType::kAdd && !change.IsRoutine()) {
-    const queue::Revision added{std::string(object.uid()), std::string(object.version())};
-    std::erase_if(keys, [&](const std::string& key) { return controller.AbsorbAdd(key, added); });
-  }
-  for (const std::string& key : keys) {
-    if (change.IsRoutine()) {
-      controller.Enqueue(key, queue::Priority::kLow);
-    } else {
-      controller.EnqueueForChange(key, object.version());
-    }
-  }
-  return !keys.empty();
+  std::vector<std::string> keys;
+  AddMappedKeys(trigger, object, keys);
+  if (change.old) AddMappedKeys(trigger, *change.old, keys);
+  bool queued = false;
+  for (const std::string& key : keys) queued = Queue(controller, trigger, change, key) || queued;
+  return queued;
 }
 
 }  // namespace davit::plugin

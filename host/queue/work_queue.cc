@@ -13,7 +13,7 @@ base::Duration RetryDelay(int earlier_failures) {
 }
 
 bool WorkQueue::Add(const std::string& key, Priority priority, base::Duration delay) {
-  Sleepers::Alarm alarm;
+  const base::Bell::Hold hold;
   const std::lock_guard lock(mutex_);
   if (entries_.size() >= capacity_ && !entries_.contains(key)) return false;
   Entry& entry = *entries_.try_emplace(key).first;
@@ -23,7 +23,7 @@ bool WorkQueue::Add(const std::string& key, Priority priority, base::Duration de
     Schedule(entry, priority, due);
     return true;
   }
-  if (!entry.second.wanted && !entry.second.running) workers_.WakeOne(alarm);
+  if (!entry.second.wanted && !entry.second.running) workers_.WakeOne();
   Want(entry, priority, now);
   return true;
 }
@@ -38,19 +38,18 @@ std::optional<Item> WorkQueue::Take(const std::stop_token& stop) {
     const std::lock_guard lock(mutex_);
     workers_.WakeAll();
   });
-  Sleepers::Alarm alarm;
   std::unique_lock<std::mutex> lock(mutex_);
   while (!stop.stop_requested()) {
     if (auto item = Pop()) return item;
     workers_.Sleep(lock, timers_.empty() ? std::nullopt
                                          : std::optional(timers_.begin()->first - clock_.Now()));
   }
-  workers_.WakeOne(alarm);  // This worker may have been the one woken for a key.
+  workers_.WakeOne();  // This worker may have been the one woken for a key.
   return std::nullopt;
 }
 
 void WorkQueue::Done(const Item& item, const Sequel& sequel) {
-  Sleepers::Alarm alarm;
+  const base::Bell::Hold hold;
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(item.key);
   Entry& entry = *found;
@@ -73,7 +72,7 @@ void WorkQueue::Done(const Item& item, const Sequel& sequel) {
   }
   if (state.wanted) {
     Enter(entry);
-    workers_.WakeOne(alarm);
+    workers_.WakeOne();
   } else if (!state.timer) {
     entries_.erase(found);
   }

@@ -26,7 +26,8 @@ inline std::string AnySpace() { return AnyOf({"", "", "", " ", "\t\r "}); }
 inline std::string AnyScalar() {
   return AnyOf({"null", "true", "false", "0", "-12", "1.5e3", "9007199254740993", R"("")", R"("x")",
                 R"("a \"quoted\" }], and a backslash \\")", R"("\u003c\n")", "\"grüße 日本 🚀\"",
-                R"("a string that is longer than one vector of sixteen bytes")"});
+                R"("a string that is longer than one vector of sixteen bytes")",
+                R"("one\nthat goes on for a long while, é, after each thing\tthat is special")"});
 }
 
 inline std::string AnyJson(int depth);

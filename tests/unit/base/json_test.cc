@@ -58,6 +58,36 @@ TEST(JsonViewTest, ReadsMissingAndMistypedValuesAsEmpty) {
   EXPECT_TRUE(view.Elements().empty());
 }
 
+TEST(JsonViewTest, AStringIsComparedByWhatItSpells) {
+  const auto spells = [](const char* json, const char* text) {
+    return JsonView::Trusted(json).IsString(text);
+  };
+  EXPECT_TRUE(spells(R"("")", ""));
+  EXPECT_TRUE(spells(R"("\u0061b")", "ab"));
+  EXPECT_TRUE(spells(R"("a\u0062")", "ab"));
+  EXPECT_FALSE(spells(R"("a\n")", "a\\n"));
+  EXPECT_FALSE(spells(R"("ab")", "a"));
+  EXPECT_FALSE(spells("[1]", "1"));
+  EXPECT_FALSE(spells("", ""));
+}
+
+TEST(JsonDescentTest, StaysInsideEachObjectOnItsWay) {
+  const auto top = JsonView::Trusted(R"({ "a" : { "b" : 1 , "e" : { } } , "c" : 2, "d": [3] })");
+  const auto at = [&](const char* outer, const char* inner) {
+    return JsonDescent(top).Into(outer).Into(inner).value().text();
+  };
+  EXPECT_EQ(at("a", "b"), "1");
+  EXPECT_EQ(at("a", "e"), "{ }");
+  EXPECT_EQ(at("a", "c"), "");
+  EXPECT_EQ(at("c", "d"), "");
+  EXPECT_EQ(at("x", "c"), "");
+  std::string names;
+  for (const JsonMember& member : JsonDescent(top).Into("a").Members())
+    names += member.name.String();
+  EXPECT_EQ(names, "be");
+  EXPECT_TRUE(JsonDescent(top).Into("d").Members().empty());
+}
+
 TEST(JsonWriterTest, WritesAnyBytesAsWellFormedText) {
   JsonWriter json;
   json.BeginObject().Member("text", "\"\\\n\x01 é \xff").Key("list").BeginArray();

@@ -102,6 +102,17 @@ TEST(ReplyReaderTest, EveryFramingGivesTheSameBodyWhereverItIsCut) {
   }
 }
 
+TEST(ReplyReaderTest, KeepsOnlyTheWantedHeadersInAnyCase) {
+  const std::string reply = kOk + "A: 1\r\nretry-after: 2\r\nContent-Length: 1\r\n\r\nxy";
+  CannedStream stream(reply, reply.size());
+  constexpr std::array<std::string_view, 1> kWanted = {"Retry-After"};
+  const auto response = ReplyReader("GET", nullptr, kWanted).Read(stream, Call(CallOptions()));
+  ASSERT_TRUE(response);
+  EXPECT_EQ(response->headers.size(), 1U);
+  EXPECT_EQ(FindHeader(response->headers, "Retry-After"), "2");
+  EXPECT_EQ(response->body, "x");
+}
+
 TEST(ReplyReaderTest, AReplyThatBreaksOffIsAnError) {
   for (const std::string& reply :
        {kOk + "Content-Length: 2\r\n\r\nab", kChunked + "2\r\nab\r\n0\r\n\r\n"}) {
@@ -217,6 +228,22 @@ TEST_F(WebClientTest, WithheldAndMalformedRequestsAreNeverSent) {
   EXPECT_EQ(StatusOf(client_->Send(server.url(), {}, {})), 200);
   ASSERT_EQ(server.requests().size(), 1U);
   EXPECT_THAT(*FindHeader(server.requests()[0].headers, "User-Agent"), StartsWith("davit/"));
+}
+
+TEST(HttpClientTest, NoControlCharacterGetsIntoATargetOrAHeader) {
+  const ScriptedServer server([](const Request&, Responder& out) { out.Send(200, ""); });
+  HttpClient client({*Url::Parse(server.url())}, nullptr);
+  const auto refused = [&](const Request& request) {
+    const Headers none;
+    Attempt attempt{request, none};
+    return KindOf(client.Send(attempt, Call(CallOptions()))) == ErrorKind::kInvalid;
+  };
+  for (int byte = 0; byte < 256; ++byte) {
+    const std::string text = {'/', static_cast<char>(byte), 'a'};
+    const bool control = byte < ' ' || byte == 0x7f;
+    EXPECT_EQ(refused({.target = text}), control || byte == ' ') << byte;
+    EXPECT_EQ(refused({.target = "/", .headers = {{"A", text}}}), control && byte != '\t') << byte;
+  }
 }
 
 TEST(HttpClientTest, PlainHttpGoesToAProxyWithTheWholeUrl) {
