@@ -1,3 +1,5 @@
+add_compile_options(${DAVIT_HOST_COMPILE_OPTIONS})
+
 # One library for each folder, so that a dependency in the wrong direction fails to link.
 function(davit_host_library folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
