@@ -108,7 +108,8 @@ void Subscription::RecordWrite(base::JsonView object, const Identity& identity) 
     const bool enough = stored == wanted || (stored && stored->fields().Covers(wanted->fields()));
     const Projection& projection = enough ? *stored : *wanted;
     std::string projected;
-    projected.reserve(object.text().size());
+    constexpr size_t kUsualBytes = 1000;
+    projected.reserve(kUsualBytes);
     projection.Apply(object, projected);
     write.object = std::make_shared<Object>(identity, Packed{projected}, projection.shape());
   }

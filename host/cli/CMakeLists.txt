@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(davit ${sources})
 target_link_libraries(davit PRIVATE davit_manager CLI11::CLI11)
+target_compile_definitions(davit PRIVATE $<$<BOOL:${DAVIT_SANITIZE}>:DAVIT_SANITIZED>)
 target_link_options(davit PRIVATE ${DAVIT_HOST_LINK_OPTIONS})
 davit_place_together(davit ${CMAKE_CURRENT_SOURCE_DIR}/busy_functions.txt)
 set_target_properties(davit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DAVIT_BIN_DIR})

@@ -44,6 +44,12 @@ base::Status CheckRequest(const Request& request) {
   return base::Ok{};
 }
 
+size_t BytesOf(const Headers& headers) {
+  size_t bytes = 0;
+  for (const Header& header : headers) bytes += header.name.size() + header.value.size() + 4;
+  return bytes;
+}
+
 base::Status AppendHeader(std::string& head, const Header& header) {
   if (!IsToken(header.name)) return Invalid("a header's name is not valid");
   if (!kValueBytes.HasAllOf(header.value)) {
@@ -121,9 +127,12 @@ void HttpClient::DropIdleConnections() {
 base::Result<std::string> HttpClient::FormatHead(const Attempt& attempt) const {
   const Request& request = attempt.request;
   if (auto valid = CheckRequest(request); !valid) return valid.error();
-  constexpr size_t kUsualHeadBytes = 512;
+  constexpr size_t kFramingBytes = 40;
   std::string head;
-  head.reserve(kUsualHeadBytes + std::min(request.body.size(), kMaxJoinedBodyBytes));
+  head.reserve(request.method.size() + target_prefix_.size() + request.target.size() +
+               BytesOf(standard_headers_) + BytesOf(attempt.default_headers) +
+               BytesOf(request.headers) + kFramingBytes +
+               (request.body.size() <= kMaxJoinedBodyBytes ? request.body.size() : 0));
   head.append(request.method).append(" ").append(target_prefix_).append(request.target);
   head += " HTTP/1.1\r\n";
   for (const Headers* const defaults : {&standard_headers_, &attempt.default_headers}) {

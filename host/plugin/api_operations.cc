@@ -112,8 +112,20 @@ bool SkipsOwnCreates(const WatchSpec& watch) {
   return std::ranges::any_of(watch.triggers, &TriggerSpec::skip_own_creates);
 }
 
-bool IsDeafToOwnCreates(const WatchSpec& watch) {
-  return !watch.handler && std::ranges::all_of(watch.triggers, &TriggerSpec::skip_own_creates);
+// A create is skipped only once, so a second trigger may wake its key after all. Groups are not
+// compared, since two can serve the same objects.
+bool IsDeafToOwnCreates(const std::vector<std::unique_ptr<Watch>>& watches,
+                        const std::string& plural) {
+  int skipping = 0;
+  for (const auto& watch : watches) {
+    const WatchSpec& spec = watch->spec();
+    if (spec.key.resource.plural != plural) continue;
+    if (spec.handler) return false;
+    for (const TriggerSpec& trigger : spec.triggers) {
+      if (!trigger.skip_own_creates || ++skipping > 1) return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -205,7 +217,9 @@ void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView repl
   const bool created = access.verb == "create" && access.subresource.empty();
   const std::string kind = reply["kind"].String();
   const cache::Identity identity = cache::Identity::Of(reply);
-  bool may_echo = !created;
+  if (!identity.version.empty() && !(created && IsDeafToOwnCreates(watches_, access.resource))) {
+    caller.written_versions.push_back(identity.version);
+  }
 
   for (const auto& watch : watches_) {
     const cache::WatchKey& watched = watch->spec().key;
@@ -213,7 +227,6 @@ void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView repl
         (!watched.name_space.empty() && watched.name_space != access.name_space)) {
       continue;
     }
-    may_echo = may_echo || !IsDeafToOwnCreates(watch->spec());
     const auto subscription = watch->subscription();
     if (!subscription) continue;
     if (created && SkipsOwnCreates(watch->spec())) {
@@ -234,7 +247,6 @@ void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView repl
       AwaitVersion(caller, *subscription, identity.version);
     }
   }
-  if (may_echo && !identity.version.empty()) caller.written_versions.push_back(identity.version);
 }
 
 // A Scale, or the object in another version, cannot stand in for the cached object.

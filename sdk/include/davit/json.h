@@ -62,7 +62,8 @@ class Json {
     }
   }
   // Not inlined, because literals are everywhere and each would be compiled anew.
-  [[gnu::noinline]] Json(const char* text) : Json(std::string_view(text)) {}
+  [[gnu::noinline]] Json(const char* text)
+      : type_(Type::kString), value_{.text = new std::string(text)} {}
   [[gnu::noinline]] Json(std::string_view text)
       : type_(Type::kString), value_{.text = new std::string(text)} {}
   Json(const std::string& text) : Json(std::string_view(text)) {}

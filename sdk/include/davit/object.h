@@ -24,7 +24,9 @@ namespace davit {
 // Threading: any thread.
 class Field {
  public:
-  Field operator[](std::string_view key) const { return Child(key, raw()[key]); }
+  Field operator[](std::string_view key) const {
+    return Child(key, value_ != nullptr ? (*value_)[key] : document_->Member(key));
+  }
   Field operator[](size_t index) const { return Child("*", raw()[index]); }
 
   [[nodiscard]] Field At(const Path& path) const {
@@ -109,7 +111,7 @@ class Object : public Field {
 
   // Every watch has these.
   [[nodiscard]] const Resource& resource() const { return view().resource; }
-  [[nodiscard]] Key key() const { return Key::Of(raw()); }
+  [[nodiscard]] Key key() const { return {ns(), name()}; }
   [[nodiscard]] const std::string& name() const { return Meta("name").AsString(); }
   [[nodiscard]] const std::string& ns() const { return Meta("namespace").AsString(); }
   [[nodiscard]] const std::string& uid() const { return Meta("uid").AsString(); }
@@ -148,7 +150,9 @@ class Object : public Field {
   Object(std::shared_ptr<const internal::View> view, internal::Document::Unparsed text)
       : Field(std::make_shared<internal::Document>(std::move(view), std::move(text))) {}
 
-  [[nodiscard]] const Json& Meta(std::string_view key) const { return raw()["metadata"][key]; }
+  [[nodiscard]] const Json& Meta(std::string_view key) const {
+    return document().Member("metadata")[key];
+  }
 };
 
 // Whether a merge patch would change `field`. Use it to skip writes that do nothing.

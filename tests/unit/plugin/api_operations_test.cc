@@ -51,6 +51,12 @@ TEST(ApiOperationsTest, OnlyACreateThatCanWakeNothingIsKeptFromTheDamper) {
   const std::string deaf = R"({"controller":0,"map":"self","skipOwnCreates":true})";
   const std::string only_deaf = R"("triggers":[)" + deaf + "]";
   EXPECT_THAT(VersionsThatMayEcho(DAVIT_OP_CREATE, only_deaf), IsEmpty());
+  EXPECT_THAT(VersionsThatMayEcho(DAVIT_OP_CREATE, R"("triggers":[)" + deaf + "," + deaf + "]"),
+              ElementsAre("7"));
+  const std::string second_watch =
+      R"(},{"group":"g","version":"v1","resource":"pods","fields":[],)";
+  EXPECT_THAT(VersionsThatMayEcho(DAVIT_OP_CREATE, only_deaf + second_watch + only_deaf),
+              ElementsAre("7"));
   EXPECT_THAT(VersionsThatMayEcho(DAVIT_OP_UPDATE, only_deaf), ElementsAre("7"));
   EXPECT_THAT(VersionsThatMayEcho(DAVIT_OP_CREATE, only_deaf + R"(,"handler":true)"),
               ElementsAre("7"));

@@ -105,6 +105,11 @@ TEST(JsonTest, EveryByteIsTreatedAlikeWhereverItStandsInAString) {
   }
 }
 
+TEST(JsonTest, ANullPointerForTextThrows) {
+  const char* const unset = std::getenv("NO_SUCH_VARIABLE");
+  EXPECT_THROW(static_cast<void>(Json(unset)), std::logic_error);
+}
+
 TEST(JsonTest, OfMembersWithOneNameTheLastCounts) {
   EXPECT_EQ(
       Json::Parse(R"({"a":"x","a":null,"b":{"c":1},"b":"y","d":[1],"d":2,"e":3,"e":[]})").Dump(),
