@@ -17,6 +17,8 @@ constexpr double kMostBytesInAPause = 48 << 10U;
 constexpr double kLongestPauseOverElapsed = 2;
 // Events come unevenly, so one thin batch does not end a dense run.
 constexpr double kWeightOfEarlierBatches = 0.75;
+// Nor does a server's hiccup, which counts as one thin batch.
+constexpr int kPausesInAHiccup = 5;
 
 }  // namespace
 
@@ -38,7 +40,8 @@ base::Duration Batcher::NextPause() {
   const base::Duration pause = std::min(longest_pause_, until_full);
   const double weight = batching_ ? kWeightOfEarlierBatches : 0;
   recent_events_ = recent_events_ * weight + static_cast<double>(batch.events);
-  recent_time_ = recent_time_ * weight + elapsed;
+  const bool brief = batching_ && elapsed < longest_pause_ * kPausesInAHiccup;
+  recent_time_ = recent_time_ * weight + (brief ? std::min(elapsed, longest_pause_) : elapsed);
   batching_ = !batch.woke_a_plugin && pause * recent_events_ > recent_time_ * kFewestEventsInAPause;
   return batching_ ? pause : base::Duration();
 }

@@ -45,9 +45,9 @@ TEST_F(BatcherTest, ASparseStreamIsNeverHeldUp) {
 TEST_F(BatcherTest, OneThinBatchDoesNotEndADenseRunButAFewDo) {
   StartBatching();
   EXPECT_EQ(After(20ms, 1), 20ms);
-  EXPECT_EQ(After(20ms, 1), 20ms);
+  EXPECT_EQ(After(90ms, 1), 20ms);
   int more = 0;
-  while (more < 100 && After(20ms, 1) > 0ms) ++more;
+  while (more < 100 && After(90ms, 1) > 0ms) ++more;
   EXPECT_LT(more, 4);
 }
 
