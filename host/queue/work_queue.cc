@@ -51,11 +51,13 @@ std::optional<Item> WorkQueue::Take(const std::stop_token& stop) {
 void WorkQueue::Done(const Item& item, const Sequel& sequel) {
   const base::Bell::Hold hold;
   const std::lock_guard lock(mutex_);
-  const auto found = entries_.find(item.key);
-  Entry& entry = *found;
+  // The few that run are in the CPU's caches, as the table of all keys is not.
+  const auto run =
+      std::ranges::find_if(running_, [&](const auto& one) { return one.first->first == item.key; });
+  Entry& entry = *run->first;
+  running_.erase(run);
   State& state = entry.second;
   state.running = false;
-  std::erase_if(running_, [&](const auto& one) { return one.first == &entry; });
   state.failures = sequel.retry ? state.failures + 1 : 0;
   if (sequel.retry) ++retries_;
 
@@ -74,7 +76,7 @@ void WorkQueue::Done(const Item& item, const Sequel& sequel) {
     Enter(entry);
     workers_.WakeOne();
   } else if (!state.timer) {
-    entries_.erase(found);
+    entries_.erase(item.key);
   }
 }
 
