@@ -48,6 +48,16 @@ std::string Subscription::kind() const {
 
 ObjectPtr Subscription::Get(std::string_view key, View view) const {
   const std::lock_guard lock(informer_->mutex_);
+  return Find(key, view);
+}
+
+std::optional<Reading> Subscription::GetIfSynced(std::string_view key, View view) const {
+  const std::lock_guard lock(informer_->mutex_);
+  if (!active_ || !informer_->Usable()) return std::nullopt;
+  return Reading{Find(key, view), informer_->kind_};
+}
+
+ObjectPtr Subscription::Find(std::string_view key, View view) const {
   ObjectPtr stored = informer_->store_.Get(key);
   if (view == View::kStored) return stored;
   return overlay_.Resolve(key, std::move(stored), informer_->version_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,11 @@ struct Selection {
   std::string value;
 };
 
+struct Reading {
+  ObjectPtr object;
+  std::string kind;
+};
+
 struct Census {
   std::int64_t total = 0;
   ValueCounts counts;
@@ -62,6 +68,8 @@ class Subscription {
   std::string kind() const;
 
   ObjectPtr Get(std::string_view key, View view) const;
+  // The same with the kind, all under one lock. Nothing unless the cache is synced.
+  std::optional<Reading> GetIfSynced(std::string_view key, View view) const;
   std::vector<ObjectPtr> List(const Selection& selection, View view) const;
   Census Count(const FieldPath& index, View view) const;
 
@@ -81,6 +89,7 @@ class Subscription {
  private:
   friend class Informer;
 
+  ObjectPtr Find(std::string_view key, View view) const;
   void Record(const std::string& key, Overlay::Write write);
   std::vector<Overlay::Difference> Differences(View view) const;
   bool Tell(const Change& change);

@@ -22,6 +22,15 @@ std::shared_ptr<cache::Subscription> Synced(const Watch& watch, const Caller& ca
                             problem.empty() ? "" : ": ", problem));
 }
 
+cache::Reading Get(const Watch& watch, const Caller& caller, const std::string& key,
+                   cache::View view) {
+  if (const auto subscription = watch.subscription()) {
+    if (auto reading = subscription->GetIfSynced(key, view)) return std::move(*reading);
+  }
+  const auto subscription = Synced(watch, caller);
+  return {subscription->Get(key, view), subscription->kind()};
+}
+
 // An object outside the watch would otherwise pass for absent.
 std::string NamespaceOf(const Watch& watch, const Payload& request) {
   std::string name_space = request.Text("namespace");
@@ -92,10 +101,9 @@ davit_status ReadCache(const Watch& watch, const Caller& caller, std::uint32_t o
   if (operation == DAVIT_OP_CACHE_GET) {
     const std::string key =
         cache::MakeKey(NamespaceOf(watch, request), request.RequiredText("name"));
-    const auto subscription = Synced(watch, caller);
-    const cache::ObjectPtr object = subscription->Get(key, view);
-    if (!object) return DAVIT_NOT_FOUND;
-    reply = watch.Render(*object, subscription->kind());
+    const cache::Reading reading = Get(watch, caller, key, view);
+    if (!reading.object) return DAVIT_NOT_FOUND;
+    reply = watch.Render(*reading.object, reading.kind);
     return DAVIT_OK;
   }
   cache::Selection selection{NamespaceOf(watch, request)};

@@ -212,18 +212,25 @@ void Hooks::ReportOverrun(Running& running) {
 
 std::string Hooks::ReconcileRequest(size_t controller, const Job& job) const {
   const auto [name_space, name] = cache::SplitKey(job.key());
-  base::JsonWriter json;
-  json.BeginObject().Member("controller", controller).Member("key", job.key());
-  json.Member("namespace", name_space).Member("name", name).Member("failures", job.item.failures);
-  if (!job.tombstone) return json.EndObject().Take();
+  // Every reconcile needs one, so its fixed parts are not spelt out anew.
+  constexpr size_t kFixedBytes = 80;
+  std::string request;
+  request.reserve(kFixedBytes + (2 * job.key().size()));
+  request.append(R"({"controller":)").append(std::to_string(controller));
+  base::AppendJsonString(request.append(R"(,"key":)"), job.key());
+  base::AppendJsonString(request.append(R"(,"namespace":)"), name_space);
+  base::AppendJsonString(request.append(R"(,"name":)"), name);
+  request.append(R"(,"failures":)").append(std::to_string(job.item.failures));
+  if (!job.tombstone) return std::move(request) + '}';
 
-  json.Key("tombstone").BeginObject();
+  base::JsonWriter json;
+  json.BeginObject();
   // It may come from a predecessor whose watches were in another order.
   if (const auto watch = services_.manifest.TombstoneWatch(controller, job.tombstone->resource)) {
     json.Member("watch", *watch);
   }
   json.Member("rewound", job.tombstone->rewound).Key("object").Raw(job.tombstone->object);
-  return json.EndObject().EndObject().Take();
+  return request + R"(,"tombstone":)" + json.EndObject().Take() + '}';
 }
 
 }  // namespace davit::plugin

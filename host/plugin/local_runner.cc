@@ -9,10 +9,14 @@
 namespace davit::plugin {
 namespace {
 
-// Handles and replies share one sequence, so that no stale number is ever valid again.
+// Handles and replies share one sequence, so that no stale number is ever valid again. Each thread
+// takes a block of it at a time.
 std::uint64_t NextId() {
-  static std::atomic<std::uint64_t> last = 0;
-  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+  constexpr std::uint64_t kBlock = 1024;
+  static std::atomic<std::uint64_t> taken = 0;
+  thread_local std::uint64_t last = 0;
+  if (last % kBlock == 0) last = taken.fetch_add(kBlock, std::memory_order_relaxed);
+  return ++last;
 }
 
 void Clear(davit_reply& reply) {

@@ -34,6 +34,8 @@ std::optional<Item> WorkQueue::TryTake() {
 }
 
 std::optional<Item> WorkQueue::Take(const std::stop_token& stop) {
+  // Busy workers would meet at the token's lock, which only a sleeper needs.
+  if (auto item = stop.stop_requested() ? std::nullopt : TryTake()) return item;
   const std::stop_callback on_stop(stop, [this] {
     const std::lock_guard lock(mutex_);
     workers_.WakeAll();
