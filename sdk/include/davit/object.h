@@ -24,9 +24,7 @@ namespace davit {
 // Threading: any thread.
 class Field {
  public:
-  Field operator[](std::string_view key) const {
-    return Child(key, value_ != nullptr ? (*value_)[key] : document_->Member(key));
-  }
+  Field operator[](std::string_view key) const { return Child(key, raw()[key]); }
   Field operator[](size_t index) const { return Child("*", raw()[index]); }
 
   [[nodiscard]] Field At(const Path& path) const {
@@ -111,7 +109,7 @@ class Object : public Field {
 
   // Every watch has these.
   [[nodiscard]] const Resource& resource() const { return view().resource; }
-  [[nodiscard]] Key key() const { return {ns(), name()}; }
+  [[nodiscard]] Key key() const { return Key::Of(raw()); }
   [[nodiscard]] const std::string& name() const { return Meta("name").AsString(); }
   [[nodiscard]] const std::string& ns() const { return Meta("namespace").AsString(); }
   [[nodiscard]] const std::string& uid() const { return Meta("uid").AsString(); }
@@ -150,9 +148,7 @@ class Object : public Field {
   Object(std::shared_ptr<const internal::View> view, internal::Document::Unparsed text)
       : Field(std::make_shared<internal::Document>(std::move(view), std::move(text))) {}
 
-  [[nodiscard]] const Json& Meta(std::string_view key) const {
-    return document().Member("metadata")[key];
-  }
+  [[nodiscard]] const Json& Meta(std::string_view key) const { return raw()["metadata"][key]; }
 };
 
 // Whether a merge patch would change `field`. Use it to skip writes that do nothing.

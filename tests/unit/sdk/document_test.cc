@@ -29,31 +29,6 @@ TEST(DocumentTest, ThreadsThatReadAnUnparsedReplyAtOnceGetTheSameValue) {
   EXPECT_TRUE(document.json().AsString() == text);
 }
 
-TEST(DocumentTest, AMemberParsedOnItsOwnIsThatOfTheWhole) {
-  for (const char* text :
-       {"{}", "[1]", R"( {"a":1})", R"({ "a" : [ 1 , { "b" : 2 } ] , "b" : "a" , "" : null })",
-        R"({"b":{"a":1},"c":"\",\"a\":2}\\","a":{"c":[":",","]}})", R"({"a":1,"b":2,"a":3})",
-        R"({"\u0061":1,"b":{"\u0063":2}})"}) {
-    const Json whole = Json::Parse(text);
-    const Document document(WholeView(kPods), Document::Unparsed{text});
-    for (const char* name : {"a", "b", "c", "", "a"}) {
-      EXPECT_EQ(document.Member(name), whole[name]) << name << " in " << text;
-    }
-  }
-}
-
-TEST(DocumentTest, AMemberOutlivesLaterReadsByAnyThread) {
-  const Document document(WholeView(kPods), Document::Unparsed{R"({"a":"first","b":2,"c":3})"});
-  const Json& first = document.Member("a");
-  EXPECT_EQ(&document.Member("a"), &first);
-  {
-    const std::jthread one([&] { EXPECT_EQ(document.Member("b"), 2); });
-    const std::jthread other([&] { EXPECT_EQ(document.Member("c"), 3); });
-  }
-  EXPECT_EQ(document.json().size(), 3U);
-  EXPECT_EQ(first, "first");
-}
-
 TEST(DocumentTest, RulesOutAWordOnlyIfNoSpellingOfItIsThere) {
   const auto may_mention = [](const char* text) {
     return Document(WholeView(kPods), Document::Unparsed{text}).MayMention("gone");
