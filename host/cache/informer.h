@@ -126,8 +126,8 @@ class Informer {
   Packer packer_;
   bool woke_a_subscriber_ = false;
 
-  mutable base::BriefMutex mutex_;
-  Store store_;
+  alignas(base::kCacheLineBytes) mutable base::BriefMutex mutex_;
+  alignas(base::kCacheLineBytes) Store store_;
   std::string kind_;
   std::string version_;
   std::shared_ptr<const Projection> stored_;   // Null before the first list.

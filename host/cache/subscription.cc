@@ -38,7 +38,7 @@ Subscription::~Subscription() { informer_->Detach(*this); }
 
 SubscriptionStatus Subscription::status() const {
   const std::lock_guard lock(informer_->mutex_);
-  return {active_, active_ && informer_->Usable(), informer_->problem_};
+  return {active_, Allows(View::kOwnWrites), informer_->problem_};
 }
 
 std::string Subscription::kind() const {
@@ -51,10 +51,19 @@ ObjectPtr Subscription::Get(std::string_view key, View view) const {
   return Find(key, view);
 }
 
-std::optional<Reading> Subscription::GetIfSynced(std::string_view key, View view) const {
+bool Subscription::IsReadable(View view) const {
   const std::lock_guard lock(informer_->mutex_);
-  if (!active_ || !informer_->Usable()) return std::nullopt;
+  return Allows(view);
+}
+
+std::optional<Reading> Subscription::Read(std::string_view key, View view) const {
+  const std::lock_guard lock(informer_->mutex_);
+  if (!Allows(view)) return std::nullopt;
   return Reading{Find(key, view), informer_->kind_};
+}
+
+bool Subscription::Allows(View view) const {
+  return active_ && (view == View::kStored || informer_->Usable());
 }
 
 ObjectPtr Subscription::Find(std::string_view key, View view) const {

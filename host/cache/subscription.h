@@ -68,8 +68,10 @@ class Subscription {
   std::string kind() const;
 
   ObjectPtr Get(std::string_view key, View view) const;
-  // The same with the kind, all under one lock. Nothing unless the cache is synced.
-  std::optional<Reading> GetIfSynced(std::string_view key, View view) const;
+  // The store may be read once it is filled, and the subscriber's own view once it is synced.
+  bool IsReadable(View view) const;
+  // Get and kind at one moment. Nothing unless it is readable.
+  std::optional<Reading> Read(std::string_view key, View view) const;
   std::vector<ObjectPtr> List(const Selection& selection, View view) const;
   Census Count(const FieldPath& index, View view) const;
 
@@ -89,6 +91,7 @@ class Subscription {
  private:
   friend class Informer;
 
+  bool Allows(View view) const;
   ObjectPtr Find(std::string_view key, View view) const;
   void Record(const std::string& key, Overlay::Write write);
   std::vector<Overlay::Difference> Differences(View view) const;

@@ -11,24 +11,18 @@ constexpr size_t kMaxReplyBytes = size_t{512} << 20U;
 
 std::string ResourceOf(const Watch& watch) { return watch.spec().key.resource.FullName(); }
 
-std::shared_ptr<cache::Subscription> Synced(const Watch& watch, const Caller& caller) {
-  auto subscription = watch.subscription();
-  const auto status = subscription ? subscription->status() : cache::SubscriptionStatus();
-  // A handler is told of what the store holds, so it may read that much.
-  if (status.synced || (status.filled && caller.hook == DAVIT_HOOK_CHANGE)) return subscription;
-  const std::string& problem = status.problem.message;
+[[noreturn]] void RefuseUnsynced(const Watch& watch) {
+  const auto subscription = watch.subscription();
+  const std::string problem = subscription ? subscription->status().problem.message : "";
   throw Refusal(DAVIT_NOT_SYNCED,
                 fmt::format("the cache of {} is not synced{}{}", ResourceOf(watch),
                             problem.empty() ? "" : ": ", problem));
 }
 
-cache::Reading Get(const Watch& watch, const Caller& caller, const std::string& key,
-                   cache::View view) {
-  if (const auto subscription = watch.subscription()) {
-    if (auto reading = subscription->GetIfSynced(key, view)) return std::move(*reading);
-  }
-  const auto subscription = Synced(watch, caller);
-  return {subscription->Get(key, view), subscription->kind()};
+std::shared_ptr<cache::Subscription> Readable(const Watch& watch, cache::View view) {
+  auto subscription = watch.subscription();
+  if (!subscription || !subscription->IsReadable(view)) RefuseUnsynced(watch);
+  return subscription;
 }
 
 // An object outside the watch would otherwise pass for absent.
@@ -91,19 +85,21 @@ std::string RenderCensus(const cache::Census& census) {
 
 davit_status ReadCache(const Watch& watch, const Caller& caller, std::uint32_t operation,
                        const Payload& request, std::string& reply) {
+  // A handler is told of what the store holds, so it may read that much.
   const auto view =
       caller.hook == DAVIT_HOOK_CHANGE ? cache::View::kStored : cache::View::kOwnWrites;
   if (operation == DAVIT_OP_CACHE_COUNT) {
     const cache::FieldPath& index = IndexOf(watch, request);
-    reply = RenderCensus(Synced(watch, caller)->Count(index, view));
+    reply = RenderCensus(Readable(watch, view)->Count(index, view));
     return DAVIT_OK;
   }
   if (operation == DAVIT_OP_CACHE_GET) {
     const std::string key =
         cache::MakeKey(NamespaceOf(watch, request), request.RequiredText("name"));
-    const cache::Reading reading = Get(watch, caller, key, view);
-    if (!reading.object) return DAVIT_NOT_FOUND;
-    reply = watch.Render(*reading.object, reading.kind);
+    const auto reading = watch.Read(key, view);
+    if (!reading) RefuseUnsynced(watch);
+    if (!reading->object) return DAVIT_NOT_FOUND;
+    reply = watch.Render(*reading->object, reading->kind);
     return DAVIT_OK;
   }
   cache::Selection selection{NamespaceOf(watch, request)};
@@ -113,7 +109,7 @@ davit_status ReadCache(const Watch& watch, const Caller& caller, std::uint32_t o
     selection.value = request.Text("value");
   }
   const kube::LabelSelector selector = SelectorOf(watch, request);
-  const auto subscription = Synced(watch, caller);
+  const auto subscription = Readable(watch, view);
   reply = RenderList(watch, subscription->List(selection, view), selector, subscription->kind());
   return DAVIT_OK;
 }

@@ -81,8 +81,7 @@ class Child {
     HookOperations operations(channel);
     while (auto frame = channel.Receive()) {
       Synchronize();
-      const HookResult result =
-          Call({frame->code, std::move(frame->key), std::move(frame->payload)}, operations);
+      const HookResult result = Call({frame->code, frame->key, frame->payload}, operations);
       if (frame->code == DAVIT_HOOK_STOP) static_cast<void>(std::fflush(nullptr));
       Synchronize();
       channel.Send(FrameType::kReturn, result.status, result.answer);

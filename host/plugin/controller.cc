@@ -17,22 +17,6 @@ bool IsValidKey(const std::string& key) {
          key.find('\0') == std::string::npos;
 }
 
-// controller-runtime's buckets.
-std::vector<double> ReconcileBuckets() {
-  return {0.005, 0.01, 0.025, 0.05, 0.1,  0.15, 0.2,  0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6,
-          0.7,   0.8,  0.9,   1,    1.25, 1.5,  1.75, 2,    2.5, 3,    3.5, 4,    4.5, 5,
-          6,     7,    8,     9,    10,   15,   20,   25,   30,  40,   50,  60};
-}
-
-std::vector<double> QueueBuckets() {
-  return {1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1, 10, 100, 1000};
-}
-
-prometheus::Counter& Reconciles(base::MetricSet& metrics, const char* result) {
-  return metrics.Counter("controller_runtime_reconcile_total", "Reconciles that ended, by result.",
-                         {{"result", result}});
-}
-
 // All keys that ran when a child crashed are suspects. The jitter parts the guilty from the rest.
 base::Duration RestAfterCrash(int earlier_failures) {
   const base::Duration least = base::Duration(500ms) * (1U << std::min(earlier_failures, 5));
@@ -58,62 +42,72 @@ queue::Sequel SequelOf(const Job& job, const Outcome& outcome) {
 
 }  // namespace
 
+Controller::Worker::Worker(Controller& controller, const std::stop_token& stop)
+    : controller_(controller), stop_(stop), on_stop_(stop, [&controller] {
+        const base::Bell::Hold hold;
+        const std::lock_guard lock(controller.mutex_);
+        controller.queue_.WakeAll();
+      }) {}
+
+std::optional<Job> Controller::Worker::Take() {
+  std::unique_lock<std::mutex> lock(controller_.mutex_);
+  return Await(lock, controller_.clock_.Now());
+}
+
+std::optional<Job> Controller::Worker::FinishAndTake(const Job& job, const Outcome& outcome) {
+  std::unique_lock<std::mutex> lock(controller_.mutex_);
+  const base::TimePoint now = controller_.clock_.Now();
+  controller_.End(job, outcome, now);
+  return Await(lock, now);
+}
+
+std::optional<Job> Controller::Worker::Await(std::unique_lock<std::mutex>& lock,
+                                             base::TimePoint now) {
+  for (; !stop_.stop_requested(); now = controller_.clock_.Now()) {
+    if (auto job = controller_.Begin(now)) return job;
+    controller_.queue_.Sleep(lock, now);
+  }
+  controller_.queue_.PassOn();
+  return std::nullopt;
+}
+
 Controller::Controller(std::string name, std::shared_ptr<Telemetry> telemetry,
                        const base::Clock& clock)
     : name_(std::move(name)),
       telemetry_(std::move(telemetry)),
       clock_(clock),
-      queue_(clock),
       metrics_(std::make_shared<base::MetricSet>(
           base::MetricLabels{{"plugin", telemetry_->name}, {"controller", name_}})),
-      successes_(Reconciles(*metrics_, "success")),
-      requeues_(Reconciles(*metrics_, "requeue_after")),
-      failures_(Reconciles(*metrics_, "error")),
-      errors_(metrics_->Counter("controller_runtime_reconcile_errors_total",
-                                "Reconciles that failed.")),
-      terminal_errors_(metrics_->Counter("controller_runtime_terminal_reconcile_errors_total",
-                                         "Reconciles that failed and are not retried.")),
-      panics_(metrics_->Counter("controller_runtime_reconcile_panics_total",
-                                "Reconciles that ended in an exception.")),
       timeouts_(metrics_->Counter("controller_runtime_reconcile_timeouts_total",
                                   "Reconciles that overran reconcileTimeout.")),
       slowed_(metrics_->Counter("davit_plugin_slowed_reconciles_total",
-                                "Reconciles delayed because a key keeps waking itself.")),
-      reconcile_time_(metrics_->Histogram("controller_runtime_reconcile_time_seconds",
-                                          "How long reconciles took.", ReconcileBuckets())),
-      queue_duration_(metrics_->Histogram("workqueue_queue_duration_seconds",
-                                          "How long keys waited for a worker.", QueueBuckets(),
-                                          {{"name", name_}})),
-      work_duration_(metrics_->Histogram("workqueue_work_duration_seconds",
-                                         "How long workers held keys.", QueueBuckets(),
-                                         {{"name", name_}})) {
-  Reconciles(*metrics_, "requeue");  // Never counted here, but dashboards expect the series.
-}
+                                "Reconciles delayed because a key keeps waking itself.")) {}
 
 bool Controller::Enqueue(const std::string& key, Priority priority, base::Duration delay) {
-  if (IsValidKey(key)) return Add(key, priority, delay);
-  telemetry_->dropped_keys.Increment();
-  return false;
+  const base::Bell::Hold hold;
+  const std::lock_guard lock(mutex_);
+  return Add(key, priority, delay, clock_.Now());
 }
 
 bool Controller::EnqueueForChange(const std::string& key, std::string_view version) {
-  std::unique_lock lock(mutex_);
+  const base::Bell::Hold hold;
+  const std::lock_guard lock(mutex_);
   const auto wake = damper_.OnChange(key, version);
-  lock.unlock();
-  return !wake || Wake(key, *wake);
+  return !wake || Wake(key, *wake, clock_.Now());
 }
 
 bool Controller::AbsorbAdd(const std::string& key, queue::Revision added) {
   const std::lock_guard lock(mutex_);
-  return !own_creates_.OnAdd(key, std::move(added));
+  return !own_creates_.OnAdd(key, std::move(added), queue_.IsRunning(key));
 }
 
 void Controller::Bury(std::string_view uid, Tombstone tombstone) {
   const std::string key = '\0' + std::string(uid) + tombstone.key;
   tombstone.buried = clock_.Now();
+  const base::Bell::Hold hold;
   const std::lock_guard lock(mutex_);
   if (tombstones_.contains(key)) return;
-  if (tombstones_.size() < kMaxTombstones && queue_.Add(key, Priority::kHigh)) {
+  if (tombstones_.size() < kMaxTombstones && queue_.Add(key, Priority::kHigh, clock_.Now())) {
     tombstones_.emplace(key, Grave{std::make_shared<Tombstone>(std::move(tombstone))});
     return;
   }
@@ -126,56 +120,22 @@ void Controller::ReportDropped(const Tombstone& tombstone, std::string_view caus
                         {{"controller", name_}, {"key", tombstone.key}, {"cause", cause}});
 }
 
-std::optional<Job> Controller::Take(const std::stop_token& stop) {
-  while (auto item = queue_.Take(stop)) {
-    if (auto job = Begin(std::move(*item))) return job;
-  }
-  return std::nullopt;
-}
-
 std::optional<Job> Controller::TryTake() {
-  while (auto item = queue_.TryTake()) {
-    if (auto job = Begin(std::move(*item))) return job;
-  }
-  return std::nullopt;
-}
-
-std::optional<Job> Controller::Begin(queue::Item item) {
-  Job job{.item = std::move(item), .began = clock_.Now()};
   const std::lock_guard lock(mutex_);
-  if (!IsTombstoneKey(job.item.key)) {
-    damper_.Begin(job.item.key);
-    own_creates_.Begin(job.item.key);
-  } else if (const auto found = tombstones_.find(job.item.key); found != tombstones_.end()) {
-    job.tombstone = found->second.tombstone;
-    found->second.tried = true;
-  } else {
-    queue_.Done(job.item, {});
-    return std::nullopt;
-  }
-  return job;
+  return Begin(clock_.Now());
 }
 
 void Controller::Finish(const Job& job, const Outcome& outcome) {
-  const base::TimePoint now = clock_.Now();
-  const queue::Sequel sequel = SequelOf(job, outcome);
-  std::optional<queue::EchoDamper::Wake> wake;
-  {
-    const std::lock_guard lock(mutex_);
-    // Under our lock, workers never meet at the histograms' own, which would put them to sleep.
-    if (outcome.kind != Outcome::Kind::kInterrupted) Measure(job, outcome, now);
-    if (!job.tombstone) {
-      wake = EndRun(job.item.key, outcome, now);
-    } else if (!sequel.retry && !sequel.again) {
-      tombstones_.erase(job.item.key);
-    }
-    if (outcome.kind == Outcome::Kind::kError || outcome.kind == Outcome::Kind::kTerminal) {
-      constexpr size_t kMaxMessageBytes = 1024;
-      last_error_ = {job.key(), outcome.message.substr(0, kMaxMessageBytes), now};
-    }
-  }
-  if (wake) Wake(job.item.key, *wake);
-  queue_.Done(job.item, sequel);
+  const base::Bell::Hold hold;
+  const std::lock_guard lock(mutex_);
+  End(job, outcome, clock_.Now());
+  queue_.PassOn();
+}
+
+void Controller::EndRests() {
+  const base::Bell::Hold hold;
+  const std::lock_guard lock(mutex_);
+  queue_.EndRests(clock_.Now());
 }
 
 bool Controller::Forget(base::TimePoint time) {
@@ -189,6 +149,7 @@ bool Controller::Forget(base::TimePoint time) {
 }
 
 void Controller::DropKeys(const std::function<bool(const std::string&)>& unwanted) {
+  const std::lock_guard lock(mutex_);
   queue_.Drop([&](const std::string& key, base::TimePoint /*added*/) {
     return !IsTombstoneKey(key) && unwanted(key);
   });
@@ -212,15 +173,14 @@ void Controller::Tidy() {
 
 ControllerStatus Controller::status() const {
   constexpr size_t kShownKeys = 5;
-  ControllerStatus status{.name = name_,
-                          .queue = queue_.stats(),
-                          .reconciles = static_cast<std::uint64_t>(
-                              successes_.Value() + requeues_.Value() + failures_.Value()),
-                          .errors = static_cast<std::uint64_t>(errors_.Value()),
-                          .failing_keys = queue_.FailingKeys(kShownKeys)};
   const std::lock_guard lock(mutex_);
-  status.tombstones = tombstones_.size();
-  status.last_error = last_error_;
+  ControllerStatus status{.name = name_,
+                          .queue = queue_.stats(clock_.Now()),
+                          .reconciles = tally_.reconciles(),
+                          .errors = tally_.errors(),
+                          .tombstones = tombstones_.size(),
+                          .last_error = last_error_,
+                          .failing_keys = queue_.FailingKeys(kShownKeys)};
   for (queue::FailingKey& failing : status.failing_keys) {
     if (!IsTombstoneKey(failing.key)) continue;
     const auto found = tombstones_.find(failing.key);
@@ -238,7 +198,13 @@ void Controller::Collect(int workers,
                          const base::MetricLabels& labels = {}) {
     now->Gauge(name, help, labels).Set(static_cast<double>(value));
   };
-  const queue::QueueStats stats = queue_.stats();
+  std::unique_lock lock(mutex_);
+  const queue::QueueStats stats = queue_.stats(clock_.Now());
+  const ReconcileTally tally = tally_;
+  const size_t tombstones = tombstones_.size();
+  lock.unlock();
+
+  tally.Publish(name_, *now);
   const base::MetricLabels named = {{"name", name_}};
   gauge("controller_runtime_max_concurrent_reconciles", "Workers.", workers);
   gauge("controller_runtime_active_workers", "Workers that hold a key.", stats.running);
@@ -255,14 +221,46 @@ void Controller::Collect(int workers,
       .Increment(static_cast<double>(stats.adds));
   now->Counter("workqueue_retries_total", "Keys queued again after a failure.", named)
       .Increment(static_cast<double>(stats.retries));
-  const std::lock_guard lock(mutex_);
-  gauge("davit_plugin_tombstones", "Deleted objects that await a reconcile.", tombstones_.size());
+  gauge("davit_plugin_tombstones", "Deleted objects that await a reconcile.", tombstones);
   sets.insert(sets.end(), {metrics_, now});
 }
 
-bool Controller::Add(const std::string& key, Priority priority, base::Duration delay) {
-  if (queue_.Add(key, priority, delay)) return true;
+std::optional<Job> Controller::Begin(base::TimePoint now) {
+  while (std::optional<queue::Item> item = queue_.TryTake(now)) {
+    if (!IsTombstoneKey(item->key)) {
+      damper_.Begin(item->key);
+      return Job{std::move(*item)};
+    }
+    if (const auto found = tombstones_.find(item->key); found != tombstones_.end()) {
+      found->second.tried = true;
+      return Job{std::move(*item), found->second.tombstone};
+    }
+    queue_.Done(*item, {}, now);
+  }
+  return std::nullopt;
+}
+
+void Controller::End(const Job& job, const Outcome& outcome, base::TimePoint now) {
+  const queue::Sequel sequel = SequelOf(job, outcome);
+  tally_.Note(job, outcome, now);
+  if (!job.tombstone) {
+    if (const auto wake = EndRun(job.item.key, outcome, now)) Wake(job.item.key, *wake, now);
+  } else if (!sequel.retry && !sequel.again) {
+    tombstones_.erase(job.item.key);
+  }
+  if (outcome.kind == Outcome::Kind::kError || outcome.kind == Outcome::Kind::kTerminal) {
+    constexpr size_t kMaxMessageBytes = 1024;
+    last_error_ = {job.key(), outcome.message.substr(0, kMaxMessageBytes), now};
+  }
+  queue_.Done(job.item, sequel, now);
+}
+
+bool Controller::Add(const std::string& key, Priority priority, base::Duration delay,
+                     base::TimePoint now) {
+  const bool valid = IsValidKey(key);
+  if (valid && queue_.Add(key, priority, now, delay)) return true;
   telemetry_->dropped_keys.Increment();
+  if (!valid) return false;
   telemetry_->log.Write(LogLevel::kError, "the queue is full; dropped a key",
                         {{"controller", name_}, {"key", key}});
   return false;
@@ -280,7 +278,8 @@ std::optional<queue::EchoDamper::Wake> Controller::EndRun(const std::string& key
   return for_add ? for_add : for_echo;
 }
 
-bool Controller::Wake(const std::string& key, const queue::EchoDamper::Wake& wake) {
+bool Controller::Wake(const std::string& key, const queue::EchoDamper::Wake& wake,
+                      base::TimePoint now) {
   if (wake.delay > base::Duration::zero()) slowed_.Increment();
   if (wake.first_slowed) {
     telemetry_->log.Write(
@@ -288,24 +287,7 @@ bool Controller::Wake(const std::string& key, const queue::EchoDamper::Wake& wak
         "every reconcile of this key writes something that wakes it again; it is slowed",
         {{"controller", name_}, {"key", key}});
   }
-  return Enqueue(key, Priority::kHigh, wake.delay);
-}
-
-void Controller::Measure(const Job& job, const Outcome& outcome, base::TimePoint now) {
-  const double seconds = base::Seconds(now - job.began);
-  queue_duration_.Observe(base::Seconds(job.item.waited));
-  work_duration_.Observe(seconds);
-  reconcile_time_.Observe(seconds);
-  if (outcome.kind == Outcome::Kind::kDone) {
-    successes_.Increment();
-  } else if (outcome.kind == Outcome::Kind::kRequeue) {
-    requeues_.Increment();
-  } else {
-    if (outcome.kind == Outcome::Kind::kTerminal) terminal_errors_.Increment();
-    if (outcome.panicked) panics_.Increment();
-    errors_.Increment();
-    failures_.Increment();
-  }
+  return Add(key, Priority::kHigh, wake.delay, now);
 }
 
 }  // namespace davit::plugin

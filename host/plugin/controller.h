@@ -5,54 +5,20 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "host/base/brief_mutex.h"
-#include "host/cache/watch_key.h"
+#include "host/plugin/job.h"
+#include "host/plugin/reconcile_tally.h"
 #include "host/plugin/telemetry.h"
 #include "host/queue/echo_damper.h"
 #include "host/queue/own_creates.h"
 #include "host/queue/work_queue.h"
 
 namespace davit::plugin {
-
-// A deleted object, kept until a reconcile of it ends done.
-struct Tombstone {
-  kube::Resource resource;
-  std::string key;
-  std::string object;  // As the plugin reads it.
-  bool rewound = false;
-  base::TimePoint buried;
-};
-
-// One turn of a worker.
-struct Job {
-  queue::Item item;
-  std::shared_ptr<const Tombstone> tombstone;  // Null for an ordinary key.
-  base::TimePoint began;
-
-  const std::string& key() const { return tombstone ? tombstone->key : item.key; }
-};
-
-struct Outcome {
-  enum class Kind {
-    kDone,
-    kRequeue,
-    kError,
-    kTerminal,
-    kInterrupted,  // Through no fault of the key's.
-  };
-
-  Kind kind = Kind::kDone;
-  base::Duration requeue_after{};
-  std::string message;
-  bool panicked = false;
-  bool crashed = false;
-  std::vector<std::string> written_versions;
-  std::vector<queue::Revision> created;  // Those whose add some trigger skips.
-};
 
 struct LastError {
   std::string key;
@@ -77,6 +43,24 @@ class Controller {
   static constexpr size_t kMaxTombstones = 100'000;
   static constexpr size_t kMaxKeyBytes = 1024;
 
+  // One thread's way to the jobs, until `stop`. Each job is owed one Finish or FinishAndTake.
+  class Worker {
+   public:
+    // `controller` must outlive it.
+    Worker(Controller& controller, const std::stop_token& stop);
+
+    std::optional<Job> Take();
+    // In one visit to the controller's lock, which is what busy workers compete for.
+    std::optional<Job> FinishAndTake(const Job& job, const Outcome& outcome);
+
+   private:
+    std::optional<Job> Await(std::unique_lock<std::mutex>& lock, base::TimePoint now);
+
+    Controller& controller_;
+    const std::stop_token stop_;
+    const std::stop_callback<std::function<void()>> on_stop_;
+  };
+
   // `clock` must outlive the controller.
   Controller(std::string name, std::shared_ptr<Telemetry> telemetry, const base::Clock& clock);
 
@@ -92,13 +76,12 @@ class Controller {
   void Bury(std::string_view uid, Tombstone tombstone);
 
   // Each job is owed one Finish.
-  std::optional<Job> Take(const std::stop_token& stop);
   std::optional<Job> TryTake();
   void Finish(const Job& job, const Outcome& outcome);
   void CountTimeout() { timeouts_.Increment(); }
 
   // A new instance may not crash on what its predecessor did.
-  void EndRests() { queue_.EndRests(); }
+  void EndRests();
   // Drops keys and tombstones that have waited since before `time`. True if there were any.
   // A tombstone that this host has tried stays: the others may have dropped theirs long ago.
   bool Forget(base::TimePoint time);
@@ -116,37 +99,31 @@ class Controller {
     bool tried = false;
   };
 
-  std::optional<Job> Begin(queue::Item item);
-  bool Add(const std::string& key, queue::Priority priority, base::Duration delay);
+  // These need the lock.
+  std::optional<Job> Begin(base::TimePoint now);
+  void End(const Job& job, const Outcome& outcome, base::TimePoint now);
+  bool Add(const std::string& key, queue::Priority priority, base::Duration delay,
+           base::TimePoint now);
   std::optional<queue::EchoDamper::Wake> EndRun(const std::string& key, const Outcome& outcome,
                                                 base::TimePoint now);
-  bool Wake(const std::string& key, const queue::EchoDamper::Wake& wake);
+  bool Wake(const std::string& key, const queue::EchoDamper::Wake& wake, base::TimePoint now);
+
   void ReportDropped(const Tombstone& tombstone, std::string_view cause) const;
-  void Measure(const Job& job, const Outcome& outcome, base::TimePoint now);
 
   const std::string name_;
   const std::shared_ptr<Telemetry> telemetry_;
   const base::Clock& clock_;
-  queue::WorkQueue queue_;
-
   const std::shared_ptr<base::MetricSet> metrics_;
-  prometheus::Counter& successes_;
-  prometheus::Counter& requeues_;
-  prometheus::Counter& failures_;
-  prometheus::Counter& errors_;
-  prometheus::Counter& terminal_errors_;
-  prometheus::Counter& panics_;
   prometheus::Counter& timeouts_;
   prometheus::Counter& slowed_;
-  prometheus::Histogram& reconcile_time_;
-  prometheus::Histogram& queue_duration_;
-  prometheus::Histogram& work_duration_;
 
-  mutable base::BriefMutex mutex_;
+  alignas(base::kCacheLineBytes) mutable base::BriefMutex mutex_;
+  queue::WorkQueue queue_;
   queue::EchoDamper damper_;
   queue::OwnCreates own_creates_;
   std::unordered_map<std::string, Grave> tombstones_;  // By queue key.
   std::optional<LastError> last_error_;
+  alignas(base::kCacheLineBytes) ReconcileTally tally_;
 };
 
 }  // namespace davit::plugin

@@ -70,7 +70,7 @@ void EventRecorder::Invoke(const Caller& caller, const Payload& request) {
     telemetry_.dropped_events.Increment();
     return;
   }
-  pending_.push_back({std::move(event), caller.mandate});
+  pending_.push_back({std::move(event), caller.mandate->shared_from_this()});
   changed_.notify_all();
   if (!thread_.joinable()) {
     thread_ = base::StartThread("events", [this](const std::stop_token& stop) { Run(stop); });
@@ -110,7 +110,7 @@ void EventRecorder::Send(Pending& pending, const std::stop_token& stop) {
     telemetry_.dropped_events.Increment();
     return;
   }
-  const Caller caller{.mandate = pending.mandate, .cancel = stop};
+  const Caller caller{.mandate = pending.mandate.get(), .cancel = stop};
   net::Response response{.status = 404};
   if (!series->name.empty()) {
     base::JsonWriter patch;

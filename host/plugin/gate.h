@@ -34,7 +34,7 @@ class StopRelay {
 };
 
 // One instance's right to write, within one term. It can end sooner than the term. Thread-safe.
-class Mandate {
+class Mandate : public std::enable_shared_from_this<Mandate> {
  public:
   explicit Mandate(std::shared_ptr<const election::Term> term)
       : term_(std::move(term)), relay_(term_->ended(), ended_) {}
@@ -54,8 +54,8 @@ struct Caller {
   std::uint32_t hook = 0;  // 0 on the instance's own handle.
   std::string_view controller;
   std::string_view key;
-  const cache::Change* change = nullptr;   // In DAVIT_HOOK_CHANGE.
-  std::shared_ptr<const Mandate> mandate;  // Null where it may not write.
+  const cache::Change* change = nullptr;  // In DAVIT_HOOK_CHANGE.
+  const Mandate* mandate = nullptr;       // Null where it may not write.
   std::stop_token cancel;
   base::TimePoint deadline = base::TimePoint::max();
   std::vector<std::string> written_versions;  // Those whose events may wake the plugin.

@@ -12,9 +12,11 @@ using base::LogLevel;
 
 // One hook in progress, and the operations of its handle.
 struct Hooks::Running final : OperationSink {
-  Running(Services& instance, Runner& where, Caller who)
-      : services(instance), runner(where), caller(std::move(who)) {
-    caller.cancel = cancel.get_token();
+  Running(Seat& where, Caller who)
+      : services(where.hooks_.services_), seat(where), caller(std::move(who)) {
+    if (seat.cancel_.stop_requested()) seat.RenewCancel();
+    caller.mandate = seat.mandate_.get();
+    caller.cancel = seat.cancel_.get_token();
     caller.deadline = services.clock.Now() + services.options.reconcile_timeout;
   }
 
@@ -24,13 +26,12 @@ struct Hooks::Running final : OperationSink {
   }
 
   Services& services;
-  Runner& runner;
+  Seat& seat;
   Caller caller;
-  std::stop_source cancel;
   Controller* controller = nullptr;
   const Job* job = nullptr;
 
-  // Guarded by the mutex while it is listed.
+  // Guarded by the seat's mutex while the hook runs.
   bool overran = false;
   bool given_back = false;
 };
@@ -54,11 +55,33 @@ std::optional<base::Duration> ReadRequeue(HookResult& result) {
 
 }  // namespace
 
+Hooks::Seat::Seat(Hooks& hooks, Runner& runner, std::shared_ptr<const Mandate> mandate)
+    : hooks_(hooks), runner_(runner), mandate_(std::move(mandate)) {
+  if (mandate_) from_mandate_.emplace(mandate_->ended(), cancel_);
+  const std::lock_guard lock(hooks_.mutex_);
+  hooks_.seats_.push_back(this);
+}
+
+Hooks::Seat::~Seat() {
+  const std::lock_guard lock(hooks_.mutex_);
+  std::erase(hooks_.seats_, this);
+}
+
+// One hook's overrun must not cancel the next.
+void Hooks::Seat::RenewCancel() {
+  {
+    const std::lock_guard lock(mutex_);
+    cancel_ = {};
+  }
+  if (mandate_) from_mandate_.emplace(mandate_->ended(), cancel_);
+}
+
 HookResult Hooks::Start(Runner& runner, const std::string& settings) {
   base::JsonWriter json;
   json.BeginObject().Member("name", services_.options.name).Key("config").Raw(settings);
   json.Member("dryRun", services_.options.dry_run).EndObject();
-  Running running(services_, runner, {.hook = DAVIT_HOOK_START});
+  Seat seat(*this, runner);
+  Running running(seat, {.hook = DAVIT_HOOK_START});
   HookResult result = Run(running, json.Take());
   // Wrong settings are for whoever loads the plugin to report, with their place in the file.
   if (result.status != DAVIT_INVALID) Report(running, result);
@@ -67,7 +90,8 @@ HookResult Hooks::Start(Runner& runner, const std::string& settings) {
 
 HookResult Hooks::Notify(Runner& runner, std::uint32_t hook,
                          const std::shared_ptr<const Mandate>& mandate) {
-  Running running(services_, runner, {.hook = hook, .mandate = mandate});
+  Seat seat(*this, runner, mandate);
+  Running running(seat, {.hook = hook});
   HookResult result = Run(running, "{}");
   if (result.status == DAVIT_UNSUPPORTED && IsOptional(hook)) result = {};
   Report(running, result);
@@ -89,7 +113,8 @@ bool Hooks::Change(Runner& runner, const Letter& letter) {
   json.Key("object").Raw(watch.Render(*change.object, kind));
   if (change.old) json.Key("old").Raw(watch.Render(*change.old, kind));
 
-  Running running(services_, runner,
+  Seat seat(*this, runner);
+  Running running(seat,
                   {.hook = DAVIT_HOOK_CHANGE, .key = change.object->key(), .change = &change});
   const HookResult result = Run(running, json.EndObject().Take());
   Report(running, result);
@@ -101,14 +126,10 @@ bool Hooks::Change(Runner& runner, const Letter& letter) {
   return answer && (*answer)["replay"].IsTrue();
 }
 
-Outcome Hooks::Reconcile(Runner& runner, size_t controller, const Job& job,
-                         const std::shared_ptr<const Mandate>& mandate) {
+std::optional<Outcome> Hooks::Reconcile(Seat& seat, size_t controller, const Job& job) {
   Controller& work = *services_.heritage.controllers[controller];
-  Running running(services_, runner,
-                  {.hook = DAVIT_HOOK_RECONCILE,
-                   .controller = work.name(),
-                   .key = job.key(),
-                   .mandate = mandate});
+  Running running(seat,
+                  {.hook = DAVIT_HOOK_RECONCILE, .controller = work.name(), .key = job.key()});
   running.controller = &work;
   running.job = &job;
   HookResult result = Run(running, ReconcileRequest(controller, job));
@@ -126,7 +147,8 @@ Outcome Hooks::Reconcile(Runner& runner, size_t controller, const Job& job,
                   .written_versions = std::move(running.caller.written_versions),
                   .created = std::move(running.caller.created)};
   const bool own_fault = running.overran || result.crashed || outcome.panicked;
-  if (running.given_back || (result.status != DAVIT_OK && !own_fault && !mandate->MayWrite())) {
+  if (running.given_back ||
+      (result.status != DAVIT_OK && !own_fault && !seat.mandate_->MayWrite())) {
     outcome.kind = Outcome::Kind::kInterrupted;
     services_.telemetry.log.Write(LogLevel::kInfo, "reconcile cancelled", running.caller.Fields());
   } else if (result.status == DAVIT_OK) {
@@ -140,47 +162,51 @@ Outcome Hooks::Reconcile(Runner& runner, size_t controller, const Job& job,
     outcome.message = result.Message();
     Report(running, result);
   }
-  if (!running.given_back) work.Finish(job, outcome);
+  if (running.given_back) return std::nullopt;
   return outcome;
 }
 
 void Hooks::CancelOverdue() {
   const std::lock_guard lock(mutex_);
   const base::TimePoint now = services_.clock.Now();
-  for (Running* running : running_) {
-    if (now < running->caller.deadline || running->overran) continue;
+  for (Seat* const seat : seats_) {
+    const std::lock_guard seat_lock(seat->mutex_);
+    Running* const running = seat->running_;
+    if (running == nullptr || now < running->caller.deadline || running->overran) continue;
     ReportOverrun(*running);
-    running->cancel.request_stop();
-    running->runner.Kill("killed because a hook overran reconcileTimeout");
+    seat->cancel_.request_stop();
+    seat->runner_.Kill("killed because a hook overran reconcileTimeout");
   }
 }
 
 void Hooks::Revoke() {
   const std::lock_guard lock(mutex_);
   revoked_ = true;
-  for (Running* running : running_) {
-    running->cancel.request_stop();
+  for (Seat* const seat : seats_) {
+    const std::lock_guard seat_lock(seat->mutex_);
+    Running* const running = seat->running_;
+    if (running == nullptr) continue;
+    seat->cancel_.request_stop();
     if (running->job == nullptr || std::exchange(running->given_back, true)) continue;
     running->controller->Finish(*running->job, {.kind = Outcome::Kind::kInterrupted});
   }
 }
 
-HookResult Hooks::Run(Running& running, std::string payload) {
+HookResult Hooks::Run(Running& running, const std::string& payload) {
   const Caller& caller = running.caller;
-  const StopRelay relay(caller.mandate ? caller.mandate->ended() : std::stop_token(),
-                        running.cancel);
+  Seat& seat = running.seat;
   {
-    const std::lock_guard lock(mutex_);
-    // A revoked instance may still free what it holds, but takes up nothing new.
-    if (revoked_ && caller.hook != DAVIT_HOOK_STOP)
-      return {DAVIT_CANCELLED, MessagePayload("stopped")};
-    if (revoked_) running.cancel.request_stop();
-    running_.push_back(&running);
+    const std::lock_guard lock(seat.mutex_);
+    if (revoked_) {
+      // A revoked instance may still free what it holds, but takes up nothing new.
+      if (caller.hook != DAVIT_HOOK_STOP) return {DAVIT_CANCELLED, MessagePayload("stopped")};
+      seat.cancel_.request_stop();
+    }
+    seat.running_ = &running;
   }
-  HookResult result =
-      running.runner.Call({caller.hook, std::string(caller.key), std::move(payload)}, running);
-  const std::lock_guard lock(mutex_);
-  std::erase(running_, &running);
+  HookResult result = seat.runner_.Call({caller.hook, caller.key, payload}, running);
+  const std::lock_guard lock(seat.mutex_);
+  seat.running_ = nullptr;
   if (!running.overran && services_.clock.Now() >= caller.deadline) ReportOverrun(running);
   return result;
 }

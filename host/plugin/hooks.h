@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -7,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "host/base/brief_mutex.h"
 #include "host/plugin/runner.h"
 #include "host/plugin/services.h"
 
@@ -16,7 +16,35 @@ namespace davit::plugin {
 // Calls one instance's hooks: builds their requests, bounds their time, and logs and counts how
 // they end. It has no thread of its own. Thread-safe.
 class Hooks {
+ private:
+  struct Running;
+
  public:
+  // Where one thread runs hooks, one after another. A worker keeps its seat, so that a reconcile
+  // writes to no memory that other workers use.
+  class Seat {
+   public:
+    // `hooks` and `runner` must outlive it. Without a mandate, its hooks may not write.
+    Seat(Hooks& hooks, Runner& runner, std::shared_ptr<const Mandate> mandate = nullptr);
+    Seat(const Seat&) = delete;
+    Seat& operator=(const Seat&) = delete;
+    ~Seat();
+
+   private:
+    friend class Hooks;
+
+    void RenewCancel();
+
+    Hooks& hooks_;
+    Runner& runner_;
+    const std::shared_ptr<const Mandate> mandate_;
+    std::optional<StopRelay> from_mandate_;
+
+    std::mutex mutex_;         // Taken after that of the hooks.
+    std::stop_source cancel_;  // Only the seat's thread replaces it.
+    Running* running_ = nullptr;
+  };
+
   // `services` must outlive it.
   explicit Hooks(Services& services) : services_(services) {}
 
@@ -26,9 +54,8 @@ class Hooks {
                     const std::shared_ptr<const Mandate>& mandate = nullptr);
   // Settles the letter. True if the plugin asks for a replay of its watch.
   bool Change(Runner& runner, const Letter& letter);
-  // Finishes the job.
-  Outcome Reconcile(Runner& runner, size_t controller, const Job& job,
-                    const std::shared_ptr<const Mandate>& mandate);
+  // The caller must finish the job, unless there is no outcome: then Revoke has done so.
+  std::optional<Outcome> Reconcile(Seat& seat, size_t controller, const Job& job);
 
   // Cancels and reports each hook that has overrun its time, and kills its process if it has one.
   void CancelOverdue();
@@ -37,17 +64,15 @@ class Hooks {
   void Revoke();
 
  private:
-  struct Running;
-
-  HookResult Run(Running& running, std::string payload);
+  HookResult Run(Running& running, const std::string& payload);
   void Report(const Running& running, const HookResult& result);
   void ReportOverrun(Running& running);
   std::string ReconcileRequest(size_t controller, const Job& job) const;
 
   Services& services_;
-  base::BriefMutex mutex_;
-  std::vector<Running*> running_;
-  bool revoked_ = false;
+  std::atomic<bool> revoked_ = false;
+  std::mutex mutex_;
+  std::vector<Seat*> seats_;
 };
 
 }  // namespace davit::plugin

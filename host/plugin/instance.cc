@@ -271,6 +271,8 @@ void Instance::BeginShift(const std::shared_ptr<const election::Term>& term) {
       base::StartThread("r/" + services_->options.name, [self = shared_from_this(), shift,
                                                          i](const std::stop_token&) {
         self->Work(*shift, i);
+        --self->workers_;
+        self->services_->wakeup.Signal();
       }).detach();
     }
   }
@@ -288,18 +290,24 @@ void Instance::EndShift() {
 
 void Instance::Work(const Shift& shift, size_t controller) {
   Controller& work = *services_->heritage.controllers[controller];
-  const std::stop_token closing = shift.closing.get_token();
-  while (const auto job = work.Take(closing)) {
+  Controller::Worker worker(work, shift.closing.get_token());
+  Hooks::Seat seat(hooks_, *shift.runner, shift.mandate);
+  for (std::optional<Job> job = worker.Take(); job;) {
     // After a freeze, the term may be over before anybody has been told.
     if (!shift.mandate->MayWrite() || shift.runner->death()) {
       work.Finish(*job, {.kind = Outcome::Kind::kInterrupted});
-      break;
+      return;
     }
-    if (hooks_.Reconcile(*shift.runner, controller, *job, shift.mandate).crashed) break;
-    made_progress_.store(true, std::memory_order_relaxed);
+    const std::optional<Outcome> outcome = hooks_.Reconcile(seat, controller, *job);
+    if (!outcome) return;
+    if (outcome->crashed) {
+      work.Finish(*job, *outcome);
+      return;
+    }
+    // A write would take its memory from every other worker's core.
+    if (!made_progress_) made_progress_ = true;
+    job = worker.FinishAndTake(*job, *outcome);
   }
-  --workers_;
-  services_->wakeup.Signal();
 }
 
 void Instance::Drain() {

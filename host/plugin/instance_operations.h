@@ -19,8 +19,9 @@ class InstanceOperations final : public OperationSink {
   davit_status Invoke(std::uint32_t operation, std::string_view request,
                       std::string& reply) override {
     std::unique_lock lock(mutex_);
-    Caller caller{.mandate = mandate_, .cancel = stopping_.get_token()};
+    const std::shared_ptr<const Mandate> mandate = mandate_;
     lock.unlock();
+    Caller caller{.mandate = mandate.get(), .cancel = stopping_.get_token()};
     return services_->Invoke(caller, operation, request, reply);
   }
 

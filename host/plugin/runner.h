@@ -20,10 +20,11 @@ class OperationSink {
                               std::string& reply) = 0;
 };
 
+// Ownership: borrows the texts.
 struct HookRequest {
   std::uint32_t hook = 0;
-  std::string key;  // What it works on, for reports of a crash.
-  std::string payload;
+  std::string_view key;  // What it works on, for reports of a crash.
+  const std::string& payload;
 };
 
 struct HookResult {

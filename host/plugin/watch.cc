@@ -59,6 +59,12 @@ bool SameValues(const std::vector<base::JsonView>& a, const std::vector<base::Js
                     [](base::JsonView x, base::JsonView y) { return x.text() == y.text(); });
 }
 
+std::string HeadOf(const kube::Resource& resource) {
+  std::string head = R"({"apiVersion":)";
+  base::AppendJsonString(head, resource.ApiVersion());
+  return head + R"(,"kind":)";
+}
+
 }  // namespace
 
 Watch::Watch(size_t position, WatchSpec spec, Outlets outlets)
@@ -66,7 +72,7 @@ Watch::Watch(size_t position, WatchSpec spec, Outlets outlets)
       spec_(std::move(spec)),
       outlets_(outlets),
       projection_(spec_.fields),
-      api_version_(spec_.key.resource.ApiVersion()),
+      head_(HeadOf(spec_.key.resource)),
       partial_(!spec_.fields.IsWhole()) {}
 
 void Watch::Subscribe(cache::InformerSource& informers, bool successor) {
@@ -92,12 +98,15 @@ std::shared_ptr<cache::Subscription> Watch::subscription() const {
   return subscription_;
 }
 
+std::optional<cache::Reading> Watch::Read(std::string_view key, cache::View view) const {
+  // A share in the subscription would be two more writes to memory that all workers use.
+  const std::lock_guard lock(mutex_);
+  return subscription_ ? subscription_->Read(key, view) : std::nullopt;
+}
+
 void Watch::Render(const cache::Object& object, base::JsonView stored, std::string_view kind,
                    std::string& out) const {
-  out += R"({"apiVersion":)";
-  base::AppendJsonString(out, api_version_);
-  out += R"(,"kind":)";
-  base::AppendJsonString(out, kind);
+  base::AppendJsonString(out.append(head_), kind);
   if (partial_) out += ",\"" DAVIT_PARTIAL_MARK "\":true";
   // The object's own brace becomes the comma. It always has a member, its metadata.
   const size_t brace = out.size();

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,8 @@ class Watch final : private cache::Listener {
   void Unsubscribe();
   // Null while it is not subscribed.
   std::shared_ptr<cache::Subscription> subscription() const;
+  // Nothing while the cache cannot be read in this view.
+  std::optional<cache::Reading> Read(std::string_view key, cache::View view) const;
 
   // Appends the object as the plugin sees it. `stored` is its JSON.
   void Render(const cache::Object& object, base::JsonView stored, std::string_view kind,
@@ -55,9 +58,9 @@ class Watch final : private cache::Listener {
   const WatchSpec spec_;
   const Outlets outlets_;
   const cache::Projection projection_;
-  const std::string api_version_;
+  const std::string head_;  // Of each rendered object, up to its kind.
   const bool partial_;
-  mutable base::BriefMutex mutex_;
+  alignas(base::kCacheLineBytes) mutable base::BriefMutex mutex_;  // Taken before the informer's.
   std::shared_ptr<cache::Subscription> subscription_;
 };
 

@@ -1,15 +1,14 @@
 #include "host/queue/own_creates.h"
 
-#include <algorithm>
-
 namespace davit::queue {
 
-bool OwnCreates::OnAdd(const std::string& key, Revision added) {
+bool OwnCreates::OnAdd(const std::string& key, Revision added, bool running) {
   constexpr size_t kMostWaiting = 1024;
   if (!expected_.empty() && expected_.erase({key, added}) > 0) return false;
-  const auto run = std::ranges::find(running_, key, &Run::key);
-  if (run == running_.end() || run->waiting.size() == kMostWaiting) return true;
-  run->waiting.push_back(std::move(added));
+  if (!running) return true;
+  std::vector<Revision>& waiting = waiting_[key];
+  if (waiting.size() == kMostWaiting) return true;
+  waiting.push_back(std::move(added));
   return false;
 }
 
@@ -17,10 +16,7 @@ std::vector<Revision> OwnCreates::Finish(const std::string& key,
                                          const std::vector<Revision>& created,
                                          base::TimePoint now) {
   std::vector<Revision> waiting;
-  if (const auto run = std::ranges::find(running_, key, &Run::key); run != running_.end()) {
-    waiting = std::move(run->waiting);
-    running_.erase(run);
-  }
+  if (const auto adds = waiting_.extract(key)) waiting = std::move(adds.mapped());
   for (const Revision& revision : created) {
     if (std::erase(waiting, revision) == 0) expected_.emplace(std::pair(key, revision), now);
   }

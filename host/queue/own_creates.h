@@ -26,9 +26,7 @@ class OwnCreates {
  public:
   // Whether this add should wake the key now. While the key runs, the add may have overtaken the
   // reply to its create, so it waits for Finish.
-  bool OnAdd(const std::string& key, Revision added);
-
-  void Begin(const std::string& key) { running_.push_back({key, {}}); }
+  bool OnAdd(const std::string& key, Revision added, bool running);
   // Returns the adds that waited, and that the run did not cause.
   std::vector<Revision> Finish(const std::string& key, const std::vector<Revision>& created,
                                base::TimePoint now);
@@ -37,12 +35,7 @@ class OwnCreates {
   void ForgetBefore(base::TimePoint time);
 
  private:
-  struct Run {
-    std::string key;
-    std::vector<Revision> waiting;
-  };
-
-  std::vector<Run> running_;  // At most one for each worker.
+  std::map<std::string, std::vector<Revision>> waiting_;  // Only of keys that run.
   std::map<std::pair<std::string, Revision>, base::TimePoint> expected_;
 };
 

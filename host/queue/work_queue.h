@@ -7,12 +7,10 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "host/base/brief_mutex.h"
 #include "host/base/clock.h"
 #include "host/queue/sleepers.h"
 
@@ -26,6 +24,7 @@ struct Item {
   Priority priority = Priority::kHigh;
   int failures = 0;  // In a row, before this run.
   base::Duration waited{};
+  base::TimePoint taken;
 };
 
 // What becomes of a key after a run. With none of these, it is finished.
@@ -53,34 +52,42 @@ struct QueueStats {
 // 5 ms, doubling with each earlier failure up to 1000 s.
 base::Duration RetryDelay(int earlier_failures);
 
-// Keys that wait for a worker. It has no thread of its own. Thread-safe.
+// Keys that wait for a worker. It has no thread of its own.
 //
 // A key waits once however often it is added, never runs twice at a time, and runs again if it was
 // added while it ran. Of several delayed adds the earliest counts. Keys of one priority run in the
 // order of their adds; high ones go first, but leave every kLowShare-th turn to a low one.
+//
+// Threading: every call needs the one lock that Sleep is given, as with Sleepers.
 class WorkQueue {
  public:
   static constexpr int kLowShare = 4;
   static constexpr size_t kDefaultCapacity = 1'000'000;
 
-  // `clock` must outlive the queue.
-  explicit WorkQueue(const base::Clock& clock, size_t capacity = kDefaultCapacity)
-      : clock_(clock), capacity_(capacity) {}
+  explicit WorkQueue(size_t capacity = kDefaultCapacity) : capacity_(capacity) {}
 
   // False if the queue is full.
-  bool Add(const std::string& key, Priority priority, base::Duration delay = {});
+  bool Add(const std::string& key, Priority priority, base::TimePoint now,
+           base::Duration delay = {});
 
   // Each taken item is owed one Done.
-  std::optional<Item> TryTake();
-  std::optional<Item> Take(const std::stop_token& stop);
-  void Done(const Item& item, const Sequel& sequel);
+  std::optional<Item> TryTake(base::TimePoint now);
+  // Wakes nobody for the key, since the caller usually takes the next one. If not, call PassOn.
+  void Done(const Item& item, const Sequel& sequel, base::TimePoint now);
+  bool IsRunning(const std::string& key) const { return FindRun(key) != running_.end(); }
 
-  void EndRests();
+  // Until there may be a key to take.
+  void Sleep(std::unique_lock<std::mutex>& lock, base::TimePoint now);
+  // For a worker that will not take the key that it may have been counted on for.
+  void PassOn();
+  void WakeAll() { workers_.WakeAll(); }
+
+  void EndRests(base::TimePoint now);
   // Forgets those of the keys that wait for which `unwanted` holds, given when each was last added.
   // Returns how many.
   size_t Drop(const std::function<bool(const std::string&, base::TimePoint)>& unwanted);
 
-  QueueStats stats() const;
+  QueueStats stats(base::TimePoint now) const;
   // Those with the most failures.
   std::vector<FailingKey> FailingKeys(size_t most) const;
 
@@ -89,6 +96,7 @@ class WorkQueue {
   using Entry = std::pair<const std::string, State>;
   using Line = std::list<Entry*>;
   using Timers = std::multimap<base::TimePoint, Entry*>;
+  using Runs = std::vector<std::pair<Entry*, base::TimePoint>>;
 
   // An entry exists while it is wanted, running or timed. It is in a line exactly while it is
   // wanted and not running.
@@ -108,18 +116,17 @@ class WorkQueue {
   void Want(Entry& entry, Priority priority, base::TimePoint now);
   void Enter(Entry& entry);
   void Schedule(Entry& entry, Priority priority, base::TimePoint due);
-  std::optional<Item> Pop();
+  Runs::const_iterator FindRun(const std::string& key) const;
 
-  const base::Clock& clock_;
+  // What each turn changes comes first, and so shares cache lines with its owner's lock.
+  std::array<Line, 2> lines_;
+  Runs running_;
+  std::uint64_t adds_ = 0;
+  int high_in_a_row_ = 0;
   const size_t capacity_;
-  mutable base::BriefMutex mutex_;
   Sleepers workers_;
   std::unordered_map<std::string, State> entries_;
-  std::array<Line, 2> lines_;
   Timers timers_;
-  std::vector<std::pair<Entry*, base::TimePoint>> running_;
-  int high_in_a_row_ = 0;
-  std::uint64_t adds_ = 0;
   std::uint64_t retries_ = 0;
 };
 

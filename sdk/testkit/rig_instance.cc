@@ -166,7 +166,11 @@ Outcome RigInstance::Reconcile(const std::string& key, const std::string& contro
 }
 
 Outcome RigInstance::Run(size_t controller, const plugin::Job& job) {
-  const plugin::Outcome ended = hooks_->Reconcile(*runner_, controller, job, mandate_);
+  plugin::Hooks::Seat seat(*hooks_, *runner_, mandate_);
+  // Nothing revokes a rig's hooks.
+  const plugin::Outcome ended =
+      hooks_->Reconcile(seat, controller, job).value_or(plugin::Outcome());
+  services_->heritage.controllers[controller]->Finish(job, ended);
   Outcome outcome{.controller = services_->heritage.controllers[controller]->name(),
                   .key = job.key(),
                   .status = runner_->last().status,

@@ -94,11 +94,13 @@ BENCHMARK(StorePut)->Arg(1000)->Arg(100'000);
 BENCHMARK(StoreLookup)->Arg(1000)->Arg(100'000);
 
 void QueueAddTakeDone(benchmark::State& state) {
-  queue::WorkQueue queue(base::SystemClock());
+  queue::WorkQueue queue;
+  const base::Clock& clock = base::SystemClock();
   const std::string key = "team-billing/checkout-7c9d8b6f5d-x2x9k";
   for ([[maybe_unused]] auto turn : state) {
-    queue.Add(key, queue::Priority::kHigh);
-    queue.Done(queue.TryTake().value(), {});
+    queue.Add(key, queue::Priority::kHigh, clock.Now());
+    const queue::Item item = queue.TryTake(clock.Now()).value();
+    queue.Done(item, {}, clock.Now());
   }
 }
 BENCHMARK(QueueAddTakeDone);

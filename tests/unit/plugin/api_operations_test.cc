@@ -37,8 +37,8 @@ std::vector<std::string> VersionsThatMayEcho(std::uint32_t operation, const std:
   Services services({.name = "p"}, *manifest,
                     {std::make_shared<Telemetry>("p", clock), std::make_shared<AgreeableApi>()},
                     clock);
-  Caller caller{.mandate = std::make_shared<Mandate>(
-                    std::make_shared<election::Term>(clock, clock.Now() + 1h))};
+  const Mandate mandate(std::make_shared<election::Term>(clock, clock.Now() + 1h));
+  Caller caller{.mandate = &mandate};
   std::string reply;
   EXPECT_EQ(services.Invoke(caller, operation,
                             R"({"version":"v1","resource":"pods","name":"a","object":{}})", reply),

@@ -47,7 +47,8 @@ class GateTest : public ::testing::Test {
   Telemetry telemetry_{"p", clock_};
   // One request at once, and the next after 20 s.
   Gate gate_{{.client = {0.05, 1}}, {}, api_, nullptr, telemetry_, clock_};
-  Caller caller_{.mandate = std::make_shared<Mandate>(term_)};
+  const std::shared_ptr<Mandate> mandate_ = std::make_shared<Mandate>(term_);
+  Caller caller_{.mandate = mandate_.get()};
 };
 
 TEST_F(GateTest, PastTheDeadlineOnlyReadsPassEvenIfNobodyHasEndedTheTerm) {

@@ -3,9 +3,6 @@
 #include <rapidcheck/gtest.h>
 
 #include <algorithm>
-#include <atomic>
-#include <barrier>
-#include <thread>
 
 #include "host/queue/echo_damper.h"
 #include "host/queue/own_creates.h"
@@ -35,6 +32,17 @@ struct Model {
     timers.emplace(due, key);
   }
 
+  // A timer that the key has already is brought forward.
+  void AddAtOnce(const std::string& key, base::TimePoint now) {
+    const bool timed =
+        std::ranges::any_of(timers, [&](const auto& timer) { return timer.second == key; });
+    if (timed) {
+      AddAt(key, now);
+    } else {
+      Add(key);
+    }
+  }
+
   std::string Take(base::TimePoint now) {
     for (; !timers.empty() && timers.begin()->first <= now; timers.erase(timers.begin())) {
       Add(timers.begin()->second);
@@ -62,8 +70,8 @@ struct Model {
 };
 
 RC_GTEST_PROP(WorkQueuePropertyTest, BehavesAsTheModel, ()) {
-  test::FakeClock clock;
-  WorkQueue queue(clock);
+  base::TimePoint now;
+  WorkQueue queue;
   Model model;
   std::vector<Item> taken;
   for (int step = 0; step < 60; ++step) {
@@ -71,26 +79,28 @@ RC_GTEST_PROP(WorkQueuePropertyTest, BehavesAsTheModel, ()) {
     const auto time = 1ms * (1 + test::AnyBelow(20));
     const int action = test::AnyBelow(5);
     if (action == 0) {
-      queue.Add(key, Priority::kHigh);
+      queue.Add(key, Priority::kHigh, now);
       model.Add(key);
     } else if (action == 1) {
-      queue.Add(key, Priority::kHigh, time);
-      model.AddAt(key, clock.Now() + time);
+      queue.Add(key, Priority::kHigh, now, time);
+      model.AddAt(key, now + time);
     } else if (action == 2) {
-      clock.Advance(time);
+      now += time;
     } else if (action == 3 || taken.empty()) {
-      const Item item = queue.TryTake().value_or(Item());
-      RC_ASSERT(item.key == model.Take(clock.Now()));
+      const Item item = queue.TryTake(now).value_or(Item());
+      RC_ASSERT(item.key == model.Take(now));
       RC_ASSERT(item.failures == model.failures[item.key]);
       if (!item.key.empty()) taken.push_back(item);
     } else {
       std::swap(taken[test::AnyBelow(taken.size())], taken.back());
       const bool failed = test::AnyBelow(2) == 0;
-      queue.Done(taken.back(), {.retry = failed});
-      model.Done(taken.back().key, failed, clock.Now());
+      const bool again = !failed && test::AnyBelow(2) == 0;
+      queue.Done(taken.back(), again ? Sequel{.again = 0s} : Sequel{.retry = failed}, now);
+      if (again) model.AddAtOnce(taken.back().key, now);
+      model.Done(taken.back().key, failed, now);
       taken.pop_back();
     }
-    RC_ASSERT(queue.stats().high_depth == model.line.size());
+    RC_ASSERT(queue.stats(now).high_depth == model.line.size());
   }
 }
 
@@ -98,21 +108,21 @@ class WorkQueueTest : public ::testing::Test {
  protected:
   std::vector<std::string> RunAll(const Sequel& sequel = {}) {
     std::vector<std::string> keys;
-    while (const auto item = queue_.TryTake()) {
+    while (const auto item = queue_.TryTake(now_)) {
       keys.push_back(item->key);
-      queue_.Done(*item, sequel);
+      queue_.Done(*item, sequel, now_);
     }
     return keys;
   }
 
-  test::FakeClock clock_;
-  WorkQueue queue_{clock_};
+  base::TimePoint now_;
+  WorkQueue queue_;
 };
 
 TEST_F(WorkQueueTest, RealChangesGoFirstButLeaveEveryFourthTurnToTheRest) {
-  for (const char* key : {"low1", "low2", "promoted"}) queue_.Add(key, Priority::kLow);
-  for (const char* key : {"a", "b", "promoted", "c"}) queue_.Add(key, Priority::kHigh);
-  queue_.Add("a", Priority::kLow);
+  for (const char* key : {"low1", "low2", "promoted"}) queue_.Add(key, Priority::kLow, now_);
+  for (const char* key : {"a", "b", "promoted", "c"}) queue_.Add(key, Priority::kHigh, now_);
+  queue_.Add("a", Priority::kLow, now_);
   EXPECT_THAT(RunAll(), ElementsAre("a", "b", "promoted", "low1", "c", "low2"));
 }
 
@@ -124,79 +134,43 @@ TEST_F(WorkQueueTest, TheRetryDelayDoublesFromFiveMillisecondsToAThousandSeconds
 }
 
 TEST_F(WorkQueueTest, ARestingKeyIgnoresNewAddsUntilItsRestEnds) {
-  queue_.Add("a", Priority::kHigh);
+  queue_.Add("a", Priority::kHigh, now_);
   RunAll({.retry = true, .rest = 1s});
-  queue_.Add("a", Priority::kHigh);
-  clock_.Advance(999ms);
+  queue_.Add("a", Priority::kHigh, now_);
+  now_ += 999ms;
   EXPECT_THAT(RunAll(), IsEmpty());
-  clock_.Advance(1ms);
+  now_ += 1ms;
   EXPECT_THAT(RunAll({.retry = true, .rest = 1h}), ElementsAre("a"));
-  queue_.EndRests();
+  queue_.EndRests(now_);
   EXPECT_THAT(RunAll(), ElementsAre("a"));
 }
 
 TEST_F(WorkQueueTest, DropsOnlyKeysThatNobodyHasAddedLately) {
-  queue_.Add("old", Priority::kHigh);
-  queue_.Add("timed", Priority::kHigh, 1h);
-  queue_.Add("renewed", Priority::kLow);
-  clock_.Advance(1min);
-  queue_.Add("renewed", Priority::kLow);
-  EXPECT_EQ(queue_.Drop([&](const auto& /*key*/, auto added) { return added < clock_.Now(); }), 2);
-  clock_.Advance(2h);
+  queue_.Add("old", Priority::kHigh, now_);
+  queue_.Add("timed", Priority::kHigh, now_, 1h);
+  queue_.Add("renewed", Priority::kLow, now_);
+  now_ += 1min;
+  queue_.Add("renewed", Priority::kLow, now_);
+  EXPECT_EQ(queue_.Drop([&](const auto& /*key*/, auto added) { return added < now_; }), 2);
+  now_ += 2h;
   EXPECT_THAT(RunAll(), ElementsAre("renewed"));
 }
 
 TEST_F(WorkQueueTest, AFullQueueRefusesOnlyNewKeys) {
-  WorkQueue small(clock_, 1);
-  EXPECT_TRUE(small.Add("a", Priority::kLow));
-  EXPECT_FALSE(small.Add("b", Priority::kHigh));
-  EXPECT_TRUE(small.Add("a", Priority::kHigh));
+  WorkQueue small(1);
+  EXPECT_TRUE(small.Add("a", Priority::kLow, now_));
+  EXPECT_FALSE(small.Add("b", Priority::kHigh, now_));
+  EXPECT_TRUE(small.Add("a", Priority::kHigh, now_));
 }
 
-TEST_F(WorkQueueTest, ManyWorkersNeverHoldOneKeyAtOnceAndMissNoAdd) {
-  constexpr int kAdds = 20000;
-  std::atomic<int> holders = 0;
-  std::atomic<int> overlaps = 0;
-  std::atomic<int> added = 0;
-  std::atomic<int> seen = 0;
-  std::vector<std::jthread> workers(4);
-  for (std::jthread& worker : workers) {
-    worker = std::jthread([&](const std::stop_token& stop) {
-      while (const auto item = queue_.Take(stop)) {
-        overlaps += holders++;
-        seen = added.load();
-        --holders;
-        queue_.Done(*item, {});
-        seen.notify_all();
-      }
-    });
-  }
-  while (added++ < kAdds - 1) queue_.Add("a", Priority::kHigh);
-  queue_.Add("a", Priority::kHigh);
-  for (int last = seen; last != kAdds; last = seen) seen.wait(last);
-  EXPECT_EQ(overlaps, 0);
-}
-
-TEST_F(WorkQueueTest, EachNewKeyWakesAWorkerOfItsOwn) {
-  constexpr int kWorkers = 4;
-  constexpr int kRounds = 200;
-  std::barrier all_hold_a_key(kWorkers + 1);
-  std::atomic<int> runs = 0;
-  std::vector<std::jthread> workers(kWorkers);
-  for (std::jthread& worker : workers) {
-    worker = std::jthread([&](const std::stop_token& stop) {
-      while (const auto item = queue_.Take(stop)) {
-        ++runs;
-        all_hold_a_key.arrive_and_wait();
-        queue_.Done(*item, {});
-      }
-    });
-  }
-  for (int round = 0; round < kRounds; ++round) {
-    for (int key = 0; key < kWorkers; ++key) queue_.Add(std::to_string(key), Priority::kHigh);
-    all_hold_a_key.arrive_and_wait();
-  }
-  EXPECT_EQ(runs, kWorkers * kRounds);
+TEST_F(WorkQueueTest, ARunThatIsAskedForAtOnceReplacesALaterOne) {
+  queue_.Add("a", Priority::kHigh, now_);
+  const Item item = queue_.TryTake(now_).value();
+  queue_.Add("a", Priority::kHigh, now_, 1h);
+  queue_.Done(item, {.again = 0s}, now_);
+  EXPECT_THAT(RunAll(), ElementsAre("a"));
+  now_ += 1h;
+  EXPECT_THAT(RunAll(), IsEmpty());
 }
 
 class EchoDamperTest : public ::testing::Test {
@@ -258,16 +232,17 @@ TEST(OwnCreatesTest, ForgetsAnAddThatNeverCame) {
   creates.Finish("a", {{"old", "1"}}, start);
   creates.Finish("a", {{"recent", "2"}}, start + 2min);
   creates.ForgetBefore(start + 1min);
-  EXPECT_TRUE(creates.OnAdd("a", {"old", "1"}));
-  EXPECT_FALSE(creates.OnAdd("a", {"recent", "2"}));
+  EXPECT_TRUE(creates.OnAdd("a", {"old", "1"}, false));
+  EXPECT_FALSE(creates.OnAdd("a", {"recent", "2"}, false));
 }
 
 TEST(OwnCreatesTest, AFloodOfAddsDuringOneRunWakesTheKeyInsteadOfPilingUp) {
   OwnCreates creates;
-  creates.Begin("a");
   size_t woken = 0;
   constexpr size_t kAdds = 10'000;
-  for (size_t i = 0; i < kAdds; ++i) woken += creates.OnAdd("a", {std::to_string(i), "1"}) ? 1 : 0;
+  for (size_t i = 0; i < kAdds; ++i) {
+    woken += creates.OnAdd("a", {std::to_string(i), "1"}, true) ? 1 : 0;
+  }
   EXPECT_GT(woken, kAdds / 2);
   EXPECT_EQ(creates.Finish("a", {}, {}).size(), kAdds - woken);
 }
