@@ -10,6 +10,7 @@
 #include "davit/abi.h"
 #include "davit/error.h"
 #include "davit/internal/host_link.h"
+#include "davit/internal/object_text.h"
 #include "davit/json.h"
 #include "davit/object.h"
 #include "davit/options.h"

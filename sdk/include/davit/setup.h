@@ -44,7 +44,7 @@ class Setup {
   WatchBuilder AddWatch(const Resource& resource) {
     auto& spec = *facts_.watches.emplace_back(std::make_unique<internal::WatchSpec>());
     spec.position = facts_.watches.size() - 1;
-    spec.manifest = internal::Target(resource, {}, "");
+    spec.manifest = Json::Parse(internal::Target(resource, "", "", "").Close());
     spec.view = std::make_shared<internal::View>(internal::View{resource});
     return WatchBuilder(spec);
   }
@@ -75,7 +75,8 @@ class Setup {
 
   // Verbs are get, list, create, update, patch, apply and delete. Cached reads need none.
   void Allow(const Resource& resource, Words verbs, const Limits& limits = {}) {
-    Json permission = internal::Target(resource, {limits.ns, ""}, limits.subresource);
+    Json permission =
+        Json::Parse(internal::Target(resource, limits.ns, "", limits.subresource).Close());
     permission.Erase("version");
     permission.Edit("verbs") = Json::ArrayOf(verbs);
     if (!limits.names.empty()) permission.Edit("names") = Json::ArrayOf(limits.names);

@@ -14,23 +14,14 @@ inline void SetUnlessEmpty(Json& object, const char* member, std::string_view va
   if (!value.empty()) object.Edit(member) = value;
 }
 
-inline Json Target(const Resource& resource, const Key& key, std::string_view subresource) {
-  Json target = {{"version", resource.version}, {"resource", resource.plural}};
-  SetUnlessEmpty(target, "group", resource.group);
-  SetUnlessEmpty(target, "namespace", key.ns);
-  SetUnlessEmpty(target, "name", key.name);
-  SetUnlessEmpty(target, "subresource", subresource);
-  return target;
-}
-
 inline Json WithType(const Resource& resource, Json object) {
   if (!object.Has("apiVersion")) object.Edit("apiVersion") = resource.api_version();
   if (!object.Has("kind")) SetUnlessEmpty(object, "kind", resource.kind);
   return object;
 }
 
-inline ObjectText WriteRequest(const Resource& resource, std::string_view ns, std::string_view name,
-                               std::string_view subresource) {
+inline ObjectText Target(const Resource& resource, std::string_view ns, std::string_view name,
+                         std::string_view subresource) {
   constexpr size_t kUsualBytes = 1000;
   ObjectText request(kUsualBytes);
   request.AddUnlessEmpty("group", resource.group).AddText("version", resource.version);
@@ -45,8 +36,8 @@ inline ObjectText ObjectRequest(uint32_t operation, const Resource& resource, Js
   const Json& metadata = object["metadata"];
   const bool named = operation != DAVIT_OP_CREATE || !subresource.empty();
   ObjectText request =
-      WriteRequest(resource, metadata["namespace"].AsString(),
-                   named ? metadata["name"].AsString() : std::string_view(), subresource);
+      Target(resource, metadata["namespace"].AsString(),
+             named ? metadata["name"].AsString() : std::string_view(), subresource);
   request.Add("object", object);
   return request;
 }
@@ -121,8 +112,9 @@ inline Counts Client::Count(const Watch& watch, std::string_view index) const {
 
 inline std::optional<Object> Client::GetLive(const Resource& resource, const Key& key,
                                              std::string_view subresource) const {
-  std::optional<Json> reply = link_.TryCall(
-      DAVIT_OP_GET, internal::Target(resource, key, subresource).Dump(), DAVIT_NOT_FOUND);
+  std::optional<Json> reply =
+      link_.TryCall(DAVIT_OP_GET, internal::Target(resource, key.ns, key.name, subresource).Close(),
+                    DAVIT_NOT_FOUND);
   if (!reply) return std::nullopt;
   return Object(resource, std::move(*reply));
 }
@@ -130,20 +122,21 @@ inline std::optional<Object> Client::GetLive(const Resource& resource, const Key
 inline std::vector<Object> Client::ListLive(const Resource& resource,
                                             const LiveListOptions& options) const {
   constexpr int kPageSize = 500;
-  Json request = internal::Target(resource, {options.ns, ""}, "");
-  internal::SetUnlessEmpty(request, "labelSelector", options.label_selector);
-  internal::SetUnlessEmpty(request, "fieldSelector", options.field_selector);
-  request.Edit("limit") = kPageSize;
   const auto view = internal::WholeView(resource);
   std::vector<Object> objects;
-  while (true) {
-    Json page = link_.Call(DAVIT_OP_LIST, request);
+  std::string next_page;
+  do {
+    internal::ObjectText request = internal::Target(resource, options.ns, "", "");
+    request.AddUnlessEmpty("labelSelector", options.label_selector);
+    request.AddUnlessEmpty("fieldSelector", options.field_selector);
+    request.Add("limit", kPageSize).AddUnlessEmpty("continue", next_page);
+    Json page = link_.TryCall(DAVIT_OP_LIST, request.Close(), DAVIT_OK).value_or(Json());
     for (Json& item : page.Edit("items").EditItems()) {
       objects.emplace_back(view, internal::WithType(resource, std::move(item)));
     }
-    if (page["metadata"]["continue"].AsString().empty()) return objects;
-    request.Edit("continue") = page["metadata"]["continue"];
-  }
+    next_page = page["metadata"]["continue"].AsString();
+  } while (!next_page.empty());
+  return objects;
 }
 
 inline Object Client::Write(uint32_t operation, const Resource& resource,
@@ -207,8 +200,7 @@ inline Object Client::PatchIfUnchanged(const Object& object, Json patch,
 
 inline Object Client::SendPatch(const Resource& resource, const Key& key, const Json& patch,
                                 const PatchOptions& options) const {
-  internal::ObjectText request =
-      internal::WriteRequest(resource, key.ns, key.name, options.subresource);
+  internal::ObjectText request = internal::Target(resource, key.ns, key.name, options.subresource);
   request.Add("patch", patch);
   if (options.type != PatchType::kMerge) {
     request.AddText("type", options.type == PatchType::kJson ? "json" : "strategic");
@@ -223,14 +215,14 @@ inline bool Client::Delete(const Object& object, DeleteOptions options) const {
 
 inline bool Client::Delete(const Resource& resource, const Key& key,
                            const DeleteOptions& options) const {
-  Json request = internal::Target(resource, key, "");
-  internal::SetUnlessEmpty(request, "uid", options.uid);
-  internal::SetUnlessEmpty(request, "resourceVersion", options.resource_version);
-  internal::SetUnlessEmpty(request, "propagationPolicy", options.propagation_policy);
+  internal::ObjectText request = internal::Target(resource, key.ns, key.name, "");
+  request.AddUnlessEmpty("uid", options.uid);
+  request.AddUnlessEmpty("resourceVersion", options.resource_version);
+  request.AddUnlessEmpty("propagationPolicy", options.propagation_policy);
   if (options.grace_period_seconds) {
-    request.Edit("gracePeriodSeconds") = *options.grace_period_seconds;
+    request.Add("gracePeriodSeconds", *options.grace_period_seconds);
   }
-  return link_.TryCall(DAVIT_OP_DELETE, request.Dump(), DAVIT_NOT_FOUND).has_value();
+  return link_.TryCall(DAVIT_OP_DELETE, request.Close(), DAVIT_NOT_FOUND).has_value();
 }
 
 inline void Client::Enqueue(Controller controller, const Key& key, Duration after) const {
