@@ -112,6 +112,7 @@ class Informer {
   void Activate(Subscription& subscription);
   FieldSet WantedFields() const;
   bool Usable() const { return watch_tried_ && !problem_.blocking; }
+  void MakeRoom();
   void Remove(const ObjectPtr& last_known);
   void Publish(const Change& change);
   void LogChange(const Change& change) const;
@@ -124,6 +125,7 @@ class Informer {
 
   // The feeder's alone.
   Packer packer_;
+  size_t room_made_at_ = 0;  // The store's size then.
   bool woke_a_subscriber_ = false;
 
   alignas(base::kCacheLineBytes) mutable base::BriefMutex mutex_;
