@@ -51,6 +51,13 @@ std::vector<base::JsonView> ValuesAt(base::JsonView object, const FieldPath& pat
   return found;
 }
 
+bool DiffersAt(base::JsonView before, base::JsonView after, const std::vector<FieldPath>& paths) {
+  return std::ranges::any_of(paths, [&](const FieldPath& path) {
+    return !std::ranges::equal(ValuesAt(before, path), ValuesAt(after, path), {},
+                               &base::JsonView::text, &base::JsonView::text);
+  });
+}
+
 std::vector<std::string> ScalarsAt(base::JsonView object, const FieldPath& path) {
   std::vector<std::string> scalars;
   VisitValues(object, path, [&](base::JsonView value) {

@@ -14,6 +14,8 @@ using FieldPath = std::vector<std::string>;
 inline constexpr std::string_view kEachElement = "*";
 
 std::vector<base::JsonView> ValuesAt(base::JsonView object, const FieldPath& path);
+// Compares text, so another spelling or order of the same members counts as a difference.
+bool DiffersAt(base::JsonView before, base::JsonView after, const std::vector<FieldPath>& paths);
 // The strings, numbers and booleans at `path`, as text. An array at its end gives its elements.
 std::vector<std::string> ScalarsAt(base::JsonView object, const FieldPath& path);
 

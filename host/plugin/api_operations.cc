@@ -108,24 +108,39 @@ bool IsGone(JsonView object, const cache::Identity& identity, bool deleted) {
          metadata["deletionGracePeriodSeconds"].Int() == 0;
 }
 
-bool SkipsOwnCreates(const WatchSpec& watch) {
-  return std::ranges::any_of(watch.triggers, &TriggerSpec::skip_own_creates);
-}
+// What the add of an object that a reconcile has created does to that reconcile's key.
+enum class Echo {
+  kWakes,
+  kSkipped,  // But a handler or a second trigger may wake it after all.
+  kSilent,
+};
 
-// A create is skipped only once, so a second trigger may wake its key after all. Groups are not
-// compared, since two can serve the same objects.
-bool IsDeafToOwnCreates(const std::vector<std::unique_ptr<Watch>>& watches,
-                        const std::string& plural) {
+// Groups are not compared, since two can serve the same objects.
+Echo EchoOfCreate(const std::vector<std::unique_ptr<Watch>>& watches, const std::string& plural,
+                  JsonView sent, JsonView stored) {
   int skipping = 0;
+  bool others = false;
   for (const auto& watch : watches) {
     const WatchSpec& spec = watch->spec();
     if (spec.key.resource.plural != plural) continue;
-    if (spec.handler) return false;
+    others = others || spec.handler;
     for (const TriggerSpec& trigger : spec.triggers) {
-      if (!trigger.skip_own_creates || ++skipping > 1) return false;
+      if (trigger.skips == Skip::kNothing) {
+        others = true;
+      } else if (trigger.skips == Skip::kOwnCreates ||
+                 (spec.changes && !cache::DiffersAt(sent, stored, *spec.changes))) {
+        ++skipping;
+      } else {
+        return Echo::kWakes;
+      }
     }
   }
-  return true;
+  return others || skipping > 1 ? Echo::kSkipped : Echo::kSilent;
+}
+
+bool SkipsCreates(const WatchSpec& watch) {
+  return std::ranges::any_of(
+      watch.triggers, [](const TriggerSpec& trigger) { return trigger.skips != Skip::kNothing; });
 }
 
 }  // namespace
@@ -217,7 +232,10 @@ void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView repl
   const bool created = access.verb == "create" && access.subresource.empty();
   const std::string kind = reply["kind"].String();
   const cache::Identity identity = cache::Identity::Of(reply);
-  if (!identity.version.empty() && !(created && IsDeafToOwnCreates(watches_, access.resource))) {
+  const Echo echo =
+      created ? EchoOfCreate(watches_, access.resource, JsonView::Trusted(call.request.body), reply)
+              : Echo::kWakes;
+  if (!identity.version.empty() && echo != Echo::kSilent) {
     caller.written_versions.push_back(identity.version);
   }
 
@@ -229,7 +247,7 @@ void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView repl
     }
     const auto subscription = watch->subscription();
     if (!subscription) continue;
-    if (created && SkipsOwnCreates(watch->spec())) {
+    if (echo != Echo::kWakes && SkipsCreates(watch->spec())) {
       caller.created.push_back({identity.uid, identity.version});
     }
     const bool is_object =

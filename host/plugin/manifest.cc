@@ -70,8 +70,9 @@ TriggerSpec ReadTrigger(const Payload& entry, size_t controllers) {
                       .name_prefix = entry.Text("namePrefix"),
                       .owner_group = entry.Text("ownerGroup"),
                       .any_owner = entry.Flag("anyOwner"),
-                      .cluster_scoped = entry.Flag("clusterScoped"),
-                      .skip_own_creates = entry.Flag("skipOwnCreates")};
+                      .cluster_scoped = entry.Flag("clusterScoped")};
+  if (entry.Flag("skipOwnCreates")) trigger.skips = Skip::kOwnCreates;
+  if (entry.Flag("skipUnalteredCreates")) trigger.skips = Skip::kUnalteredCreates;
   if (trigger.map == Mapping::kConstant) trigger.key = entry.RequiredText("key");
   if (trigger.map == Mapping::kField) trigger.path = RequiredPath(entry);
   if (trigger.map == Mapping::kOwner) {
@@ -109,6 +110,9 @@ WatchSpec ReadWatch(const Payload& entry, size_t controllers) {
   RequireUniqueNames(entry, "indexes", watch.indexes);
   for (const Payload& trigger : entry.Objects("triggers")) {
     watch.triggers.push_back(ReadTrigger(trigger, controllers));
+    if (watch.triggers.back().skips == Skip::kUnalteredCreates && !watch.changes) {
+      trigger.Fail("skipUnalteredCreates", "needs the watch's changes, which say what to compare");
+    }
     if (!watch.triggers.back().path.empty()) declare(watch.triggers.back().path);
   }
   return watch;

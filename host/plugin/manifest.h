@@ -19,6 +19,9 @@ struct ControllerSpec {
 
 enum class Mapping { kSelf, kOwner, kConstant, kField, kTombstone };
 
+// Which adds of objects that a key's own run created need not wake that key.
+enum class Skip { kNothing, kUnalteredCreates, kOwnCreates };
+
 struct TriggerSpec {
   size_t controller = 0;
   Mapping map = Mapping::kSelf;
@@ -27,7 +30,7 @@ struct TriggerSpec {
   std::string owner_kind;
   bool any_owner = false;
   bool cluster_scoped = false;
-  bool skip_own_creates = false;
+  Skip skips = Skip::kNothing;
   std::string key;
   cache::FieldPath path;
 };

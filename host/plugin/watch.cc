@@ -46,17 +46,12 @@ bool Queue(Controller& controller, const TriggerSpec& trigger, const cache::Chan
     controller.Enqueue(key, queue::Priority::kLow);
     return true;
   }
-  if (trigger.skip_own_creates && change.type == ChangeType::kAdd &&
+  if (trigger.skips != Skip::kNothing && change.type == ChangeType::kAdd &&
       controller.AbsorbAdd(key, {std::string(object.uid()), std::string(object.version())})) {
     return false;
   }
   controller.EnqueueForChange(key, object.version());
   return true;
-}
-
-bool SameValues(const std::vector<base::JsonView>& a, const std::vector<base::JsonView>& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](base::JsonView x, base::JsonView y) { return x.text() == y.text(); });
 }
 
 std::string HeadOf(const kube::Resource& resource) {
@@ -147,11 +142,8 @@ bool Watch::Matters(const cache::Change& change) const {
   if (change.old->terminating() != change.object->terminating()) return true;
   std::string old_scratch;
   std::string new_scratch;
-  const base::JsonView before = change.old->Json(old_scratch);
-  const base::JsonView after = change.object->Json(new_scratch);
-  return std::any_of(spec_.changes->begin(), spec_.changes->end(), [&](const auto& path) {
-    return !SameValues(cache::ValuesAt(before, path), cache::ValuesAt(after, path));
-  });
+  return cache::DiffersAt(change.old->Json(old_scratch), change.object->Json(new_scratch),
+                          *spec_.changes);
 }
 
 bool Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const std::string& kind) {

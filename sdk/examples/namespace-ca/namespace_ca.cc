@@ -37,24 +37,24 @@ class NamespaceCa : public davit::Plugin {
     setup.Allow(davit::kConfigMaps, {"patch"}, {.names = {name_}});
     setup.AddController("namespace-ca", this, &NamespaceCa::Reconcile)
         .For(namespaces_)
-        .Watches(config_maps_,
-                 davit::ToField("metadata.namespace", davit::Scope::kCluster).SkipOwnCreates());
+        .Watches(
+            config_maps_,
+            davit::ToField("metadata.namespace", davit::Scope::kCluster).SkipUnalteredCreates());
   }
 
  private:
   void Reconcile(davit::Client& client, const davit::Request& request) const {
     const davit::Key key(request.key.name, name_);
-    std::optional<davit::Object> config_map = client.Get(config_maps_, key);
+    const std::optional<davit::Object> config_map = client.Get(config_maps_, key);
     if (config_map && IsRight(*config_map)) return;
 
     const std::optional<davit::Object> ns = client.Get(namespaces_, request.key);
     if (!ns || ns->terminating()) return;
-    if (!config_map) {
+    if (config_map) {
+      Repair(client, *config_map);
+    } else {
       client.Create(davit::kConfigMaps, NewObject(davit::kConfigMaps, key, {{"data", data_}}));
-      // Admission may have changed it, and its add will not bring us back.
-      config_map = client.Get(config_maps_, key);
     }
-    if (config_map && !IsRight(*config_map)) Repair(client, *config_map);
   }
 
   [[nodiscard]] bool IsRight(const davit::Object& config_map) const {

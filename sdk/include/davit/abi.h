@@ -149,7 +149,9 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 //           ["namePrefix"]: of the objects that count,
 //           ["skipOwnCreates"]: true if a key need not run for the add of an object that is just
 //               as a reconcile of that key made it with DAVIT_OP_CREATE. It is a hint: the key
-//               may run all the same}
+//               may run all the same,
+//           ["skipUnalteredCreates"]: true for the same, but only if the server stored the object
+//               as it was sent at each of the watch's "changes", which it must have}
 //     }
 //     where "map" is one of
 //       "self":      the object's key;

@@ -57,6 +57,13 @@ class Mapping {
     return narrowed;
   }
 
+  // The same, unless the server altered one of the watch's Changes on the object's way in.
+  [[nodiscard]] Mapping SkipUnalteredCreates() const {
+    Mapping narrowed = *this;
+    narrowed.trigger_.Edit("skipUnalteredCreates") = true;
+    return narrowed;
+  }
+
  private:
   friend class ControllerBuilder;
 

@@ -18,7 +18,8 @@ class AgreeableApi : public kube::Api {
   base::Result<net::Response> Send(const net::Request& /*request*/,
                                    const net::CallOptions& /*options*/) override {
     return net::Response{.status = 200,
-                         .body = R"({"metadata":{"name":"a","uid":"u","resourceVersion":"7"}})"};
+                         .body = R"({"metadata":{"name":"a","uid":"u","resourceVersion":"7"},)"
+                                 R"("spec":{"kept":1,"altered":2,"added":3}})"};
   }
   base::Result<net::Response> Stream(const net::Request& request, const net::CallOptions& options,
                                      net::BodySink& /*sink*/) override {
@@ -41,7 +42,9 @@ std::vector<std::string> VersionsThatMayEcho(std::uint32_t operation, const std:
   Caller caller{.mandate = &mandate};
   std::string reply;
   EXPECT_EQ(services.Invoke(caller, operation,
-                            R"({"version":"v1","resource":"pods","name":"a","object":{}})", reply),
+                            R"({"version":"v1","resource":"pods","name":"a",)"
+                            R"("object":{"spec":{"kept":1,"altered":1,"removed":1}}})",
+                            reply),
             DAVIT_OK)
       << reply;
   return caller.written_versions;
@@ -63,6 +66,18 @@ TEST(ApiOperationsTest, OnlyACreateThatCanWakeNothingIsKeptFromTheDamper) {
   EXPECT_THAT(VersionsThatMayEcho(DAVIT_OP_CREATE,
                                   R"("triggers":[{"controller":0,"map":"self"},)" + deaf + "]"),
               ElementsAre("7"));
+}
+
+TEST(ApiOperationsTest, ACreateIsUnalteredOnlyIfAllOfTheWatchsChangesAreAsTheyWereSent) {
+  const auto watch = [](const std::string& member) {
+    return R"("triggers":[{"controller":0,"map":"self","skipUnalteredCreates":true}],)"
+           R"("changes":[["spec","kept"],["spec",")" +
+           member + R"("]])";
+  };
+  EXPECT_THAT(VersionsThatMayEcho(DAVIT_OP_CREATE, watch("absent")), IsEmpty());
+  for (const char* member : {"altered", "added", "removed"}) {
+    EXPECT_THAT(VersionsThatMayEcho(DAVIT_OP_CREATE, watch(member)), ElementsAre("7")) << member;
+  }
 }
 
 TEST(PayloadTest, IsCheckedWhole) {

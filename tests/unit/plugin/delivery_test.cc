@@ -257,6 +257,9 @@ TEST(ManifestTest, AnErrorNamesTheMember) {
         {R"("permissions":[{"resource":"*","verbs":["get"]}])", "may not be a wildcard"},
         {R"("metrics":[{"name":"workqueue_depth","type":"gauge"}])", "like the host's own"},
         {R"("controllers":[{"name":"a"},{"name":"a"}])", "has the name a twice"},
+        {R"("controllers":[{"name":"a"}],"watches":[{"version":"v1","resource":"a",)"
+         R"("triggers":[{"controller":0,"map":"self","skipUnalteredCreates":true}]}])",
+         "watches[0].triggers[0].skipUnalteredCreates needs the watch's changes"},
         {R"("watches":[{"version":"v1","resource":"a","triggers":[{"controller":0}]}])",
          "watches[0].triggers[0].controller is 0"}}) {
     EXPECT_THAT(
