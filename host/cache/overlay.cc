@@ -16,15 +16,22 @@ bool Hides(const Overlay::Write& write, const ObjectPtr& stored) {
   return stored && !write.deleted_uid.empty() && stored->uid() == write.deleted_uid;
 }
 
-bool IsSettled(const Overlay::Write& write, const ObjectPtr& stored, std::string_view reached) {
-  return !write.version.empty() && !IsAhead(write, reached) && !Hides(write, stored);
+// Only a delete is worth the look-up.
+ObjectPtr HiddenBy(const Overlay::Write& write, std::string_view key, const Store& store) {
+  if (write.deleted_uid.empty()) return nullptr;
+  const ObjectPtr stored = store.Get(key);
+  return Hides(write, stored) ? stored : nullptr;
+}
+
+bool IsSettled(const Overlay::Write& write, std::string_view key, const Store& store,
+               std::string_view reached) {
+  return !write.version.empty() && !IsAhead(write, reached) && !HiddenBy(write, key, store);
 }
 
 }  // namespace
 
 void Overlay::Record(const std::string& key, Write write, const Store& store,
                      std::string_view reached) {
-  const ObjectPtr stored = store.Get(key);
   if (const auto found = writes_.find(key); found != writes_.end()) {
     // Replies to concurrent writes come in any order.
     const Write& earlier = found->second;
@@ -37,8 +44,10 @@ void Overlay::Record(const std::string& key, Write write, const Store& store,
       if (deletes_earlier) write.version = earlier.version;
     }
   }
-  if (write.version.empty() && Hides(write, stored)) write.version = stored->version();
-  if (IsSettled(write, stored, reached)) {
+  if (write.version.empty()) {
+    if (const ObjectPtr hidden = HiddenBy(write, key, store)) write.version = hidden->version();
+  }
+  if (IsSettled(write, key, store, reached)) {
     writes_.erase(key);
   } else {
     writes_.insert_or_assign(key, std::move(write));
@@ -68,7 +77,7 @@ void Overlay::Observe(const Change& change, const Store& store, std::string_view
   if (found == writes_.end()) return;
   const bool is_that_delete =
       change.type == ChangeType::kDelete && Hides(found->second, change.object);
-  if (is_that_delete || IsSettled(found->second, store.Get(found->first), reached)) {
+  if (is_that_delete || IsSettled(found->second, found->first, store, reached)) {
     writes_.erase(found);
   }
 }
@@ -80,7 +89,7 @@ void Overlay::ForgetBeforeList(std::uint64_t list_number) {
 void Overlay::Sweep(const Store& store, std::string_view reached, base::TimePoint now) {
   std::erase_if(writes_, [&](const auto& entry) {
     const auto& [key, write] = entry;
-    return IsSettled(write, store.Get(key), reached) || now - write.time > kLongestUnplaced;
+    return IsSettled(write, key, store, reached) || now - write.time > kLongestUnplaced;
   });
 }
 

@@ -82,6 +82,15 @@ TEST_F(FieldTest, PathsOfFiltersIndexesAndMappingsCountAsDeclared) {
   }
 }
 
+TEST_F(FieldTest, AMappingTellsTheHostWhichCreatesToSkip) {
+  setup_.AddController("c", [](Client&, const Request&) {})
+      .Watches(watch_, ToSelf().SkipOwnCreates())
+      .Watches(watch_, ToSelf().SkipUnalteredCreates());
+  EXPECT_EQ(watch_.spec().manifest["triggers"],
+            Json::Array({{{"controller", 0}, {"map", "self"}, {"skipOwnCreates", true}},
+                         {{"controller", 0}, {"map", "self"}, {"skipUnalteredCreates", true}}}));
+}
+
 TEST_F(FieldTest, AWholeObjectLacksOnlyManagedFields) {
   EXPECT_EQ(Pod().json(), Json::Parse(kPod));
   EXPECT_TRUE(Pod().At("metadata.annotations.any").IsNull());
