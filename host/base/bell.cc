@@ -16,7 +16,12 @@ Bell::Hold::Hold() {
 Bell::Hold::~Hold() {
   if (outermost_hold != this) return;
   outermost_hold = nullptr;
+  Release();
+}
+
+void Bell::Hold::Release() {
   for (const auto& bell : held_) sem_post(&bell->rings_);
+  held_.clear();
 }
 
 void Bell::Ring(std::shared_ptr<Bell> bell) {
@@ -28,6 +33,7 @@ void Bell::Ring(std::shared_ptr<Bell> bell) {
 }
 
 void Bell::Wait(std::optional<Duration> longest) {
+  if (outermost_hold != nullptr) outermost_hold->Release();
   if (!longest) {
     sem_wait(&rings_);
     return;

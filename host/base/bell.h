@@ -14,8 +14,9 @@ namespace davit::base {
 // holds no lock while it wakes, so the woken thread never blocks on its waker. Thread-safe.
 class Bell {
  public:
-  // While one exists, the bells that its thread rings stay silent, until the outermost ends. Make
-  // it before taking a lock that the woken threads will need.
+  // While one exists, the bells that its thread rings stay silent, until the outermost ends or
+  // the thread waits for a bell itself. Make it before taking a lock that the woken threads will
+  // need.
   class Hold {
    public:
     Hold();
@@ -25,6 +26,8 @@ class Bell {
 
    private:
     friend class Bell;
+    void Release();
+
     std::vector<std::shared_ptr<Bell>> held_;
   };
 

@@ -55,6 +55,7 @@ std::optional<Job> Controller::Worker::Take() {
 }
 
 std::optional<Job> Controller::Worker::FinishAndTake(const Job& job, const Outcome& outcome) {
+  const base::Bell::Hold hold;
   std::unique_lock<std::mutex> lock(controller_.mutex_);
   const base::TimePoint now = controller_.clock_.Now();
   controller_.End(job, outcome, now);

@@ -54,7 +54,8 @@ class Hooks {
                     const std::shared_ptr<const Mandate>& mandate = nullptr);
   // Settles the letter. True if the plugin asks for a replay of its watch.
   bool Change(Runner& runner, const Letter& letter);
-  // The caller must finish the job, unless there is no outcome: then Revoke has done so.
+  // The seat must have a mandate. The caller must finish the job, unless there is no outcome: then
+  // Revoke has done so.
   std::optional<Outcome> Reconcile(Seat& seat, size_t controller, const Job& job);
 
   // Cancels and reports each hook that has overrun its time, and kills its process if it has one.

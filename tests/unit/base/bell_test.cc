@@ -31,9 +31,17 @@ TEST(BellTest, AHeldRingComesWhenTheOutermostHoldEnds) {
       const Bell::Hold inner;
       Bell::Ring(bell);
     }
-    EXPECT_FALSE(EndsEarly(*bell, 10ms));
+    std::jthread([&] { EXPECT_FALSE(EndsEarly(*bell, 10ms)); }).join();
   }
   EXPECT_TRUE(EndsEarly(*bell, 1min));
+}
+
+TEST(BellTest, AThreadThatWaitsKeepsNobodyElseWaiting) {
+  const auto bell = std::make_shared<Bell>();
+  const Bell::Hold hold;
+  Bell::Ring(bell);
+  Bell().Wait(1ms);
+  std::jthread([&] { EXPECT_TRUE(EndsEarly(*bell, 1min)); }).join();
 }
 
 TEST(BellTest, AHoldDoesNotSilenceOtherThreads) {
