@@ -116,19 +116,23 @@ enum class Echo {
 };
 
 // Groups are not compared, since two can serve the same objects.
-Echo EchoOfCreate(const std::vector<std::unique_ptr<Watch>>& watches, const std::string& plural,
-                  JsonView sent, JsonView stored) {
+Echo EchoOfCreate(const std::vector<std::unique_ptr<Watch>>& watches,
+                  const kube::Resource& resource, JsonView sent, JsonView stored) {
   int skipping = 0;
   bool others = false;
   for (const auto& watch : watches) {
     const WatchSpec& spec = watch->spec();
-    if (spec.key.resource.plural != plural) continue;
+    if (spec.key.resource.plural != resource.plural) continue;
     others = others || spec.handler;
+    // In another version, the watch's paths may lead elsewhere.
+    const auto unaltered = [&] {
+      return spec.key.resource == resource && spec.changes &&
+             !cache::DiffersAt(sent, stored, *spec.changes);
+    };
     for (const TriggerSpec& trigger : spec.triggers) {
       if (trigger.skips == Skip::kNothing) {
         others = true;
-      } else if (trigger.skips == Skip::kOwnCreates ||
-                 (spec.changes && !cache::DiffersAt(sent, stored, *spec.changes))) {
+      } else if (trigger.skips == Skip::kOwnCreates || unaltered()) {
         ++skipping;
       } else {
         return Echo::kWakes;
@@ -233,7 +237,7 @@ void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView repl
   const std::string kind = reply["kind"].String();
   const cache::Identity identity = cache::Identity::Of(reply);
   const Echo echo =
-      created ? EchoOfCreate(watches_, access.resource, JsonView::Trusted(call.request.body), reply)
+      created ? EchoOfCreate(watches_, call.resource, JsonView::Trusted(call.request.body), reply)
               : Echo::kWakes;
   if (!identity.version.empty() && echo != Echo::kSilent) {
     caller.written_versions.push_back(identity.version);

@@ -75,6 +75,9 @@ TEST(ApiOperationsTest, ACreateIsUnalteredOnlyIfAllOfTheWatchsChangesAreAsTheyWe
            member + R"("]])";
   };
   EXPECT_THAT(VersionsThatMayEcho(DAVIT_OP_CREATE, watch("absent")), IsEmpty());
+  const std::string other_version = R"("handler":false},{"version":"v2","resource":"pods",)";
+  EXPECT_THAT(VersionsThatMayEcho(DAVIT_OP_CREATE, other_version + watch("absent")),
+              ElementsAre("7"));
   for (const char* member : {"altered", "added", "removed"}) {
     EXPECT_THAT(VersionsThatMayEcho(DAVIT_OP_CREATE, watch(member)), ElementsAre("7")) << member;
   }
