@@ -29,6 +29,17 @@ void Merge(prometheus::MetricFamily& into, std::vector<prometheus::ClientMetric>
 
 }  // namespace
 
+MetricSet::Updater::Updater(MetricSet& set, std::function<void()> update)
+    : set_(set), update_(std::move(update)) {
+  const std::lock_guard lock(set_.updates_mutex_);
+  set_.updates_.push_back(&update_);
+}
+
+MetricSet::Updater::~Updater() {
+  const std::lock_guard lock(set_.updates_mutex_);
+  std::erase(set_.updates_, &update_);
+}
+
 MetricSet::MetricSet(MetricLabels common)
     : common_(std::move(common)), registry_(std::make_unique<prometheus::Registry>()) {}
 
@@ -74,7 +85,11 @@ void MetricSet::Remove(const std::string& name, prometheus::Histogram& series) {
   prometheus::BuildHistogram().Name(name).Register(*registry_).Remove(&series);
 }
 
-std::vector<prometheus::MetricFamily> MetricSet::Collect() const { return registry_->Collect(); }
+std::vector<prometheus::MetricFamily> MetricSet::Collect() const {
+  const std::lock_guard lock(updates_mutex_);
+  for (const auto* const update : updates_) (*update)();
+  return registry_->Collect();
+}
 
 std::string RenderMetrics(const std::vector<std::shared_ptr<const MetricSet>>& sets) {
   std::map<std::string, prometheus::MetricFamily> by_name;

@@ -121,16 +121,7 @@ void Subscription::RecordWrite(base::JsonView object, const Identity& identity) 
   const std::lock_guard lock(informer_->mutex_);
   Overlay::Write write{.version = identity.version};
   if (selected && !kube::VersionReached(informer_->version_, identity.version)) {
-    // With all that the store has or will have, so that a successor can take the write over.
-    const auto& stored = informer_->stored_;
-    const auto& wanted = informer_->wanted_;
-    const bool enough = stored == wanted || (stored && stored->fields().Covers(wanted->fields()));
-    const Projection& projection = enough ? *stored : *wanted;
-    std::string projected;
-    constexpr size_t kUsualBytes = 1000;
-    projected.reserve(kUsualBytes);
-    projection.Apply(object, projected);
-    write.object = std::make_shared<Object>(identity, Packed{projected}, projection.shape());
+    write.object = Keep(object, identity);
   }
   Record(identity.key, std::move(write));
 }
@@ -156,6 +147,22 @@ void Subscription::InheritWrites(const Subscription& predecessor) {
   if (predecessor.informer_ != informer_) return;
   const std::lock_guard lock(informer_->mutex_);
   overlay_ = predecessor.overlay_;
+}
+
+ObjectPtr Subscription::Keep(base::JsonView object, const Identity& identity) const {
+  // Few writes are read back before the watch delivers them, so a small one is cut only then.
+  constexpr size_t kLargestUncut = 4096;
+  if (object.text().size() <= kLargestUncut) {
+    return std::make_shared<Object>(identity, Packed{object.text()});
+  }
+  // With all that the store has or will have, so that a successor can take the write over.
+  const auto& stored = informer_->stored_;
+  const auto& wanted = informer_->wanted_;
+  const bool enough = stored == wanted || (stored && stored->fields().Covers(wanted->fields()));
+  const Projection& projection = enough ? *stored : *wanted;
+  std::string projected;
+  projection.Apply(object, projected);
+  return std::make_shared<Object>(identity, Packed{projected}, projection.shape());
 }
 
 void Subscription::Record(const std::string& key, Overlay::Write write) {

@@ -93,6 +93,7 @@ class Subscription {
 
   bool Allows(View view) const;
   ObjectPtr Find(std::string_view key, View view) const;
+  ObjectPtr Keep(base::JsonView object, const Identity& identity) const;
   void Record(const std::string& key, Overlay::Write write);
   std::vector<Overlay::Difference> Differences(View view) const;
   bool Tell(const Change& change);

@@ -2,8 +2,31 @@
 
 namespace davit::kube {
 
-void RequestMetrics::Count(const std::string& method, int status) {
+RequestMetrics::RequestMetrics(std::shared_ptr<base::MetricSet> set, std::string host)
+    : set_(std::move(set)), host_(std::move(host)), updater_(*set_, [this] { Publish(); }) {}
+
+void RequestMetrics::Note(Sample sample) {
+  constexpr size_t kMostUnpublished = 64;
+  std::unique_lock lock(mutex_);
+  unpublished_.push_back(std::move(sample));
+  if (unpublished_.size() < kMostUnpublished) return;
+  lock.unlock();
+  Publish();
+}
+
+void RequestMetrics::Publish() {
   const std::scoped_lock lock(mutex_);
+  for (const auto& [method, value] : unpublished_) {
+    if (const int* const status = std::get_if<int>(&value)) {
+      CounterOf(method, *status).Increment();
+    } else if (const auto* const duration = std::get_if<base::Duration>(&value)) {
+      HistogramOf(method).Observe(base::Seconds(*duration));
+    }
+  }
+  unpublished_.clear();
+}
+
+prometheus::Counter& RequestMetrics::CounterOf(const std::string& method, int status) {
   prometheus::Counter*& counter = counters_[{method, status}];
   if (counter == nullptr) {
     counter = &set_->Counter("rest_client_requests_total",
@@ -12,11 +35,10 @@ void RequestMetrics::Count(const std::string& method, int status) {
                               {"method", method},
                               {"host", host_}});
   }
-  counter->Increment();
+  return *counter;
 }
 
-void RequestMetrics::Observe(const std::string& method, base::Duration duration) {
-  const std::scoped_lock lock(mutex_);
+prometheus::Histogram& RequestMetrics::HistogramOf(const std::string& method) {
   prometheus::Histogram*& histogram = durations_[method];
   if (histogram == nullptr) {
     histogram =
@@ -25,7 +47,7 @@ void RequestMetrics::Observe(const std::string& method, base::Duration duration)
                          {0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60},
                          {{"verb", method}, {"host", host_}});
   }
-  histogram->Observe(base::Seconds(duration));
+  return *histogram;
 }
 
 }  // namespace davit::kube

@@ -26,6 +26,20 @@ davit_status StatusOf(base::ErrorKind kind) {
   }
 }
 
+// Stops when either of two does.
+class EitherStop {
+ public:
+  EitherStop(const std::stop_token& first, const std::stop_token& second)
+      : from_first_(first, source_), from_second_(second, source_) {}
+
+  std::stop_token token() const { return source_.get_token(); }
+
+ private:
+  std::stop_source source_;
+  StopRelay from_first_;
+  StopRelay from_second_;
+};
+
 }  // namespace
 
 base::LogFields Caller::Fields(base::LogFields more) const {
@@ -99,13 +113,13 @@ net::Response Gate::CallWeb(const Caller& caller, const std::string& url, net::R
 
 net::Response Gate::Pass(const Caller& caller, bool writes, base::Duration timeout,
                          const Send& send) {
-  const std::stop_source cancel;
-  const StopRelay from_caller(caller.cancel, cancel);
-  const StopRelay from_mandate(writes ? caller.mandate->ended() : std::stop_token(), cancel);
+  std::optional<EitherStop> own;
+  if (writes && caller.hook == 0) own.emplace(caller.cancel, caller.mandate->ended());
   // The caller's deadline is left to its watchdog: as a time-out it would look like a dead link.
-  auto response = send({.timeout = timeout, .cancel = cancel.get_token(), .may_send = [&] {
-                          return !IsCancelled(caller) && (!writes || caller.mandate->MayWrite());
-                        }});
+  auto response =
+      send({.timeout = timeout, .cancel = own ? own->token() : caller.cancel, .may_send = [&] {
+              return !IsCancelled(caller) && (!writes || caller.mandate->MayWrite());
+            }});
   if (response) return std::move(*response);
   if (writes && response.error().kind == base::ErrorKind::kWithheld) RequireMandate(caller);
   throw Refusal(StatusOf(response.error().kind), response.error().message);

@@ -56,7 +56,7 @@ struct Caller {
   std::string_view key;
   const cache::Change* change = nullptr;  // In DAVIT_HOOK_CHANGE.
   const Mandate* mandate = nullptr;       // Null where it may not write.
-  std::stop_token cancel;
+  std::stop_token cancel;                 // In a hook, the end of the mandate stops it too.
   base::TimePoint deadline = base::TimePoint::max();
   std::vector<std::string> written_versions;  // Those whose events may wake the plugin.
   std::vector<queue::Revision> created;

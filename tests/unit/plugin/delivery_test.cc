@@ -118,6 +118,26 @@ TEST_F(DeliveryTest, OnlyTheAddOfWhatAKeyItselfCreatedIsSkipped) {
   EXPECT_THAT(RunKeys(), ElementsAre("n2"));
 }
 
+TEST_F(DeliveryTest, AnOwnWriteOfAnySizeReadsAsItWillWhenTheWatchDeliversIt) {
+  Declare(R"("changes":[["spec","nodeName"]])");
+  const Watch& watch = *services().watches[0];
+  for (const size_t filler : {10, 10'000}) {
+    const std::string name = std::to_string(filler);
+    const std::string pod = fmt::format(
+        R"({{"kind":"Pod","metadata":{{"name":"{0}","resourceVersion":"{0}","managedFields":[]}},)"
+        R"("spec":{{"nodeName":"n1","undeclared":"{1}"}}}})",
+        name, std::string(filler, 'x'));
+    const auto json = base::JsonView::Trusted(pod);
+    watch.subscription()->RecordWrite(json, cache::Identity::Of(json));
+    const cache::ObjectPtr written = watch.subscription()->Get(name, cache::View::kOwnWrites);
+    ASSERT_NE(written, nullptr);
+    EXPECT_LT(written->bytes(), 1000);
+    cache_.Put(pod);
+    EXPECT_EQ(watch.Render(*written, "Pod"),
+              watch.Render(*watch.subscription()->Get(name, cache::View::kStored), "Pod"));
+  }
+}
+
 TEST_F(DeliveryTest, TheInformerLearnsWhetherAChangeGaveThePluginWork) {
   cache_.subscription.Mute();
   const auto wakes = [&](const std::string& pod) {
