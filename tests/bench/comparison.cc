@@ -104,11 +104,16 @@ void CompareUpdates(ControlPlane& cluster, int pods, int rounds, Figures& figure
   figures.NoteUnbatched("CPU for a Pod update", {unbatched, update.kcm});
 }
 
-void MeasureSharing(ControlPlane& cluster, Figures& figures) {
+void MeasureSharing(ControlPlane& cluster, int rounds, Figures& figures) {
+  const testing::TempDir folder;
   const auto run = [&](size_t count) {
     std::vector<Json> plugins;
     for (size_t i = 0; i < count; ++i) {
-      plugins.push_back(Example("pod-census", Json::Object(), fmt::format("census-{}", i)));
+      const std::string name = fmt::format("census-{}", i);
+      Json& plugin = plugins.emplace_back(Example("pod-census", Json::Object(), name));
+      // Files with the same bytes would be loaded only once.
+      plugin.Set("path",
+                 folder.Write(name + ".so", testing::ReadFile(plugin["path"].AsString()) + name));
     }
     const Host host = StartHost(Unelected(plugins), cluster.kubeconfig());
     AwaitWorkers(*host, count);
@@ -116,12 +121,16 @@ void MeasureSharing(ControlPlane& cluster, Figures& figures) {
     const double rss = RssMib(*host);
     return std::pair(rss, host->Metric("rest_client_requests_total"));
   };
-  const auto [rss_of_one, requests_of_one] = run(1);
-  const auto [rss_of_ten, requests_of_ten] = run(10);
-  figures.Limit("RSS that each of nine more plugins on the Pod watch adds", "MiB",
-                {(rss_of_ten - rss_of_one) / 9}, 1);
-  figures.Limit("Requests to the API server that those nine add", "",
-                {requests_of_ten - requests_of_one}, 1);
+  Samples rss;
+  Samples requests;
+  for (int round = 0; round < rounds; ++round) {
+    const auto [rss_of_one, requests_of_one] = run(1);
+    const auto [rss_of_ten, requests_of_ten] = run(10);
+    rss.push_back((rss_of_ten - rss_of_one) / 9);
+    requests.push_back(requests_of_ten - requests_of_one);
+  }
+  figures.Limit("RSS that each of nine more plugins on the Pod watch adds", "MiB", rss, 1);
+  figures.Limit("Requests to the API server that those nine add", "", requests, 1);
 }
 
 double KcmHandover(ControlPlane& cluster, const Plan& plan, int round) {
@@ -167,7 +176,7 @@ void MeasurePods(const Plan& plan, Figures& figures) {
   }
   CompareStarts(cluster, pods, plan.Rounds(5), figures);
   CompareUpdates(cluster, pods, plan.Rounds(3), figures);
-  MeasureSharing(cluster, figures);
+  MeasureSharing(cluster, plan.Rounds(3), figures);
 }
 
 void MeasureEmptyCluster(const Plan& plan, Figures& figures) {
