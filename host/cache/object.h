@@ -31,7 +31,8 @@ struct Identity {
 // Stands for the set of fields that an object was cut to. Equal sets have equal shapes.
 enum class Shape : std::uint16_t { kUnknown };
 
-// One state of one object, cut to a cache's fields. Immutable.
+// One state of one object. Immutable. It may have more than a reader's fields, since caches are
+// shared and a subscriber's own write may be kept uncut.
 class Object {
  public:
   Object(const Identity& identity, Packed packed, Shape shape = Shape::kUnknown);

@@ -151,8 +151,9 @@ void Subscription::InheritWrites(const Subscription& predecessor) {
 
 ObjectPtr Subscription::Keep(base::JsonView object, const Identity& identity) const {
   // Few writes are read back before the watch delivers them, so a small one is cut only then.
+  // But every look-up in an index reads them all.
   constexpr size_t kLargestUncut = 4096;
-  if (object.text().size() <= kLargestUncut) {
+  if (object.text().size() <= kLargestUncut && request_.indexes.empty()) {
     return std::make_shared<Object>(identity, Packed{object.text()});
   }
   // With all that the store has or will have, so that a successor can take the write over.

@@ -115,7 +115,8 @@ enum class Echo {
   kSilent,
 };
 
-// Groups are not compared, since two can serve the same objects.
+// A watch of the same plural in another group counts too, since two groups can serve the same
+// objects. If they do not, the key at worst runs once more.
 Echo EchoOfCreate(const std::vector<std::unique_ptr<Watch>>& watches,
                   const kube::Resource& resource, JsonView sent, JsonView stored) {
   int skipping = 0;
@@ -124,7 +125,7 @@ Echo EchoOfCreate(const std::vector<std::unique_ptr<Watch>>& watches,
     const WatchSpec& spec = watch->spec();
     if (spec.key.resource.plural != resource.plural) continue;
     others = others || spec.handler;
-    // In another version, the watch's paths may lead elsewhere.
+    // In another group or version, the watch's paths may lead elsewhere.
     const auto unaltered = [&] {
       return spec.key.resource == resource && spec.changes &&
              !cache::DiffersAt(sent, stored, *spec.changes);

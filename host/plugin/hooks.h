@@ -20,8 +20,8 @@ class Hooks {
   struct Running;
 
  public:
-  // Where one thread runs hooks, one after another. A worker keeps its seat, so that a reconcile
-  // writes to no memory that other workers use.
+  // Where one thread runs hooks, one after another. A worker keeps its seat, so that listing a
+  // hook takes no lock that other workers use.
   class Seat {
    public:
     // `hooks` and `runner` must outlive it. Without a mandate, its hooks may not write.

@@ -10,23 +10,40 @@ namespace {
 using namespace std::chrono_literals;
 using Kind = Outcome::Kind;
 
-// Each of its hooks does `meanwhile`, and then ends as the host's answer to "am I cancelled?".
-struct AskingRunner : Runner {
-  HookResult Call(const HookRequest& /*request*/, OperationSink& operations) override {
-    meanwhile();
-    std::string reply;
-    return {operations.Invoke(DAVIT_OP_CHECK_CANCELLED, "", reply)};
+// Each call does `in_flight`, and fails if that cancels it.
+struct SlowApi : kube::Api {
+  base::Result<net::Response> Send(const net::Request& /*request*/,
+                                   const net::CallOptions& options) override {
+    in_flight();
+    if (options.cancel.stop_requested()) return base::Error{base::ErrorKind::kCancelled, "ended"};
+    return net::Response{.status = 200, .body = "{}"};
+  }
+  base::Result<net::Response> Stream(const net::Request& request, const net::CallOptions& options,
+                                     net::BodySink& /*sink*/) override {
+    return Send(request, options);
   }
 
-  std::function<void()> meanwhile;
+  std::function<void()> in_flight;
+};
+
+// Each of its hooks makes one write, and ends as that does.
+struct WritingRunner : Runner {
+  HookResult Call(const HookRequest& /*request*/, OperationSink& operations) override {
+    ++calls;
+    std::string reply;
+    return {operations.Invoke(DAVIT_OP_CREATE, R"({"version":"v1","resource":"pods","object":{}})",
+                              reply)};
+  }
+
+  int calls = 0;
 };
 
 class HooksTest : public ::testing::Test {
  protected:
   Controller& controller() const { return *services_.heritage.controllers[0]; }
 
-  std::optional<Kind> Reconcile(std::function<void()> meanwhile = [] {}) {
-    runner_.meanwhile = std::move(meanwhile);
+  std::optional<Kind> Reconcile(std::function<void()> during_its_write = [] {}) {
+    api_->in_flight = std::move(during_its_write);
     controller().Enqueue("a", queue::Priority::kHigh);
     const Job job = controller().TryTake().value();
     const std::optional<Outcome> outcome = hooks_.Reconcile(seat_, 0, job);
@@ -41,13 +58,15 @@ class HooksTest : public ::testing::Test {
   }
 
   test::FakeClock clock_;
+  const std::shared_ptr<SlowApi> api_ = std::make_shared<SlowApi>();
   Services services_{{.name = "p", .reconcile_timeout = 1min},
-                     *ParseManifest(R"({"name":"p","version":"1","controllers":[{"name":"c"}]})"),
-                     {std::make_shared<Telemetry>("p", clock_)},
+                     *ParseManifest(R"({"name":"p","version":"1","controllers":[{"name":"c"}],)"
+                                    R"("permissions":[{"resource":"pods","verbs":["create"]}]})"),
+                     {std::make_shared<Telemetry>("p", clock_), api_},
                      clock_};
   const std::shared_ptr<Mandate> mandate_ =
       std::make_shared<Mandate>(std::make_shared<election::Term>(clock_, base::TimePoint::max()));
-  AskingRunner runner_;
+  WritingRunner runner_;
   Hooks hooks_{services_};
   Hooks::Seat seat_{hooks_, runner_, mandate_};
 };
@@ -57,6 +76,10 @@ TEST_F(HooksTest, AnOverrunCancelsOnlyItsOwnReconcile) {
   EXPECT_EQ(Reconcile(), Kind::kDone);
   Overrun();
   EXPECT_EQ(Reconcile(), Kind::kDone);
+}
+
+TEST_F(HooksTest, TheEndOfTheMandateCancelsAWriteInFlight) {
+  EXPECT_EQ(Reconcile([&] { mandate_->End(); }), Kind::kInterrupted);
 }
 
 TEST_F(HooksTest, TheEndOfTheMandateCancelsThisReconcileAndTheNextEvenAfterAnOverrun) {
@@ -72,7 +95,8 @@ TEST_F(HooksTest, RevokingGivesTheKeyBackOnceAndStartsNothingMore) {
   };
   EXPECT_EQ(Reconcile(revoke_twice), std::nullopt);
   EXPECT_EQ(controller().status().queue.high_depth, 1);
-  EXPECT_NE(Reconcile([] { ADD_FAILURE() << "the plugin was called"; }), Kind::kDone);
+  EXPECT_NE(Reconcile(), Kind::kDone);
+  EXPECT_EQ(runner_.calls, 1);
 }
 
 }  // namespace
