@@ -127,7 +127,7 @@ void CompareOneByOne(const Plan& plan, Figures& figures) {
   Record unbatched;
   // Many turns, since on a shared machine one may cost twice as much as the next. They are spread
   // over clusters, so that the last meets no more Namespaces than the third.
-  for (int cluster = 0; cluster < plan.Rounds(5); ++cluster) {
+  for (int cluster = 0; cluster < plan.Rounds(15); ++cluster) {
     Race race(Race::Pace::kOneByOne, plan.Scaled(300));
     for (int round = 0; round < plan.Rounds(3); ++round) {
       race.Turn(race.Kcm(), kcm);
