@@ -8,7 +8,7 @@ option(DAVIT_WERROR "Treat compiler warnings as errors" OFF)
 set(DAVIT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(cmake/BuildSettings.cmake)
-include(cmake/HostLayout.cmake)
+include(cmake/LinkTimeOptimization.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(host)

@@ -1,11 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(davit ${sources})
 target_link_libraries(davit PRIVATE davit_manager CLI11::CLI11)
-if(DAVIT_SANITIZE)
-  target_compile_definitions(davit PRIVATE DAVIT_SANITIZED)
-endif()
 target_link_options(davit PRIVATE ${DAVIT_HOST_LINK_OPTIONS})
-davit_place_together(davit ${CMAKE_CURRENT_SOURCE_DIR}/busy_functions.txt)
 set_target_properties(davit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DAVIT_BIN_DIR})
 install(TARGETS davit RUNTIME DESTINATION bin)
 
