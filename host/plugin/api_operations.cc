@@ -100,54 +100,6 @@ bool IsPassedOn(std::string_view subresource) {
          subresource == "portforward";
 }
 
-// The server answers the write that finishes a deletion with the object, as if it were still there.
-bool IsGone(JsonView object, const cache::Identity& identity, bool deleted) {
-  if (!identity.terminating) return deleted;
-  const JsonView metadata = object["metadata"];
-  return metadata["finalizers"].Elements().empty() &&
-         metadata["deletionGracePeriodSeconds"].Int() == 0;
-}
-
-// What the add of an object that a reconcile has created does to that reconcile's key.
-enum class Echo {
-  kWakes,
-  kSkipped,  // But a handler or a second trigger may wake it after all.
-  kSilent,
-};
-
-// A watch of the same plural in another group counts too, since two groups can serve the same
-// objects. If they do not, the key at worst runs once more.
-Echo EchoOfCreate(const std::vector<std::unique_ptr<Watch>>& watches,
-                  const kube::Resource& resource, JsonView sent, JsonView stored) {
-  int skipping = 0;
-  bool others = false;
-  for (const auto& watch : watches) {
-    const WatchSpec& spec = watch->spec();
-    if (spec.key.resource.plural != resource.plural) continue;
-    others = others || spec.handler;
-    // In another group or version, the watch's paths may lead elsewhere.
-    const auto unaltered = [&] {
-      return spec.key.resource == resource && spec.changes &&
-             !cache::DiffersAt(sent, stored, *spec.changes);
-    };
-    for (const TriggerSpec& trigger : spec.triggers) {
-      if (trigger.skips == Skip::kNothing) {
-        others = true;
-      } else if (trigger.skips == Skip::kOwnCreates || unaltered()) {
-        ++skipping;
-      } else {
-        return Echo::kWakes;
-      }
-    }
-  }
-  return others || skipping > 1 ? Echo::kSkipped : Echo::kSilent;
-}
-
-bool SkipsCreates(const WatchSpec& watch) {
-  return std::ranges::any_of(
-      watch.triggers, [](const TriggerSpec& trigger) { return trigger.skips != Skip::kNothing; });
-}
-
 }  // namespace
 
 davit_status ApiOperations::Invoke(Caller& caller, std::uint32_t operation, const Payload& request,
@@ -168,7 +120,7 @@ davit_status ApiOperations::Invoke(Caller& caller, std::uint32_t operation, cons
   }
   const auto body = JsonView::Parse(response.body);
   if (body && body->is_object()) {
-    if (writes && !gate_.dry_run()) ShowToCaches(caller, call, *body);
+    if (writes && !gate_.dry_run()) own_writes_.Record(caller, call.resource, call.access, *body);
     reply = std::move(response.body);
   } else if (call.access.subresource.empty()) {
     throw Refusal(body || body.error().kind != base::ErrorKind::kTooLarge ? DAVIT_UNAVAILABLE
@@ -229,56 +181,6 @@ ApiOperations::Call ApiOperations::Prepare(std::uint32_t operation, const Payloa
   }
   call.request.target = std::move(target).str();
   return call;
-}
-
-void ApiOperations::ShowToCaches(Caller& caller, const Call& call, JsonView reply) const {
-  const Access& access = call.access;
-  const bool deleted = access.verb == "delete" && access.subresource.empty();
-  const bool created = access.verb == "create" && access.subresource.empty();
-  const std::string kind = reply["kind"].String();
-  const cache::Identity identity = cache::Identity::Of(reply);
-  const Echo echo =
-      created ? EchoOfCreate(watches_, call.resource, JsonView::Trusted(call.request.body), reply)
-              : Echo::kWakes;
-  if (!identity.version.empty() && echo != Echo::kSilent) {
-    caller.written_versions.push_back(identity.version);
-  }
-
-  for (const auto& watch : watches_) {
-    const cache::WatchKey& watched = watch->spec().key;
-    if (watched.resource.plural != access.resource || watched.resource.group != access.group ||
-        (!watched.name_space.empty() && watched.name_space != access.name_space)) {
-      continue;
-    }
-    const auto subscription = watch->subscription();
-    if (!subscription) continue;
-    if (echo != Echo::kWakes && SkipsCreates(watch->spec())) {
-      caller.created.push_back({identity.uid, identity.version});
-    }
-    const bool is_object =
-        access.subresource.empty() ? kind != "Status" : kind == subscription->kind();
-    if (deleted && !is_object) {
-      subscription->RecordDelete(cache::MakeKey(access.name_space, access.name),
-                                 reply["details"]["uid"].String(), "");
-    } else if (is_object && IsGone(reply, identity, deleted)) {
-      subscription->RecordDelete(identity.key, identity.uid, identity.version);
-    } else if (is_object && watched.resource == call.resource) {
-      subscription->RecordWrite(reply, identity);
-    } else if (!identity.version.empty() &&
-               ((is_object && watched.labels.Matches(reply) && watched.fields.Matches(reply)) ||
-                subscription->Get(identity.key, cache::View::kOwnWrites))) {
-      AwaitVersion(caller, *subscription, identity.version);
-    }
-  }
-}
-
-// A Scale, or the object in another version, cannot stand in for the cached object.
-void ApiOperations::AwaitVersion(const Caller& caller, const cache::Subscription& subscription,
-                                 const std::string& version) const {
-  const base::TimePoint deadline = clock_.Now() + 45s;  // A dead watch is replaced sooner.
-  while (!subscription.HasReached(version) && clock_.Now() < deadline &&
-         clock_.SleepFor(5ms, caller.cancel)) {
-  }
 }
 
 }  // namespace davit::plugin

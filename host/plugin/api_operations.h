@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "host/plugin/gate.h"
-#include "host/plugin/watch.h"
+#include "host/plugin/own_writes.h"
 
 namespace davit::plugin {
 
@@ -16,9 +16,8 @@ class ApiOperations {
   ApiOperations(Gate& gate, const std::vector<std::unique_ptr<Watch>>& watches,
                 Telemetry& telemetry, const base::Clock& clock)
       : gate_(gate),
-        watches_(watches),
+        own_writes_(watches, clock),
         telemetry_(telemetry),
-        clock_(clock),
         field_manager_("davit/" + telemetry.name) {}
 
   davit_status Invoke(Caller& caller, std::uint32_t operation, const Payload& request,
@@ -28,14 +27,11 @@ class ApiOperations {
   struct Call;
 
   Call Prepare(std::uint32_t operation, const Payload& request) const;
-  void ShowToCaches(Caller& caller, const Call& call, base::JsonView reply) const;
-  void AwaitVersion(const Caller& caller, const cache::Subscription& subscription,
-                    const std::string& version) const;
+
 
   Gate& gate_;
-  const std::vector<std::unique_ptr<Watch>>& watches_;
+  const OwnWrites own_writes_;
   Telemetry& telemetry_;
-  const base::Clock& clock_;
   const std::string field_manager_;
 };
 

@@ -97,10 +97,6 @@ bool Controller::EnqueueForChange(const std::string& key, std::string_view versi
   return !wake || Wake(key, *wake, clock_.Now());
 }
 
-bool Controller::AbsorbAdd(const std::string& key, queue::Revision added) {
-  const std::lock_guard lock(mutex_);
-  return !own_creates_.OnAdd(key, std::move(added), queue_.IsRunning(key));
-}
 
 void Controller::Bury(std::string_view uid, Tombstone tombstone) {
   const std::string key = '\0' + std::string(uid) + tombstone.key;
@@ -169,7 +165,6 @@ void Controller::Tidy() {
   const std::lock_guard lock(mutex_);
   const base::TimePoint long_ago = clock_.Now() - 2min;
   damper_.ForgetIdleSince(long_ago);
-  own_creates_.ForgetBefore(long_ago);
 }
 
 ControllerStatus Controller::status() const {
@@ -245,7 +240,7 @@ void Controller::End(const Job& job, const Outcome& outcome, base::TimePoint now
   const queue::Sequel sequel = SequelOf(job, outcome);
   tally_.Note(job, outcome, now);
   if (!job.tombstone) {
-    if (const auto wake = EndRun(job.item.key, outcome, now)) Wake(job.item.key, *wake, now);
+    if (const auto wake = damper_.Finish(job.item.key, outcome.written_versions, now)) Wake(job.item.key, *wake, now);
   } else if (!sequel.retry && !sequel.again) {
     tombstones_.erase(job.item.key);
   }
@@ -267,17 +262,6 @@ bool Controller::Add(const std::string& key, Priority priority, base::Duration d
   return false;
 }
 
-// Says when the key must run again for changes that waited for this run's end.
-std::optional<queue::EchoDamper::Wake> Controller::EndRun(const std::string& key,
-                                                          const Outcome& outcome,
-                                                          base::TimePoint now) {
-  std::optional<queue::EchoDamper::Wake> for_add;
-  for (const queue::Revision& added : own_creates_.Finish(key, outcome.created, now)) {
-    if (const auto wake = damper_.OnChange(key, added.version)) for_add = wake;
-  }
-  const auto for_echo = damper_.Finish(key, outcome.written_versions, now);
-  return for_add ? for_add : for_echo;
-}
 
 bool Controller::Wake(const std::string& key, const queue::EchoDamper::Wake& wake,
                       base::TimePoint now) {

@@ -15,7 +15,6 @@
 #include "host/plugin/reconcile_tally.h"
 #include "host/plugin/telemetry.h"
 #include "host/queue/echo_damper.h"
-#include "host/queue/own_creates.h"
 #include "host/queue/work_queue.h"
 
 namespace davit::plugin {
@@ -70,9 +69,6 @@ class Controller {
   bool Enqueue(const std::string& key, queue::Priority priority, base::Duration delay = {});
   // For a change to the resource version `version`, which may be the key's own doing.
   bool EnqueueForChange(const std::string& key, std::string_view version);
-  // True if the caller must not queue the key for this add: a run of the key created that very
-  // state, or one is running, whose end will tell.
-  bool AbsorbAdd(const std::string& key, queue::Revision added);
   void Bury(std::string_view uid, Tombstone tombstone);
 
   // Each job is owed one Finish.
@@ -104,8 +100,6 @@ class Controller {
   void End(const Job& job, const Outcome& outcome, base::TimePoint now);
   bool Add(const std::string& key, queue::Priority priority, base::Duration delay,
            base::TimePoint now);
-  std::optional<queue::EchoDamper::Wake> EndRun(const std::string& key, const Outcome& outcome,
-                                                base::TimePoint now);
   bool Wake(const std::string& key, const queue::EchoDamper::Wake& wake, base::TimePoint now);
 
   void ReportDropped(const Tombstone& tombstone, std::string_view cause) const;
@@ -120,7 +114,6 @@ class Controller {
   alignas(base::kCacheLineBytes) mutable base::BriefMutex mutex_;
   queue::WorkQueue queue_;
   queue::EchoDamper damper_;
-  queue::OwnCreates own_creates_;
   std::unordered_map<std::string, Grave> tombstones_;  // By queue key.
   std::optional<LastError> last_error_;
   alignas(base::kCacheLineBytes) ReconcileTally tally_;

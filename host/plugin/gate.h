@@ -15,7 +15,6 @@
 #include "host/plugin/options.h"
 #include "host/plugin/permissions.h"
 #include "host/plugin/telemetry.h"
-#include "host/queue/own_creates.h"
 
 namespace davit::plugin {
 
@@ -59,7 +58,6 @@ struct Caller {
   std::stop_token cancel;                 // In a hook, the end of the mandate stops it too.
   base::TimePoint deadline = base::TimePoint::max();
   std::vector<std::string> written_versions;  // Those whose events may wake the plugin.
-  std::vector<queue::Revision> created;
 
   base::LogFields Fields(base::LogFields more = {}) const;
 };

@@ -144,8 +144,7 @@ std::optional<Outcome> Hooks::Reconcile(Seat& seat, size_t controller, const Job
   Outcome outcome{.requeue_after = requeue_after.value_or(base::Duration()),
                   .panicked = result.status == DAVIT_PANIC,
                   .crashed = result.crashed,
-                  .written_versions = std::move(running.caller.written_versions),
-                  .created = std::move(running.caller.created)};
+                  .written_versions = std::move(running.caller.written_versions)};
   const bool own_fault = running.overran || result.crashed || outcome.panicked;
   if (running.given_back ||
       (result.status != DAVIT_OK && !own_fault && !seat.mandate_->MayWrite())) {

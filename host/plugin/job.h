@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "host/kube/resource.h"
-#include "host/queue/own_creates.h"
 #include "host/queue/work_queue.h"
 
 namespace davit::plugin {
@@ -42,7 +41,6 @@ struct Outcome {
   bool panicked = false;
   bool crashed = false;
   std::vector<std::string> written_versions;
-  std::vector<queue::Revision> created;  // Those whose add some trigger skips.
 };
 
 }  // namespace davit::plugin

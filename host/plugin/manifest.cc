@@ -71,8 +71,6 @@ TriggerSpec ReadTrigger(const Payload& entry, size_t controllers) {
                       .owner_group = entry.Text("ownerGroup"),
                       .any_owner = entry.Flag("anyOwner"),
                       .cluster_scoped = entry.Flag("clusterScoped")};
-  if (entry.Flag("skipOwnCreates")) trigger.skips = Skip::kOwnCreates;
-  if (entry.Flag("skipUnalteredCreates")) trigger.skips = Skip::kUnalteredCreates;
   if (trigger.map == Mapping::kConstant) trigger.key = entry.RequiredText("key");
   if (trigger.map == Mapping::kField) trigger.path = RequiredPath(entry);
   if (trigger.map == Mapping::kOwner) {
@@ -110,7 +108,9 @@ WatchSpec ReadWatch(const Payload& entry, size_t controllers) {
   RequireUniqueNames(entry, "indexes", watch.indexes);
   for (const Payload& trigger : entry.Objects("triggers")) {
     watch.triggers.push_back(ReadTrigger(trigger, controllers));
-    if (watch.triggers.back().skips == Skip::kUnalteredCreates && !watch.changes) {
+    // These two are hints, which this host checks and then ignores.
+    trigger.Flag("skipOwnCreates");
+    if (trigger.Flag("skipUnalteredCreates") && !watch.changes) {
       trigger.Fail("skipUnalteredCreates", "needs the watch's changes, which say what to compare");
     }
     if (!watch.triggers.back().path.empty()) declare(watch.triggers.back().path);

@@ -19,8 +19,6 @@ struct ControllerSpec {
 
 enum class Mapping { kSelf, kOwner, kConstant, kField, kTombstone };
 
-// Which adds of objects that a key's own run created need not wake that key.
-enum class Skip { kNothing, kUnalteredCreates, kOwnCreates };
 
 struct TriggerSpec {
   size_t controller = 0;
@@ -30,7 +28,6 @@ struct TriggerSpec {
   std::string owner_kind;
   bool any_owner = false;
   bool cluster_scoped = false;
-  Skip skips = Skip::kNothing;
   std::string key;
   cache::FieldPath path;
 };

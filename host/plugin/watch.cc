@@ -39,16 +39,11 @@ void AddMappedKeys(const TriggerSpec& trigger, const cache::Object& object,
 }
 
 // False if the change is the key's own doing, which it need not hear of.
-bool Queue(Controller& controller, const TriggerSpec& trigger, const cache::Change& change,
-           const std::string& key) {
+bool Queue(Controller& controller, const cache::Change& change, const std::string& key) {
   const cache::Object& object = *change.object;
   if (change.IsRoutine()) {
     controller.Enqueue(key, queue::Priority::kLow);
     return true;
-  }
-  if (trigger.skips != Skip::kNothing && change.type == ChangeType::kAdd &&
-      controller.AbsorbAdd(key, {std::string(object.uid()), std::string(object.version())})) {
-    return false;
   }
   controller.EnqueueForChange(key, object.version());
   return true;
@@ -152,9 +147,9 @@ bool Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const 
   Controller& controller = *outlets_.controllers[trigger.controller];
   switch (trigger.map) {
     case Mapping::kSelf:
-      return Queue(controller, trigger, change, std::string(object.key()));
+      return Queue(controller, change, std::string(object.key()));
     case Mapping::kConstant:
-      return Queue(controller, trigger, change, trigger.key);
+      return Queue(controller, change, trigger.key);
     case Mapping::kTombstone:
       if (change.type != ChangeType::kDelete) return false;
       controller.Bury(object.uid(), {spec_.key.resource, std::string(object.key()),
@@ -168,7 +163,7 @@ bool Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const 
   AddMappedKeys(trigger, object, keys);
   if (change.old) AddMappedKeys(trigger, *change.old, keys);
   bool queued = false;
-  for (const std::string& key : keys) queued = Queue(controller, trigger, change, key) || queued;
+  for (const std::string& key : keys) queued = Queue(controller, change, key) || queued;
   return queued;
 }
 

@@ -60,16 +60,6 @@ TEST_F(ExamplesTest, NamespaceCaCreatesRepairsAndRecreatesItsConfigMap) {
   EXPECT_TRUE(DataBecomes(existing, data));
 }
 
-TEST_F(ExamplesTest, NamespaceCaIsNotWokenByItsOwnCreates) {
-  const HostProcess& host = RunExample("namespace-ca", {{"name", "once"}, {"data", {{"k", "v"}}}});
-  client().Create(Ref("v1", "Namespace", "", ns() + "-new").With());
-  const auto namespaces = static_cast<double>(client().List({"v1", "Namespace"}).size());
-  ASSERT_TRUE(Eventually([&] {
-    return host.Metric("davit_cache_objects", {{"resource", "configmaps"}}) == namespaces &&
-           host.Metric("controller_runtime_active_workers") == 0;
-  }));
-  EXPECT_EQ(host.Metric("workqueue_adds_total"), namespaces);
-}
 
 TEST_F(ExamplesTest, NamespaceCaRepairsAConfigMapThatWasChangedOnItsWayIn) {
   test::ApiProxy webhook(cluster().kubeconfig());

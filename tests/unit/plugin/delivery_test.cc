@@ -91,31 +91,11 @@ TEST_F(DeliveryTest, OnlyTheControllingOwnerOfTheRightKindAndGroupIsQueued) {
   EXPECT_THAT(RunKeys(), ElementsAre("ns/right"));
 }
 
-TEST_F(DeliveryTest, OnlyTheAddOfWhatAKeyItselfCreatedIsSkipped) {
-  Declare(R"("triggers":[{"controller":0,"map":"field","path":["spec","nodeName"],)"
-          R"("skipOwnCreates":true}])");
-  // Runs the key n1, which creates `created`, and gives the keys that are queued after it.
-  const auto run = [&](const queue::Revision& created, const std::string& seen_meanwhile = "") {
-    controller().Enqueue("n1", queue::Priority::kHigh);
-    const auto job = controller().TryTake();
-    if (!seen_meanwhile.empty()) cache_.Put(seen_meanwhile);
-    controller().Finish(job.value(), {.written_versions = {created.version}, .created = {created}});
-    return RunKeys();
-  };
-  EXPECT_THAT(run({"a", "2"}), IsEmpty());
+TEST_F(DeliveryTest, TheHintsToSkipCreatesAreAcceptedAndSkipNothing) {
+  Declare(R"("changes":[],"triggers":[{"controller":0,"map":"self","skipOwnCreates":true,)"
+          R"("skipUnalteredCreates":true}])");
   cache_.Put(Pod("a", "2"));
-  EXPECT_THAT(RunKeys(), IsEmpty());
-  cache_.Put(Pod("a", "3"));
-  EXPECT_THAT(RunKeys(), ElementsAre("n1"));
-
-  EXPECT_THAT(run({"outran-its-reply", "4"}, Pod("outran-its-reply", "4")), IsEmpty());
-  EXPECT_THAT(run({"changed", "6"}, Pod("anothers", "5")), ElementsAre("n1"));
-  cache_.Put(Pod("changed", "7"));
-  EXPECT_THAT(RunKeys(), ElementsAre("n1"));
-
-  run({"for-another-key", "8"});
-  cache_.Put(Pod("for-another-key", "8", "n2"));
-  EXPECT_THAT(RunKeys(), ElementsAre("n2"));
+  EXPECT_THAT(RunKeys(), ElementsAre("a"));
 }
 
 TEST_F(DeliveryTest, AnOwnWriteOfAnySizeReadsAsItWillWhenTheWatchDeliversIt) {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "host/queue/echo_damper.h"
-#include "host/queue/own_creates.h"
 #include "host/queue/token_bucket.h"
 #include "host/queue/work_queue.h"
 #include "tests/support/fake_clock.h"
@@ -226,26 +225,7 @@ TEST_F(EchoDamperTest, WritesThatWakeNobodyBuildNoStreak) {
   UseUpFreeRuns();
 }
 
-TEST(OwnCreatesTest, ForgetsAnAddThatNeverCame) {
-  const base::TimePoint start;
-  OwnCreates creates;
-  creates.Finish("a", {{"old", "1"}}, start);
-  creates.Finish("a", {{"recent", "2"}}, start + 2min);
-  creates.ForgetBefore(start + 1min);
-  EXPECT_TRUE(creates.OnAdd("a", {"old", "1"}, false));
-  EXPECT_FALSE(creates.OnAdd("a", {"recent", "2"}, false));
-}
 
-TEST(OwnCreatesTest, AFloodOfAddsDuringOneRunWakesTheKeyInsteadOfPilingUp) {
-  OwnCreates creates;
-  size_t woken = 0;
-  constexpr size_t kAdds = 10'000;
-  for (size_t i = 0; i < kAdds; ++i) {
-    woken += creates.OnAdd("a", {std::to_string(i), "1"}, true) ? 1 : 0;
-  }
-  EXPECT_GT(woken, kAdds / 2);
-  EXPECT_EQ(creates.Finish("a", {}, {}).size(), kAdds - woken);
-}
 
 TEST(TokenBucketTest, AllowsABurstAndThenItsRate) {
   test::FakeClock clock;
