@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 
-#include "host/cache/batcher.h"
 #include "host/cache/informer.h"
 #include "host/kube/api_failure.h"
 #include "host/kube/list_decoder.h"
@@ -47,8 +46,8 @@ class DiscardingFeed final : public kube::ListDecoder {
 class WatchFeed final : public kube::WatchDecoder {
  public:
   // `on_open` runs when the server accepts the watch.
-  WatchFeed(Informer& informer, Batcher& batcher, std::function<void()> on_open)
-      : informer_(informer), batcher_(batcher), on_open_(std::move(on_open)) {}
+  WatchFeed(Informer& informer, std::function<void()> on_open)
+      : informer_(informer), on_open_(std::move(on_open)) {}
 
   void OnOpen() override {
     opened_ = true;
@@ -73,7 +72,6 @@ class WatchFeed final : public kube::WatchDecoder {
     } else if (!informer_.ApplyProjected(type == kube::WatchEventType::kDeleted, projected_)) {
       failure_ = kube::ApiFailure{.message = "an event's object has no name"};
     }
-    batcher_.OnEvent(object.text().size(), informer_.TakeWokeASubscriber());
     return !failure_;
   }
 
@@ -83,7 +81,6 @@ class WatchFeed final : public kube::WatchDecoder {
   }
 
   Informer& informer_;
-  Batcher& batcher_;
   std::function<void()> on_open_;
   std::string projected_;
   bool opened_ = false;

@@ -257,7 +257,7 @@ void Informer::Publish(const Change& change) {
   LogChange(change);
   for (Subscription* subscription : subscriptions_) {
     subscription->overlay_.Observe(change, store_, version_);
-    if (subscription->Tell(change)) woke_a_subscriber_ = true;
+    subscription->Tell(change);
   }
 }
 

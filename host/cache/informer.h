@@ -89,8 +89,6 @@ class Informer {
   bool ApplyProjected(bool deleted, std::string_view projected);
   // For the feeder only: nobody else changes it, so it is read unlocked.
   const Projection& projection() const { return *stored_; }
-  // For the feeder only: whether a change has given a subscriber work since the last call.
-  bool TakeWokeASubscriber() { return std::exchange(woke_a_subscriber_, false); }
   void Skip(bool deleted, const kube::SkippedObject& object);
   void Bookmark(const std::string& version);
   // Lets old entries of the overlays go. Call only when the watch has nothing more to deliver, or
@@ -126,7 +124,6 @@ class Informer {
   // The feeder's alone.
   Packer packer_;
   size_t room_made_at_ = 0;  // The store's size then.
-  bool woke_a_subscriber_ = false;
 
   alignas(base::kCacheLineBytes) mutable base::BriefMutex mutex_;
   alignas(base::kCacheLineBytes) Store store_;

@@ -145,8 +145,7 @@ base::Duration Reflector::Watch(const std::stop_token& cancel) {
 
   std::stop_source end;
   const std::stop_callback on_cancel(cancel, [&end] { end.request_stop(); });
-  Batcher batcher(clock_, timing_.longest_pause);
-  WatchFeed feed(informer_, batcher, [&] {
+  WatchFeed feed(informer_, [&] {
     NoteAnswer();
     // A cache that stood still while it was refused must catch up before plugins act on it again.
     if (blocked_ && !ListedLately()) {
@@ -162,8 +161,7 @@ base::Duration Reflector::Watch(const std::stop_token& cancel) {
   const auto response = api_.Stream(
       {.target = target.str(), .headers = AcceptMetadata(metadata_only_, "PartialObjectMetadata")},
       {.timeout = timeout + kWatchMargin,
-       .cancel = end.get_token(),
-       .pause = [&] { return batcher.NextPause(); }},
+       .cancel = end.get_token()},
       feed);
   if (next_ == Next::kList) return kAtOnce;
 

@@ -16,8 +16,6 @@ namespace davit::cache {
 struct WatchTiming {
   // A watch asks to be ended after 1 to 1.5 times this, and is taken for dead 5 s later.
   std::chrono::seconds timeout{20};
-  // The longest that a Batcher may hold an event up.
-  std::chrono::milliseconds longest_pause{20};
 };
 
 // Keeps an informer equal to the server: it lists, watches, and decides what follows each failure.

@@ -177,9 +177,9 @@ std::vector<Overlay::Difference> Subscription::Differences(View view) const {
   return overlay_.Differences(informer_->store_, informer_->version_);
 }
 
-bool Subscription::Tell(const Change& change) {
+void Subscription::Tell(const Change& change) {
   const bool inherited = request_.successor && change.type == ChangeType::kDelete;
-  return listener_ != nullptr && (active_ || inherited) &&
+  if (listener_ != nullptr && (active_ || inherited))
          listener_->OnChange(change, informer_->kind_);
 }
 

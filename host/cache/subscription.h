@@ -14,8 +14,8 @@ namespace davit::cache {
 class Listener {
  public:
   virtual ~Listener() = default;
-  // In order, after the store holds the change. Returns whether it gave somebody work.
-  virtual bool OnChange(const Change& change, const std::string& kind) = 0;
+  // In order, after the store holds the change.
+  virtual void OnChange(const Change& change, const std::string& kind) = 0;
   // Subscription::status may have changed.
   virtual void OnStatusChanged() = 0;
 };
@@ -96,7 +96,7 @@ class Subscription {
   ObjectPtr Keep(base::JsonView object, const Identity& identity) const;
   void Record(const std::string& key, Overlay::Write write);
   std::vector<Overlay::Difference> Differences(View view) const;
-  bool Tell(const Change& change);
+  void Tell(const Change& change);
   void TellAll(Change model);
   void TellStatusChanged();
 

@@ -37,7 +37,8 @@ void ReadFromEnvironment(const char* variable, int low, int high, Unit& duration
 cache::WatchTiming ReadWatchTiming() {
   cache::WatchTiming timing;
   ReadFromEnvironment("DAVIT_WATCH_TIMEOUT_SECONDS", 1, 3600, timing.timeout);
-  ReadFromEnvironment("DAVIT_WATCH_BATCH_MILLISECONDS", 0, 100, timing.longest_pause);
+  std::chrono::milliseconds ignored{};
+  ReadFromEnvironment("DAVIT_WATCH_BATCH_MILLISECONDS", 0, 100, ignored);
   return timing;
 }
 

@@ -51,9 +51,6 @@ struct CallOptions {
   std::function<bool()> may_send;
   // For a long reply of which only the end matters: it is read in fewer, larger pieces.
   bool bulk = false;
-  // Asked whenever all that has arrived is read: how long to let more pile up. Keep it short, since
-  // nothing interrupts it.
-  std::function<base::Duration()> pause;
   // For a body that is held whole. Passing it gives kTooLarge.
   size_t max_reply_bytes = size_t{128} << 20U;
 };

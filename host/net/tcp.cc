@@ -80,7 +80,6 @@ class TcpStream final : public Stream {
 
   base::Result<std::string_view> Receive(const Call& call) override {
     if (trickling_ && call.options().bulk) std::this_thread::sleep_for(kGatheringTime);
-    if (drained_ && call.options().pause) std::this_thread::sleep_for(call.options().pause());
     for (bool blocks = drained_ && MayBlock(call);; blocks = false) {
       auto ready = drained_ && !blocks ? call.WaitFor(socket_.get(), POLLIN) : call.Check();
       if (!ready) return ready.error();

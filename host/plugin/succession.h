@@ -19,9 +19,7 @@ class WarmUp final : private cache::Listener {
   bool done() const;
 
  private:
-  bool OnChange(const cache::Change& /*change*/, const std::string& /*kind*/) override {
-    return false;
-  }
+  void OnChange(const cache::Change& /*change*/, const std::string& /*kind*/) override {}
   void OnStatusChanged() override {}
 
   std::vector<std::unique_ptr<cache::Subscription>> subscriptions_;

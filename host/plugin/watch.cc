@@ -38,15 +38,13 @@ void AddMappedKeys(const TriggerSpec& trigger, const cache::Object& object,
   }
 }
 
-// False if the change is the key's own doing, which it need not hear of.
-bool Queue(Controller& controller, const cache::Change& change, const std::string& key) {
+void Queue(Controller& controller, const cache::Change& change, const std::string& key) {
   const cache::Object& object = *change.object;
   if (change.IsRoutine()) {
     controller.Enqueue(key, queue::Priority::kLow);
-    return true;
+    return;
   }
   controller.EnqueueForChange(key, object.version());
-  return true;
 }
 
 std::string HeadOf(const kube::Resource& resource) {
@@ -118,18 +116,16 @@ std::string Watch::Render(const cache::Object& object, std::string_view kind) co
   return out;
 }
 
-bool Watch::OnChange(const cache::Change& change, const std::string& kind) {
-  if (!Matters(change)) return false;
-  bool queued = false;
-  for (const TriggerSpec& trigger : spec_.triggers) queued = Fire(trigger, change, kind) || queued;
-  if (!spec_.handler) return queued;
+void Watch::OnChange(const cache::Change& change, const std::string& kind) {
+  if (!Matters(change)) return;
+  for (const TriggerSpec& trigger : spec_.triggers) Fire(trigger, change, kind);
+  if (!spec_.handler) return;
   if (!outlets_.mailbox.Post({position_, change})) {
     outlets_.telemetry.dropped_deletes.Increment();
     outlets_.telemetry.log.Write(base::LogLevel::kError, "too many deletes wait; dropped one",
                                  {{"key", change.object->key()}});
   }
   outlets_.wakeup.Signal();
-  return true;
 }
 
 bool Watch::Matters(const cache::Change& change) const {
@@ -141,9 +137,9 @@ bool Watch::Matters(const cache::Change& change) const {
                           *spec_.changes);
 }
 
-bool Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const std::string& kind) {
+void Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const std::string& kind) {
   const cache::Object& object = *change.object;
-  if (!cache::SplitKey(object.key()).name.starts_with(trigger.name_prefix)) return false;
+  if (!cache::SplitKey(object.key()).name.starts_with(trigger.name_prefix)) return;
   Controller& controller = *outlets_.controllers[trigger.controller];
   switch (trigger.map) {
     case Mapping::kSelf:
@@ -151,10 +147,10 @@ bool Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const 
     case Mapping::kConstant:
       return Queue(controller, change, trigger.key);
     case Mapping::kTombstone:
-      if (change.type != ChangeType::kDelete) return false;
+      if (change.type != ChangeType::kDelete) return;
       controller.Bury(object.uid(), {spec_.key.resource, std::string(object.key()),
                                      Render(object, kind), change.rewound});
-      return true;
+      return;
     case Mapping::kOwner:
     case Mapping::kField:
       break;
@@ -162,9 +158,7 @@ bool Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const 
   std::vector<std::string> keys;
   AddMappedKeys(trigger, object, keys);
   if (change.old) AddMappedKeys(trigger, *change.old, keys);
-  bool queued = false;
-  for (const std::string& key : keys) queued = Queue(controller, change, key) || queued;
-  return queued;
+  for (const std::string& key : keys) Queue(controller, change, key);
 }
 
 }  // namespace davit::plugin

@@ -48,11 +48,10 @@ class Watch final : private cache::Listener {
   std::string Render(const cache::Object& object, std::string_view kind) const;
 
  private:
-  bool OnChange(const cache::Change& change, const std::string& kind) override;
+  void OnChange(const cache::Change& change, const std::string& kind) override;
   void OnStatusChanged() override { outlets_.wakeup.Signal(); }
   bool Matters(const cache::Change& change) const;
-  // Returns whether it queued anything.
-  bool Fire(const TriggerSpec& trigger, const cache::Change& change, const std::string& kind);
+  void Fire(const TriggerSpec& trigger, const cache::Change& change, const std::string& kind);
 
   const size_t position_;
   const WatchSpec spec_;

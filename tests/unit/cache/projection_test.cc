@@ -109,8 +109,7 @@ RC_GTEST_PROP(ProjectionTest, OfAWatchCutAnywhereEqualsThatOfItsTree, ()) {
   Cache cache(AnyFields(paths));
   cache.List("1", {});
   const std::vector<std::string> objects = {AnyObject(0), AnyObject(1)};
-  Batcher batcher(cache.clock, {});
-  WatchFeed feed(*cache.informer, batcher, [] {});
+  WatchFeed feed(*cache.informer, [] {});
   test::FeedInPieces(R"({"type":"ADDED","object":)" + objects[0] + "}\n" + R"({"object":)" +
                          objects[1] + R"(,"type":"MODIFIED"})" + "\n",
                      feed);
@@ -185,8 +184,7 @@ TEST(WatchDecoderTest, SkipsAnUnreadableUpdateButHonoursItsDelete) {
     Cache cache;
     cache.List("1", {Pod("a", "1")});
     cache.recorder.Take();
-    Batcher batcher(cache.clock, {});
-    WatchFeed feed(*cache.informer, batcher, [] {});
+    WatchFeed feed(*cache.informer, [] {});
     EXPECT_TRUE(feed.OnData(R"({"type":"MODIFIED","object":)" + WithData(data) + "}\n"));
     EXPECT_EQ(cache.informer->status().objects, 1);
     EXPECT_TRUE(feed.OnData(R"({"type":"DELETED","object":)" + WithData(data) + "}\n"));

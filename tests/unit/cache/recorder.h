@@ -26,11 +26,10 @@ inline std::string Describe(const ObjectPtr& object) {
 
 class Recorder : public Listener {
  public:
-  bool OnChange(const Change& change, const std::string& /*kind*/) override {
+  void OnChange(const Change& change, const std::string& /*kind*/) override {
     constexpr std::array kTypes = {"add", "update", "delete"};
     heard_.push_back(fmt::format("{} {}{}", kTypes.at(static_cast<size_t>(change.type)),
                                  Describe(change.object), change.rewound ? " rewound" : ""));
-    return true;
   }
   void OnStatusChanged() override {}
 

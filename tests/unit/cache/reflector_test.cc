@@ -44,7 +44,6 @@ class ScriptedApi : public kube::Api {
       sink.OnData(reply.body);
     }
     clock_.Advance(reply.takes);
-    if (options.pause) pause_in_stream = options.pause();
     if (reply.error) return base::Error{*reply.error, "broken"};
     return net::Response{reply.status, reply.headers, reply.status == 200 ? "" : reply.body};
   }
@@ -52,7 +51,6 @@ class ScriptedApi : public kube::Api {
   std::deque<Reply> replies;  // The last one repeats.
   std::vector<std::string> targets;
   base::Duration timeout{};
-  base::Duration pause_in_stream{};
 
  private:
   test::FakeClock& clock_;
@@ -163,19 +161,6 @@ TEST_F(ReflectorTest, ARefusalHoldsSubscribersBackButAnOutageDoesNot) {
   EXPECT_TRUE(cache_.subscription.status().synced);
 }
 
-TEST_F(ReflectorTest, OnlyEventsThatWakeNobodyMakeTheWatchPause) {
-  Reply burst{.takes = 20ms};
-  const auto pause_after_burst = [&](int first_version) {
-    burst.body.clear();
-    for (int i = 0; i < 20; ++i)
-      burst.body += Event("MODIFIED", Pod("a", std::to_string(first_version + i))).body;
-    Step({burst});
-    return api_.pause_in_stream;
-  };
-  EXPECT_EQ(pause_after_burst(100), 0ms);
-  cache_.subscription.Mute();
-  EXPECT_EQ(pause_after_burst(200), 20ms);
-}
 
 }  // namespace
 }  // namespace davit::cache

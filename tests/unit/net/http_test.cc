@@ -198,21 +198,16 @@ TEST_F(WebClientTest, ASilentServerEndsInATimeOutOrACancellation) {
 }
 
 TEST_F(WebClientTest, ACancellationIsNotTakenForTheEndOfABodyThatHasNoLength) {
+  std::stop_source cancel;
   const test::SocketServer server([&](int socket, const std::stop_token& /*stop*/) {
     std::string request;
-    while (test::ReceiveSome(socket, request)) test::SendAll(socket, kOk + "\r\nhalf of it");
+    while (test::ReceiveSome(socket, request)) {
+      test::SendAll(socket, kOk + "\r\nhalf of it");
+      cancel.request_stop();
+    }
   });
-  std::stop_source cancel;
-  std::jthread canceller;
-  int waits = 0;
-  // The second wait is for the rest of the body. The cancellation races with its start.
-  const auto before_each_wait = [&] {
-    if (++waits == 2) canceller = std::jthread([&] { cancel.request_stop(); });
-    return base::Duration();
-  };
-  EXPECT_EQ(KindOf(client_->Send(
-                "http://" + server.address(), {},
-                {.timeout = 1h, .cancel = cancel.get_token(), .pause = before_each_wait})),
+  EXPECT_EQ(KindOf(client_->Send("http://" + server.address(), {},
+                                 {.timeout = 1h, .cancel = cancel.get_token()})),
             ErrorKind::kCancelled);
 }
 

@@ -118,24 +118,6 @@ TEST_F(DeliveryTest, AnOwnWriteOfAnySizeReadsAsItWillWhenTheWatchDeliversIt) {
   }
 }
 
-TEST_F(DeliveryTest, TheInformerLearnsWhetherAChangeGaveThePluginWork) {
-  cache_.subscription.Mute();
-  const auto wakes = [&](const std::string& pod) {
-    cache_.Put(pod);
-    return cache_.informer->TakeWokeASubscriber();
-  };
-  Declare(R"("changes":[],"triggers":[{"controller":0,"map":"self","namePrefix":"a"}])");
-  EXPECT_TRUE(wakes(Pod("a", "2")));
-  EXPECT_FALSE(wakes(Pod("a", "3")));
-  EXPECT_FALSE(wakes(Pod("b", "4")));
-
-  Declare(R"("triggers":[{"controller":0,"map":"tombstone"}])");
-  EXPECT_FALSE(wakes(Pod("a", "5")));
-  EXPECT_TRUE(wakes(Pod("a", "6", "n1", "reborn")));
-
-  Declare(R"("handler":true)");
-  EXPECT_TRUE(wakes(Pod("b", "7")));
-}
 
 TEST_F(DeliveryTest, ATombstoneLastsByUidUntilItIsDoneOrAStandbyForgetsIt) {
   Declare(R"("triggers":[{"controller":0,"map":"tombstone"}])");
