@@ -29,16 +29,7 @@ void Merge(prometheus::MetricFamily& into, std::vector<prometheus::ClientMetric>
 
 }  // namespace
 
-MetricSet::Updater::Updater(MetricSet& set, std::function<void()> update)
-    : set_(set), update_(std::move(update)) {
-  const std::lock_guard lock(set_.updates_mutex_);
-  set_.updates_.push_back(&update_);
-}
 
-MetricSet::Updater::~Updater() {
-  const std::lock_guard lock(set_.updates_mutex_);
-  std::erase(set_.updates_, &update_);
-}
 
 MetricSet::MetricSet(MetricLabels common)
     : common_(std::move(common)), registry_(std::make_unique<prometheus::Registry>()) {}
@@ -86,8 +77,6 @@ void MetricSet::Remove(const std::string& name, prometheus::Histogram& series) {
 }
 
 std::vector<prometheus::MetricFamily> MetricSet::Collect() const {
-  const std::lock_guard lock(updates_mutex_);
-  for (const auto* const update : updates_) (*update)();
   return registry_->Collect();
 }
 

@@ -4,10 +4,8 @@
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 
-#include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -25,21 +23,6 @@ using MetricLabels = std::map<std::string, std::string>;
 // Asking twice for one name and labels gives the same series. A reference lasts as long as the set.
 class MetricSet {
  public:
-  // For numbers that are noted elsewhere until somebody looks: while it lives, `update` runs before
-  // each Collect.
-  class Updater {
-   public:
-    // `set` must outlive it.
-    Updater(MetricSet& set, std::function<void()> update);
-    Updater(const Updater&) = delete;
-    Updater& operator=(const Updater&) = delete;
-    ~Updater();
-
-   private:
-    MetricSet& set_;
-    const std::function<void()> update_;
-  };
-
   explicit MetricSet(MetricLabels common = {});
   ~MetricSet();
 
@@ -61,8 +44,6 @@ class MetricSet {
  private:
   MetricLabels common_;
   std::unique_ptr<prometheus::Registry> registry_;
-  mutable std::mutex updates_mutex_;
-  std::vector<const std::function<void()>*> updates_;
 };
 
 // The Prometheus text of all `sets`. Families of one name are merged: counters and gauges with

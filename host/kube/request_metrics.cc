@@ -3,30 +3,12 @@
 namespace davit::kube {
 
 RequestMetrics::RequestMetrics(std::shared_ptr<base::MetricSet> set, std::string host)
-    : set_(std::move(set)), host_(std::move(host)), updater_(*set_, [this] { Publish(); }) {}
+    : set_(std::move(set)), host_(std::move(host)) {}
 
-void RequestMetrics::Note(Sample sample) {
-  constexpr size_t kMostUnpublished = 64;
-  std::unique_lock lock(mutex_);
-  unpublished_.push_back(std::move(sample));
-  if (unpublished_.size() < kMostUnpublished) return;
-  lock.unlock();
-  Publish();
-}
 
-void RequestMetrics::Publish() {
+
+void RequestMetrics::Count(const std::string& method, int status) {
   const std::scoped_lock lock(mutex_);
-  for (const auto& [method, value] : unpublished_) {
-    if (const int* const status = std::get_if<int>(&value)) {
-      CounterOf(method, *status).Increment();
-    } else if (const auto* const duration = std::get_if<base::Duration>(&value)) {
-      HistogramOf(method).Observe(base::Seconds(*duration));
-    }
-  }
-  unpublished_.clear();
-}
-
-prometheus::Counter& RequestMetrics::CounterOf(const std::string& method, int status) {
   prometheus::Counter*& counter = counters_[{method, status}];
   if (counter == nullptr) {
     counter = &set_->Counter("rest_client_requests_total",
@@ -35,10 +17,11 @@ prometheus::Counter& RequestMetrics::CounterOf(const std::string& method, int st
                               {"method", method},
                               {"host", host_}});
   }
-  return *counter;
+  counter->Increment();
 }
 
-prometheus::Histogram& RequestMetrics::HistogramOf(const std::string& method) {
+void RequestMetrics::Observe(const std::string& method, base::Duration duration) {
+  const std::scoped_lock lock(mutex_);
   prometheus::Histogram*& histogram = durations_[method];
   if (histogram == nullptr) {
     histogram =
@@ -47,7 +30,7 @@ prometheus::Histogram& RequestMetrics::HistogramOf(const std::string& method) {
                          {0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60},
                          {{"verb", method}, {"host", host_}});
   }
-  return *histogram;
+  histogram->Observe(base::Seconds(duration));
 }
 
 }  // namespace davit::kube
