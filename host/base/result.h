@@ -29,8 +29,7 @@ class [[nodiscard]] Result {
   Result(T value) : state_(std::in_place_index<0>, std::move(value)) {}
   Result(E error) : state_(std::in_place_index<1>, std::move(error)) {}
 
-  // The hint moves the handling of errors out of the way of the code that runs.
-  explicit operator bool() const { return __builtin_expect(state_.index(), 0) == 0; }
+  explicit operator bool() const { return state_.index() == 0; }
   T& operator*() { return std::get<0>(state_); }
   const T& operator*() const { return std::get<0>(state_); }
   T* operator->() { return &std::get<0>(state_); }

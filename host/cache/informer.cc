@@ -4,7 +4,6 @@
 #include <array>
 
 #include "host/base/bell.h"
-#include "host/base/memory.h"
 #include "host/cache/subscription.h"
 #include "host/kube/resource_version.h"
 
@@ -144,7 +143,6 @@ bool Informer::ApplyProjected(bool deleted, std::string_view projected) {
   if (identity.key.empty()) return false;
   const auto state =
       std::make_shared<const Object>(identity, packer_.Pack(projected), projection().shape());
-  MakeRoom();
 
   const base::Bell::Hold hold;  // The first thing that a woken worker does is to read this cache.
   const std::lock_guard lock(mutex_);
@@ -237,15 +235,6 @@ FieldSet Informer::WantedFields() const {
   return fields;
 }
 
-// Only the feeder changes the store's size, so it may read that unlocked.
-void Informer::MakeRoom() {
-  constexpr size_t kStep = size_t{32} << 10U;
-  constexpr size_t kStepWithTables = kStep * 3 / 2;
-  room_made_at_ = std::min(room_made_at_, store_.bytes());
-  if (store_.bytes() - room_made_at_ < kStep) return;
-  room_made_at_ = store_.bytes();
-  base::GrowHeapAhead(kStepWithTables);
-}
 
 void Informer::Remove(const ObjectPtr& last_known) {
   const ObjectPtr old = store_.Erase(last_known->key());

@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "host/base/brief_mutex.h"
 #include "host/base/clock.h"
 #include "host/base/log.h"
 #include "host/cache/projection.h"
@@ -110,7 +109,6 @@ class Informer {
   void Activate(Subscription& subscription);
   FieldSet WantedFields() const;
   bool Usable() const { return watch_tried_ && !problem_.blocking; }
-  void MakeRoom();
   void Remove(const ObjectPtr& last_known);
   void Publish(const Change& change);
   void LogChange(const Change& change) const;
@@ -123,10 +121,9 @@ class Informer {
 
   // The feeder's alone.
   Packer packer_;
-  size_t room_made_at_ = 0;  // The store's size then.
 
-  alignas(base::kCacheLineBytes) mutable base::BriefMutex mutex_;
-  alignas(base::kCacheLineBytes) Store store_;
+  mutable std::mutex mutex_;
+  Store store_;
   std::string kind_;
   std::string version_;
   std::shared_ptr<const Projection> stored_;   // Null before the first list.

@@ -4,12 +4,6 @@
 
 namespace davit::cache {
 
-Store::Place::Place(const Slot& of) : slot(&of) {
-  const std::string_view key = of.object->key();
-  for (size_t i = 0; i < sizeof key_start; ++i) {
-    key_start = key_start << 8U | (i < key.size() ? static_cast<unsigned char>(key[i]) : 0U);
-  }
-}
 
 template <typename Slots>
 std::vector<ObjectPtr> Store::InNamespace(const Slots& slots, std::string_view name_space) {
@@ -29,7 +23,7 @@ ObjectPtr Store::Get(std::string_view key) const {
 }
 
 std::vector<ObjectPtr> Store::List(std::string_view name_space) const {
-  return InNamespace(Order(), name_space);
+  return InNamespace(order_, name_space);
 }
 
 ObjectPtr Store::Put(const ObjectPtr& object) {
@@ -41,9 +35,8 @@ ObjectPtr Store::Put(const ObjectPtr& object) {
     Reindex(*slot, old.get(), object.get());
     return old;
   }
-  constexpr size_t kMostNewcomers = 128;
-  if (newcomers_.size() == kMostNewcomers) Order();
-  newcomers_.emplace_back(*slot);
+  // Lists arrive in order of key, so the end is the likeliest place.
+  order_.insert(order_.end(), &*slot);
   Reindex(*slot, nullptr, object.get());
   return nullptr;
 }
@@ -54,24 +47,18 @@ ObjectPtr Store::Erase(std::string_view key) {
   ObjectPtr old = found->object;
   bytes_ -= old->bytes();
   Reindex(*found, old.get(), nullptr);
-  Order().erase(Place(*found));
+  order_.erase(&*found);
   slots_.erase(found);
   return old;
 }
 
-std::set<Store::Place, Store::ByKey>& Store::Order() const {
-  // Lists arrive in order of key, so the end is the likeliest place.
-  for (const Place& place : newcomers_) order_.insert(order_.end(), place);
-  newcomers_.clear();
-  return order_;
-}
 
 void Store::AddIndex(const FieldPath& path) {
   Index& index = indexes_[path];
   if (index.users++ > 0) return;
   std::string scratch;
-  for (const Place& place : Order()) {
-    Enter(index, ScalarsAt(ObjectOf(place)->Json(scratch), path), *place.slot);
+  for (const Slot* slot : order_) {
+    Enter(index, ScalarsAt(slot->object->Json(scratch), path), *slot);
   }
 }
 

@@ -17,7 +17,7 @@ using ValueCounts = std::map<std::string, std::int64_t>;
 
 // Objects by key, and indexes over them. Every result is ordered by key.
 //
-// Threading: not synchronized, not even for reading.
+// Threading: not synchronized.
 class Store {
  public:
   Store() = default;
@@ -48,28 +48,14 @@ class Store {
     mutable ObjectPtr object;
   };
 
-  // A slot in the order of all keys.
-  struct Place {
-    explicit Place(const Slot& of);
-
-    const Slot* slot;
-    // The key's first bytes, ordered as keys are. They settle most comparisons without a visit to
-    // the object.
-    std::uint64_t key_start = 0;
-  };
-
   static const ObjectPtr& ObjectOf(const Slot& slot) { return slot.object; }
   static const ObjectPtr& ObjectOf(const Slot* slot) { return slot->object; }
-  static const ObjectPtr& ObjectOf(const Place& place) { return place.slot->object; }
   static std::string_view KeyOf(std::string_view key) { return key; }
   static std::string_view KeyOf(const auto& slot) { return ObjectOf(slot)->key(); }
 
   struct ByKey {
     using is_transparent = void;
     bool operator()(const auto& a, const auto& b) const { return KeyOf(a) < KeyOf(b); }
-    bool operator()(const Place& a, const Place& b) const {
-      return a.key_start != b.key_start ? a.key_start < b.key_start : KeyOf(a) < KeyOf(b);
-    }
   };
   struct SameKey {
     using is_transparent = void;
@@ -89,15 +75,11 @@ class Store {
   static std::vector<ObjectPtr> InNamespace(const Slots& slots, std::string_view name_space);
   static void Enter(Index& index, std::vector<std::string> values, const Slot& slot);
   static void Leave(Index& index, const std::vector<std::string>& values, const Slot& slot);
-  std::set<Place, ByKey>& Order() const;
   // From one state of the slot's object to the next. Null stands for none.
   void Reindex(const Slot& slot, const Object* before, const Object* after);
 
   std::unordered_set<Slot, HashOfKey, SameKey> slots_;
-  // A walk down the tree misses the CPU's caches at every level, so new keys enter it in batches.
-  // Reach it through Order.
-  mutable std::set<Place, ByKey> order_;
-  mutable std::vector<Place> newcomers_;
+  std::set<const Slot*, ByKey> order_;
   std::map<FieldPath, Index> indexes_;
   size_t bytes_ = 0;
 };

@@ -1,6 +1,5 @@
 #include "host/net/tcp.h"
 
-#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -60,31 +59,16 @@ Addresses Resolve(const std::string& host, std::uint16_t port, const Call& call)
   return answer->addresses ? *answer->addresses : waited.error();
 }
 
-// A read that blocks is cheaper than a poll and a read, but its time-out is fixed and coarse. So it
-// only covers the start of a wait whose limit is far off.
-constexpr std::chrono::seconds kLongestBlock(4);
-
-bool MayBlock(const Call& call) {
-  return !call.options().idle_timeout && call.Remaining() > 2 * kLongestBlock;
-}
-
-bool AllowBlockingReads(const base::UniqueFd& socket) {
-  const timeval longest{.tv_sec = kLongestBlock.count()};
-  return setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &longest, sizeof longest) == 0 &&
-         fcntl(socket.get(), F_SETFL, 0) == 0;
-}
-
 class TcpStream final : public Stream {
  public:
   explicit TcpStream(base::UniqueFd socket) : socket_(std::move(socket)) {}
 
   base::Result<std::string_view> Receive(const Call& call) override {
     if (trickling_ && call.options().bulk) std::this_thread::sleep_for(kGatheringTime);
-    for (bool blocks = drained_ && MayBlock(call);; blocks = false) {
-      auto ready = drained_ && !blocks ? call.WaitFor(socket_.get(), POLLIN) : call.Check();
+    while (true) {
+      auto ready = drained_ ? call.WaitFor(socket_.get(), POLLIN) : call.Check();
       if (!ready) return ready.error();
-      const ssize_t size = blocks ? BlockingRead(call.options().cancel) : Read(MSG_DONTWAIT);
-      if (size <= 0 && call.options().cancel.stop_requested()) return call.Check().error();
+      const ssize_t size = recv(socket_.get(), buffer_.data(), buffer_.size(), 0);
       drained_ = size < std::ssize(buffer_);
       trickling_ = drained_ && size >= kSmallestTrickle;
       if (size >= 0) return std::string_view(buffer_.data(), size);
@@ -96,7 +80,7 @@ class TcpStream final : public Stream {
     while (!bytes.empty()) {
       if (auto alive = call.Check(); !alive) return alive;
       const ssize_t size =
-          send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+          send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
       if (size >= 0) {
         bytes.remove_prefix(size);
       } else if (errno != EAGAIN && errno != EINTR) {
@@ -110,18 +94,10 @@ class TcpStream final : public Stream {
 
   bool IsQuiet() const override {
     char next = 0;
-    return recv(socket_.get(), &next, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
+    return recv(socket_.get(), &next, 1, MSG_PEEK) < 0 && errno == EAGAIN;
   }
 
  private:
-  ssize_t Read(int flags) { return recv(socket_.get(), buffer_.data(), buffer_.size(), flags); }
-
-  // A cancellation looks like the peer's end, and spoils the connection for IsQuiet.
-  ssize_t BlockingRead(const std::stop_token& cancel) {
-    const std::stop_callback on_cancel(cancel, [this] { shutdown(socket_.get(), SHUT_RD); });
-    return Read(0);
-  }
-
   // The API server writes a list in pieces of a few KiB, and waking for each costs more than
   // parsing it. A sender that is faster than we are fills the buffer, and so meets no pause.
   static constexpr std::chrono::milliseconds kGatheringTime{2};
@@ -158,7 +134,6 @@ base::Result<std::unique_ptr<Stream>> ConnectTo(const Address& address, const Ca
   socklen_t size = sizeof error;
   getsockopt(fd.get(), SOL_SOCKET, SO_ERROR, &error, &size);
   if (error != 0) return SystemError(error);
-  if (!AllowBlockingReads(fd)) return SystemError(errno);
   return std::unique_ptr<Stream>(std::make_unique<TcpStream>(std::move(fd)));
 }
 

@@ -10,7 +10,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include "host/base/brief_mutex.h"
 #include "host/plugin/job.h"
 #include "host/plugin/reconcile_tally.h"
 #include "host/plugin/telemetry.h"
@@ -111,12 +110,12 @@ class Controller {
   prometheus::Counter& timeouts_;
   prometheus::Counter& slowed_;
 
-  alignas(base::kCacheLineBytes) mutable base::BriefMutex mutex_;
+  mutable std::mutex mutex_;
   queue::WorkQueue queue_;
   queue::EchoDamper damper_;
   std::unordered_map<std::string, Grave> tombstones_;  // By queue key.
   std::optional<LastError> last_error_;
-  alignas(base::kCacheLineBytes) ReconcileTally tally_;
+  ReconcileTally tally_;
 };
 
 }  // namespace davit::plugin

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "host/base/brief_mutex.h"
 #include "host/base/wakeup.h"
 #include "host/cache/informer_factory.h"
 #include "host/cache/subscription.h"
@@ -59,7 +58,7 @@ class Watch final : private cache::Listener {
   const cache::Projection projection_;
   const std::string head_;  // Of each rendered object, up to its kind.
   const bool partial_;
-  alignas(base::kCacheLineBytes) mutable base::BriefMutex mutex_;  // Taken before the informer's.
+  mutable std::mutex mutex_;  // Taken before the informer's.
   std::shared_ptr<cache::Subscription> subscription_;
 };
 
