@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "davit/c_helpers.h"
+
 namespace {
 
 davit_bytes Bytes(std::string_view text) { return {text.data(), text.size()}; }
@@ -114,6 +116,17 @@ TEST(CJsonTest, TheWriterGrows) {
 TEST(CJsonTest, AWrongFormatFailsTheWriter) {
   EXPECT_EQ(Written("[%z]"), "(failed)");
   EXPECT_EQ(Written("[%"), "(failed)");
+}
+
+TEST(CHelpersTest, AReconcileWhoseHttpADryRunHoldsBackIsDone) {
+  davit_host host = {};
+  host.invoke = [](davit_handle, uint32_t, davit_bytes, davit_reply*) { return DAVIT_OK; };
+  davit_call call = {};
+  call.host = &host;
+  call.hook = DAVIT_HOOK_RECONCILE;
+  const davit_reply reply = {};
+  EXPECT_EQ(davit_pass_on(&call, DAVIT_DRY_RUN, &reply), DAVIT_OK);
+  EXPECT_EQ(davit_pass_on(&call, DAVIT_CONFLICT, &reply), DAVIT_CONFLICT);
 }
 
 }  // namespace

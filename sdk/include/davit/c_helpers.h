@@ -54,8 +54,10 @@ static inline davit_status davit_release(const davit_host* host, davit_handle ha
 
 // Ends a hook with the status of an operation, and with its message if it failed:
 //   return davit_pass_on(call, status, &reply);
+// A reconcile whose outbound HTTP a dry run did not send is done, as a retry would not help.
 static inline davit_status davit_pass_on(const davit_call* call, davit_status status,
                                          const davit_reply* reply) {
+  if (status == DAVIT_DRY_RUN && call->hook == DAVIT_HOOK_RECONCILE) return DAVIT_OK;
   if (status != DAVIT_OK) {
     (void)call->host->invoke(call->handle, DAVIT_OP_ANSWER, reply->bytes, NULL);
   }

@@ -273,6 +273,8 @@ static inline void davit_detail_append_argument(davit_json_writer* writer, char 
   } else if (letter == 'f') {
     const double value = va_arg(*arguments, double);
     if (isfinite(value)) (void)snprintf(number, sizeof number, "%.17g", value);
+    char* const comma = strchr(number, ',');  // The locale's decimal point.
+    if (comma != NULL) *comma = '.';
   } else {
     writer->failed = true;
   }

@@ -163,7 +163,11 @@ struct Call {
 
 impl Host for Call {
     fn invoke(&self, operation: u32, request: &Json) -> Result<Json> {
-        let request = request.to_string();
+        // The host takes an object or nothing.
+        let request = match request {
+            Json::Null => String::new(),
+            other => other.to_string(),
+        };
         let mut reply = Reply {
             size: size_of::<Reply>(),
             bytes: Bytes::of(""),
@@ -212,6 +216,8 @@ unsafe extern "C" fn border<P: Plugin>(call: *mut Call) -> u32 {
     let outcome = catch_unwind(AssertUnwindSafe(|| run_hook::<P>(call)));
     match outcome.unwrap_or_else(|panic| Err(describe(&*panic))) {
         Ok(()) => status::OK,
+        // A retry would not send what a dry run held back.
+        Err(error) if error.status == status::DRY_RUN && call.hook == hook::RECONCILE => status::OK,
         Err(Error { status, message }) => {
             let _ = call.invoke(op::ANSWER, &json!({ "message": message }));
             status
@@ -257,8 +263,15 @@ mod tests {
 
     thread_local!(static ANSWER: RefCell<Json> = const { RefCell::new(Json::Null) });
 
-    unsafe extern "C" fn keep_answer(_: u64, _: u32, request: Bytes, _: *mut Reply) -> u32 {
-        ANSWER.with(|answer| answer.replace(request.parse().unwrap()));
+    unsafe extern "C" fn dry_host(_: u64, operation: u32, request: Bytes, _: *mut Reply) -> u32 {
+        let json = request.parse().unwrap();
+        if request.size > 0 && json.as_object().is_none() {
+            return status::BAD_REQUEST;
+        }
+        if operation == op::HTTP {
+            return status::DRY_RUN;
+        }
+        ANSWER.with(|answer| answer.replace(json));
         status::OK
     }
 
@@ -271,27 +284,41 @@ mod tests {
         fn start(_: &dyn Host, _: &Json) -> Result<Self> {
             Ok(Panics)
         }
-        fn reconcile(&self, _: &dyn Host, _: &Json) -> Result<()> {
-            Ok(())
+        fn reconcile(&self, host: &dyn Host, _: &Json) -> Result<()> {
+            host.invoke(op::CHECK_CANCELLED, &Json::Null)?;
+            host.invoke(op::HTTP, &json!({"method": "POST"})).map(drop)
+        }
+    }
+
+    fn call_of(hook: u32) -> Call {
+        static HOST: HostTable = HostTable {
+            size: size_of::<HostTable>(),
+            abi_level: ABI_LEVEL,
+            invoke: dry_host,
+        };
+        Call {
+            size: size_of::<Call>(),
+            host: &HOST,
+            hook,
+            handle: 1,
+            instance: 0,
+            state: ptr::null_mut(),
+            request: Bytes::of("{}"),
+        }
+    }
+
+    #[test]
+    fn a_reconcile_whose_http_a_dry_run_holds_back_is_done() {
+        let mut call = call_of(hook::START);
+        for hook in [hook::START, hook::RECONCILE, hook::STOP] {
+            call.hook = hook;
+            assert_eq!(unsafe { (Panics::TABLE.call)(&mut call) }, status::OK);
         }
     }
 
     #[test]
     fn a_panic_becomes_a_status_and_a_message() {
-        let host = HostTable {
-            size: size_of::<HostTable>(),
-            abi_level: ABI_LEVEL,
-            invoke: keep_answer,
-        };
-        let mut call = Call {
-            size: size_of::<Call>(),
-            host: &host,
-            hook: hook::MANIFEST,
-            handle: 1,
-            instance: 0,
-            state: ptr::null_mut(),
-            request: Bytes::of("{}"),
-        };
+        let mut call = call_of(hook::MANIFEST);
 
         assert_eq!(unsafe { (Panics::TABLE.call)(&mut call) }, status::PANIC);
         ANSWER.with(|answer| assert_eq!(*answer.borrow(), json!({"message": "on purpose"})));
