@@ -91,9 +91,9 @@ struct MemoryApi::Call : Write {
     if (verb == "get") return cluster.Get(name, key);
     if (verb == "list") return List(cluster);
     if (verb == "delete") return cluster.Delete(name, key, body["preconditions"]);
-    if (verb == "create" ||
-        (verb == "apply" && subresource.empty() && cluster.Find(name, key).IsNull())) {
-      return cluster.Create(name, Placed(body));
+    if (verb == "create") return cluster.Create(name, Placed(body));
+    if (verb == "apply" && subresource.empty()) {
+      return cluster.Apply(name, Placed(body), query["fieldManager"].AsString());
     }
     return cluster.Replace(name, Changed(cluster.Get(name, key)));
   }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "davit/times.h"
+#include "sdk/testkit/memory_apply.h"
 
 namespace davit::testing {
 namespace {
@@ -75,6 +76,22 @@ Json MemoryCluster::Create(const std::string& resource, Json object) {
 }
 
 Json MemoryCluster::Replace(const std::string& resource, Json object) {
+  const Json before = Get(resource, Key::Of(object));
+  if (before["metadata"].Has("managedFields")) {
+    const Json fields = ManagedFieldsAfterUpdate(before, object);
+    object.Edit("metadata").Merge({{"managedFields", fields}});
+  }
+  return Store(resource, std::move(object));
+}
+
+Json MemoryCluster::Apply(const std::string& resource, const Json& applied,
+                          const std::string& manager) {
+  const Json stored = Find(resource, Key::Of(applied));
+  Json object = MergeApplied(stored, applied, manager);
+  return stored.IsNull() ? Create(resource, std::move(object)) : Store(resource, std::move(object));
+}
+
+Json MemoryCluster::Store(const std::string& resource, Json object) {
   Json before = Get(resource, Key::Of(object));
   const Json& stored = before["metadata"];
   CheckPreconditions(before, object["metadata"]);

@@ -36,12 +36,15 @@ class MemoryCluster {
   Json Create(const std::string& resource, Json object);
   // A uid or resourceVersion in `object` is a precondition.
   Json Replace(const std::string& resource, Json object);
+  // Creates the object if it is missing.
+  Json Apply(const std::string& resource, const Json& applied, const std::string& manager);
   // `preconditions` may have those two. Gives the last state.
   Json Delete(const std::string& resource, const Key& key, const Json& preconditions);
 
   std::vector<ClusterChange> TakeChanges();
 
  private:
+  Json Store(const std::string& resource, Json object);
   Json Commit(const std::string& resource, const Json& before, Json after, bool deleted);
 
   std::map<std::string, std::map<Key, Json>> objects_;

@@ -75,8 +75,8 @@ struct Fault {
 // Contract:  the plugin starts and leads at the first Start, Reconcile or Settle, so what is Put
 //            before that is the cluster as it finds it. Objects live in a stand-in for the API
 //            server, which knows resource versions, uids, generations, selectors, finalizers and
-//            the status subresource. It validates and defaults nothing, and takes an apply or a
-//            strategic patch for a merge patch: test those on the real level.
+//            the status subresource. It validates and defaults nothing, applies with no schema, and
+//            takes a strategic patch for a merge patch: test those on the real level.
 //            A file, settings or a hook other than a reconcile that fails throws davit::Error.
 // Threading: for the test's thread only. The plugin's own threads may use their clients.
 class PluginRig {
