@@ -37,9 +37,7 @@ class NamespaceCa : public davit::Plugin {
     setup.Allow(davit::kConfigMaps, {"patch"}, {.names = {name_}});
     setup.AddController("namespace-ca", this, &NamespaceCa::Reconcile)
         .For(namespaces_)
-        .Watches(
-            config_maps_,
-            davit::ToField("metadata.namespace", davit::Scope::kCluster).SkipUnalteredCreates());
+        .Watches(config_maps_, davit::ToField("metadata.namespace", davit::Scope::kCluster));
   }
 
  private:

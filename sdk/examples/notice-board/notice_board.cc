@@ -26,8 +26,11 @@ class NoticeBoard : public davit::Plugin {
   NoticeBoard(davit::Setup& setup, const Settings& settings)
       : board_(settings.board_namespace, settings.board_name),
         notices_(setup.AddWatch(kNotices).Fields({"metadata.finalizers", "spec.text", "status"})),
-        children_(setup.AddWatch(davit::kConfigMaps).LabelSelector(kChildLabel).Fields({"data"})) {
-    setup.AddController("notices", this, &NoticeBoard::Reconcile).For(notices_).Owns(children_);
+        children_(setup.AddWatch(davit::kConfigMaps).LabelSelector(kChildLabel).Fields({"data"}),
+                  {.exclusive = {"data"}}) {
+    setup.AddController("notices", this, &NoticeBoard::Reconcile)
+        .For(notices_)
+        .Owns(children_.watch());
     setup.Allow(kNotices, {"patch"});
     setup.Allow(kNotices, {"patch"}, {.subresource = "status"});
     setup.Allow(davit::kConfigMaps, {"get", "apply", "patch"});
@@ -56,14 +59,11 @@ class NoticeBoard : public davit::Plugin {
   void KeepChild(const davit::Client& client, const davit::Object& notice) const {
     const davit::Key key(notice.ns(), notice.name() + "-notice");
     const davit::Json data = {{"text", notice.At("spec.text").AsString()}};
-    const std::optional<davit::Object> child = client.Get(children_, key);
-    if (child && IsControlledBy(*child, notice) && !WouldChange((*child)["data"], data)) return;
-
     davit::Json wanted = NewObject(davit::kConfigMaps, key, {{"data", data}});
     wanted.Set(davit::LabelPath(kChildLabel), "true");
-    SetOwner(wanted, notice);
-    client.Apply(davit::kConfigMaps, wanted);
-    client.RecordEvent(notice, "Published", "Wrote the ConfigMap " + key.name);
+    if (children_.Keep(client, notice, wanted).changed) {
+      client.RecordEvent(notice, "Published", "Wrote the ConfigMap " + key.name);
+    }
   }
 
   // A null `text` removes the Notice's entry.
@@ -92,7 +92,7 @@ class NoticeBoard : public davit::Plugin {
 
   davit::Key board_;
   davit::Watch notices_;
-  davit::Watch children_;
+  davit::Children children_;
 };
 
 }  // namespace

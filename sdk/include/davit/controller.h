@@ -49,20 +49,9 @@ class Mapping {
     return narrowed;
   }
 
-  // A key is not woken by the add of an object that its own reconcile made with Client::Create.
-  // For a reconcile that has nothing left to do then. Any later change to the object counts.
-  [[nodiscard]] Mapping SkipOwnCreates() const {
-    Mapping narrowed = *this;
-    narrowed.trigger_.Edit("skipOwnCreates") = true;
-    return narrowed;
-  }
-
-  // The same, unless the server altered one of the watch's Changes on the object's way in.
-  [[nodiscard]] Mapping SkipUnalteredCreates() const {
-    Mapping narrowed = *this;
-    narrowed.trigger_.Edit("skipUnalteredCreates") = true;
-    return narrowed;
-  }
+  // Both are accepted and have no effect: a plugin's own creates wake it like any other.
+  [[nodiscard]] Mapping SkipOwnCreates() const { return *this; }
+  [[nodiscard]] Mapping SkipUnalteredCreates() const { return *this; }
 
  private:
   friend class ControllerBuilder;

@@ -2,6 +2,7 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include "davit/children.h"
 #include "davit/client.h"
 #include "davit/controller.h"
 #include "davit/entry.h"

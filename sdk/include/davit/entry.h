@@ -10,6 +10,7 @@
 #include "davit/error.h"
 #include "davit/internal/host_link.h"
 #include "davit/internal/instance.h"
+#include "davit/internal/lent_documents.h"
 #include "davit/json.h"
 #include "davit/plugin.h"
 #include "davit/settings.h"
@@ -60,9 +61,13 @@ std::unique_ptr<Plugin> Construct(Setup& setup, const Json& config) {
   }
 }
 
-inline Json Manifest(const Definition& definition, const Json& request) {
+inline Json Manifest(const Definition& definition, const Json& request, const HostLink& link) {
   Json manifest;
-  if (request.Has("config")) manifest = Instance(definition.construct, request).Declarations();
+  if (request.Has("config")) {
+    const Instance instance(definition.construct, request);
+    instance.LogNotes(link);
+    manifest = instance.Declarations();
+  }
   manifest.Edit("name") = definition.name;
   manifest.Edit("version") = definition.version;
   manifest.Edit("description") = definition.description;
@@ -77,7 +82,7 @@ inline Json Dispatch(const Definition& definition, davit_call& call, const HostL
   auto* instance = static_cast<Instance*>(call.state);
   switch (call.hook) {
     case DAVIT_HOOK_MANIFEST:
-      return Manifest(definition, request);
+      return Manifest(definition, request, link);
     case DAVIT_HOOK_START: {
       auto started = std::make_unique<Instance>(definition.construct, request);
       started->Start(link, call.instance);
@@ -132,6 +137,7 @@ inline davit_status ReportException(const HostLink& link, uint32_t hook) {
 inline davit_status RunHook(const Definition& definition, davit_call& call) noexcept {
   if (call.hook < DAVIT_HOOK_MANIFEST || call.hook > DAVIT_HOOK_STOP) return DAVIT_UNSUPPORTED;
   const HostLink link(call.host, call.handle);
+  const LentDocuments::Scope lent;
   try {
     try {
       const Json answer = Dispatch(definition, call, link);

@@ -14,8 +14,8 @@
 
 namespace davit {
 
-inline const Json& Finalizers(const Object& object) {
-  return object["metadata"]["finalizers"].json();
+[[gnu::noinline]] inline const Json& Finalizers(const Object& object) {
+  return object.Lend(object["metadata"]["finalizers"].Whole());
 }
 
 inline bool HasFinalizer(const Object& object, std::string_view finalizer) {

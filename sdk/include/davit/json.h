@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <clocale>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -53,7 +54,7 @@ class Json {
       type_ = Type::kBool;
       value_.integer = value ? 1 : 0;
     } else if constexpr (std::is_floating_point_v<T>) {
-      SetDouble(static_cast<double>(value));
+      SetFloating<std::conditional_t<std::is_same_v<T, float>, float, double>>(value);
     } else if (std::in_range<int64_t>(value)) {
       type_ = Type::kInteger;
       value_.integer = static_cast<int64_t>(value);
@@ -121,7 +122,10 @@ class Json {
   }
   [[nodiscard]] double AsDouble(double fallback = 0) const {
     if (IsInt()) return static_cast<double>(value_.integer);
-    return IsNumber() ? std::strtod(value_.text->c_str(), nullptr) : fallback;
+    if (!IsNumber()) return fallback;
+    // The process's locale may have a decimal comma.
+    static const locale_t kPlain = newlocale(LC_ALL_MASK, "C", nullptr);
+    return strtod_l(value_.text->c_str(), nullptr, kPlain);
   }
   [[nodiscard]] const std::string& AsString() const& {
     return IsString() ? *value_.text : Empty<std::string>();
@@ -152,15 +156,22 @@ class Json {
   // The changing calls first turn a value of another type into an empty object or array.
 
   // The member, which is added as null if it is missing: `labels.Edit(key) = "true"`.
-  Json& Edit(std::string_view key);
+  Json& Edit(std::string_view key) &;
   // Creates the objects on the way. An index must exist: else it throws BadRequest. Returns *this.
-  Json& Set(const Path& path, Json value);
-  Json& Append(Json item);
-  Items& EditItems();
+  Json& Set(const Path& path, Json value) &;
+  Json& Append(Json item) &;
+  Items& EditItems() &;
   // Whether the member was there.
   bool Erase(std::string_view key);
   // Applies a merge patch (RFC 7386): null deletes, and arrays are replaced whole.
-  Json& Merge(const Json& patch);
+  Json& Merge(const Json& patch) &;
+
+  // On a temporary they give a value.
+  Json Edit(std::string_view key) && { return std::move(Edit(key)); }
+  Json Set(const Path& path, Json value) && { return std::move(Set(path, std::move(value))); }
+  Json Append(Json item) && { return std::move(Append(std::move(item))); }
+  Items EditItems() && { return std::move(EditItems()); }
+  Json Merge(const Json& patch) && { return std::move(Merge(patch)); }
 
   friend bool operator==(const Json& a, const Json& b) { return a.Equals(b); }
   template <typename Traits>
@@ -181,6 +192,8 @@ class Json {
     Members* members;
   };
 
+  static constexpr double kExactBelow = 0x1p53;  // A double holds each integer below it.
+
   // Not destroyed at exit, when a plugin's threads may still be reading.
   template <typename T>
   static const T& Empty() {
@@ -191,7 +204,8 @@ class Json {
   static std::optional<Json> Read(std::string_view text, std::string& problem);
   void Write(std::string& out) const;
   void SetNumber(std::string_view text);
-  void SetDouble(double value);
+  template <typename Floating>
+  void SetFloating(Floating value);
   [[nodiscard]] bool Equals(const Json& other) const;
   void Free() noexcept;
 
@@ -282,21 +296,22 @@ inline bool Json::Contains(const Json& item) const {
   return false;
 }
 
-[[gnu::noinline]] inline Json& Json::Edit(std::string_view key) {
+[[gnu::noinline]] inline Json& Json::Edit(std::string_view key) & {
   if (!IsObject()) *this = Object();
   // The hint makes members that arrive in order cheap.
   return value_.members->try_emplace(value_.members->end(), std::string(key))->second;
 }
 
-inline Json& Json::Set(const Path& path, Json value) {
+inline Json& Json::Set(const Path& path, Json value) & {
   Json* at = this;
-  for (const std::string& key : path.keys()) {
-    if (!at->IsArray()) {
+  for (size_t position = 0; position < path.keys().size(); ++position) {
+    const std::string& key = path.keys()[position];
+    if (!at->IsArray() && !path.IsIndex(position)) {
       at = &at->Edit(key);
       continue;
     }
     const size_t index = Index(key).value_or(at->size());
-    if (index >= at->size()) {
+    if (index >= at->items().size()) {
       throw BadRequest("cannot set " + path.ToString() + ": the array has no item " + key);
     }
     at = &at->EditItems()[index];
@@ -305,12 +320,12 @@ inline Json& Json::Set(const Path& path, Json value) {
   return *this;
 }
 
-inline Json::Items& Json::EditItems() {
+inline Json::Items& Json::EditItems() & {
   if (!IsArray()) *this = Array();
   return *value_.items;
 }
 
-inline Json& Json::Append(Json item) {
+inline Json& Json::Append(Json item) & {
   EditItems().push_back(std::move(item));
   return *this;
 }
@@ -319,7 +334,7 @@ inline bool Json::Erase(std::string_view key) {
   return IsObject() && value_.members->erase(std::string(key)) > 0;
 }
 
-inline Json& Json::Merge(const Json& patch) {
+inline Json& Json::Merge(const Json& patch) & {
   if (!patch.IsObject()) return *this = patch;
   if (!IsObject()) *this = Object();
   for (const auto& [key, value] : patch.members()) {
@@ -342,8 +357,15 @@ inline void Json::SetNumber(std::string_view text) {
   }
 }
 
-inline void Json::SetDouble(double value) {
+template <typename Floating>
+void Json::SetFloating(Floating value) {
   if (__builtin_isfinite(value) == 0) return;  // JSON has no way to write it but null.
+  // The shortest text of 100000 is 1e+05, which the API server refuses for an integer.
+  if (__builtin_fabs(value) < kExactBelow &&
+      static_cast<Floating>(static_cast<int64_t>(value)) == value) {
+    *this = static_cast<int64_t>(value);
+    return;
+  }
   std::string text(32, '\0');
   text.resize(std::to_chars(text.data(), text.data() + text.size(), value).ptr - text.data());
   SetNumber(text);
@@ -354,7 +376,6 @@ inline bool Json::Equals(const Json& other) const {
     if (!IsNumber() || !other.IsNumber()) return false;
     if (type_ == other.type_ && *value_.text == *other.value_.text) return true;
     // 1.0 equals 1, but large numbers that round to the same double may well differ.
-    constexpr double kExactBelow = 0x1p53;
     return AsDouble() == other.AsDouble() && __builtin_fabs(AsDouble()) < kExactBelow;
   }
   if (type_ != other.type_) return false;

@@ -10,6 +10,7 @@
 
 #include "davit/error.h"
 #include "davit/internal/document.h"
+#include "davit/internal/lent_documents.h"
 #include "davit/internal/view.h"
 #include "davit/json.h"
 #include "davit/path.h"
@@ -17,21 +18,24 @@
 
 namespace davit {
 
+class Object;
+
 // A place in an object. It reads like Json, with one difference: a field that the object's watch
 // did not declare throws Undeclared with the field's name, since "absent" might be a lie.
 //
-// Ownership: shares the object, which never changes. Copies are cheap.
+// Ownership: shares the object, which never changes. Copies are cheap. A reference that is
+//            read from a temporary lasts to the end of the caller's block.
 // Threading: any thread.
 class Field {
  public:
-  Field operator[](std::string_view key) const { return Child(key, raw()[key]); }
-  Field operator[](size_t index) const { return Child("*", raw()[index]); }
+  Field operator[](std::string_view key) const { return Child(key, value()[key]); }
+  Field operator[](size_t index) const { return Child("*", value()[index]); }
 
   [[nodiscard]] Field At(const Path& path) const {
     Field at = *this;
     for (const std::string& key : path.keys()) {
-      const bool in_array = at.raw().IsArray() || at.StepsThroughArray();
-      at = at.Child(in_array ? "*" : key, at.raw().At({std::string_view(key)}));
+      const bool in_array = at.value().IsArray() || at.StepsThroughArray();
+      at = at.Child(in_array ? "*" : key, at.value().At({std::string_view(key)}));
     }
     return at;
   }
@@ -46,38 +50,54 @@ class Field {
   [[nodiscard]] bool empty() const { return size() == 0; }
 
   // These need the field to be declared whole.
-  [[nodiscard]] const Json& json() const {
-    if (tree_ != nullptr && tree_->seen != Seen::kWhole) {
-      throw Undeclared(TheWatch() + " declares only a part of " +
-                       (tree_->path.keys().empty() ? "the object" : tree_->path.ToString()) +
-                       ", so that cannot be read whole: add it to the watch's Fields");
-    }
-    return raw();
+  [[nodiscard]] [[gnu::noinline]] const Json& json() const { return Lend(Whole()); }
+  [[nodiscard]] [[gnu::noinline]] const Json::Members& members() const {
+    return Lend(Whole().members());
   }
-  [[nodiscard]] const Json::Members& members() const { return json().members(); }
-  [[nodiscard]] const std::string& AsString() const { return json().AsString(); }
-  [[nodiscard]] int64_t AsInt(int64_t fallback = 0) const { return json().AsInt(fallback); }
-  [[nodiscard]] double AsDouble(double fallback = 0) const { return json().AsDouble(fallback); }
-  [[nodiscard]] bool AsBool(bool fallback = false) const { return json().AsBool(fallback); }
-  [[nodiscard]] bool IsNull() const { return json().IsNull(); }
-  bool operator==(const Json& other) const { return json() == other; }
+  [[nodiscard]] [[gnu::noinline]] const std::string& AsString() const {
+    return Lend(Whole().AsString());
+  }
+  [[nodiscard]] int64_t AsInt(int64_t fallback = 0) const { return Whole().AsInt(fallback); }
+  [[nodiscard]] double AsDouble(double fallback = 0) const { return Whole().AsDouble(fallback); }
+  [[nodiscard]] bool AsBool(bool fallback = false) const { return Whole().AsBool(fallback); }
+  [[nodiscard]] bool IsNull() const { return Whole().IsNull(); }
+  bool operator==(const Json& other) const { return Whole() == other; }
 
   // What the host gave, with no check.
-  [[nodiscard]] const Json& raw() const { return value_ != nullptr ? *value_ : document_->json(); }
+  [[nodiscard]] [[gnu::noinline]] const Json& raw() const { return Lend(value()); }
 
  protected:
   explicit Field(std::shared_ptr<const internal::Document> document)
       : document_(std::move(document)), tree_(&view().fields) {}
 
-  [[nodiscard]] const internal::Document& document() const { return *document_; }
+  // For accessors that give a reference. They are not inlined, so that this sees their caller.
+  template <typename Part>
+  [[nodiscard]] [[gnu::always_inline]] const Part& Lend(const Part& part) const {
+    internal::LentDocuments::Hold(document_, __builtin_return_address(0));
+    return part;
+  }
+  [[nodiscard]] const Json& value() const {
+    return value_ != nullptr ? *value_ : document_->json();
+  }
   [[nodiscard]] const internal::View& view() const { return document_->view(); }
 
  private:
+  friend class Object;
+  friend const Json& Finalizers(const Object& object);
   using Seen = internal::FieldTree::Seen;
 
-  [[nodiscard]] [[gnu::noinline]] Field Child(std::string_view key, const Json& value) const {
+  [[nodiscard]] const Json& Whole() const {
+    if (tree_ != nullptr && tree_->seen != Seen::kWhole) {
+      throw Undeclared(TheWatch() + " declares only a part of " +
+                       (tree_->path.keys().empty() ? "the object" : tree_->path.ToString()) +
+                       ", so that cannot be read whole: add it to the watch's Fields");
+    }
+    return value();
+  }
+
+  [[nodiscard]] [[gnu::noinline]] Field Child(std::string_view key, const Json& part) const {
     Field child = *this;
-    child.value_ = &value;
+    child.value_ = &part;
     if (tree_ == nullptr) return child;
     child.tree_ = tree_->Find(key);
     if (child.tree_ == nullptr ? tree_->seen != Seen::kWhole
@@ -91,7 +111,7 @@ class Field {
   [[nodiscard]] bool StepsThroughArray() const {
     return tree_ != nullptr && tree_->Find("*") != nullptr;
   }
-  [[nodiscard]] const Json& Container() const { return StepsThroughArray() ? raw() : json(); }
+  [[nodiscard]] const Json& Container() const { return StepsThroughArray() ? value() : Whole(); }
   [[nodiscard]] std::string TheWatch() const { return "the watch on " + view().resource.plural; }
 
   std::shared_ptr<const internal::Document> document_;
@@ -108,32 +128,35 @@ class Object : public Field {
       : Field(std::make_shared<internal::Document>(std::move(view), std::move(json))) {}
 
   // Every watch has these.
-  [[nodiscard]] const Resource& resource() const { return view().resource; }
-  [[nodiscard]] Key key() const { return Key::Of(raw()); }
-  [[nodiscard]] const std::string& name() const { return Meta("name").AsString(); }
-  [[nodiscard]] const std::string& ns() const { return Meta("namespace").AsString(); }
-  [[nodiscard]] const std::string& uid() const { return Meta("uid").AsString(); }
-  [[nodiscard]] const std::string& resource_version() const {
-    return Meta("resourceVersion").AsString();
+  [[nodiscard]] [[gnu::noinline]] const Resource& resource() const { return Lend(view().resource); }
+  [[nodiscard]] Key key() const { return Key::Of(value()); }
+  [[nodiscard]] [[gnu::noinline]] const std::string& name() const {
+    return Lend(Meta("name").AsString());
+  }
+  [[nodiscard]] [[gnu::noinline]] const std::string& ns() const {
+    return Lend(Meta("namespace").AsString());
+  }
+  [[nodiscard]] [[gnu::noinline]] const std::string& uid() const {
+    return Lend(Meta("uid").AsString());
+  }
+  [[nodiscard]] [[gnu::noinline]] const std::string& resource_version() const {
+    return Lend(Meta("resourceVersion").AsString());
   }
   [[nodiscard]] int64_t generation() const { return Meta("generation").AsInt(); }
   // Deleted, and held back by a finalizer or a grace period.
-  [[nodiscard]] bool terminating() const {
-    constexpr std::string_view kMember = "deletionTimestamp";
-    return document().MayMention(kMember) && !Meta(kMember).IsNull();
-  }
+  [[nodiscard]] bool terminating() const { return !Meta("deletionTimestamp").IsNull(); }
 
   // "" if absent.
-  [[nodiscard]] const std::string& Label(std::string_view key) const {
-    return (*this)["metadata"]["labels"][key].AsString();
+  [[nodiscard]] [[gnu::noinline]] const std::string& Label(std::string_view key) const {
+    return Lend((*this)["metadata"]["labels"][key].Whole().AsString());
   }
-  [[nodiscard]] const std::string& Annotation(std::string_view key) const {
-    return (*this)["metadata"]["annotations"][key].AsString();
+  [[nodiscard]] [[gnu::noinline]] const std::string& Annotation(std::string_view key) const {
+    return Lend((*this)["metadata"]["annotations"][key].Whole().AsString());
   }
 
   // apiVersion, kind, namespace, name and uid.
   [[nodiscard]] Json Reference() const {
-    const std::string& kind = raw()["kind"].AsString();
+    const std::string& kind = value()["kind"].AsString();
     Json reference = {{"apiVersion", resource().api_version()},
                       {"kind", kind.empty() ? resource().kind : kind},
                       {"name", name()},
@@ -148,12 +171,14 @@ class Object : public Field {
   Object(std::shared_ptr<const internal::View> view, internal::Document::Unparsed text)
       : Field(std::make_shared<internal::Document>(std::move(view), std::move(text))) {}
 
-  [[nodiscard]] const Json& Meta(std::string_view key) const { return raw()["metadata"][key]; }
+  [[nodiscard]] const Json& Meta(std::string_view key) const { return value()["metadata"][key]; }
 };
 
-// Whether a merge patch would change `field`. Use it to skip writes that do nothing.
+// Whether a merge patch would change `field`. Use it to skip writes that do nothing. An empty
+// object counts as equal to an absent one. It says nothing of an apply: use Children for that.
 inline bool WouldChange(const Field& field, const Json& patch) {
   if (!patch.IsObject()) return field.json() != patch;
+  if (!field.raw().IsObject() && !field.raw().IsNull()) return true;
   for (const auto& [key, value] : patch.members()) {
     if (WouldChange(field[key], value)) return true;
   }

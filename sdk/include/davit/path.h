@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <initializer_list>
 #include <string>
@@ -26,7 +27,18 @@ class Path {
   Path(const std::string& text) { Parse(text); }
   Path(std::initializer_list<std::string_view> keys) : keys_(keys.begin(), keys.end()) {}
 
-  [[nodiscard]] const std::vector<std::string>& keys() const { return keys_; }
+  [[nodiscard]] const std::vector<std::string>& keys() const& { return keys_; }
+  [[nodiscard]] std::vector<std::string> keys() && { return std::move(keys_); }
+  // Whether the key at `position` was written as [0], [1] and so on.
+  [[nodiscard]] bool IsIndex(size_t position) const {
+    return std::find(indexes_.begin(), indexes_.end(), position) != indexes_.end();
+  }
+  // With [*] for each such key.
+  [[nodiscard]] Path ThroughAllItems() const {
+    Path path = *this;
+    for (const size_t position : std::exchange(path.indexes_, {})) path.keys_[position] = "*";
+    return path;
+  }
 
   [[nodiscard]] Path Child(std::string key) const {
     Path child = *this;
@@ -48,7 +60,7 @@ class Path {
     return text;
   }
 
-  bool operator==(const Path&) const = default;
+  bool operator==(const Path& other) const { return keys_ == other.keys_; }
 
  private:
   void Parse(std::string_view text) {
@@ -83,11 +95,13 @@ class Path {
     const std::string_view key = rest.substr(closer.size(), end - closer.size());
     keys_.emplace_back(key);
     rest.remove_prefix(end + closer.size());
-    return quoted || key == "*" ||
-           (!key.empty() && key.find_first_not_of("0123456789") == std::string_view::npos);
+    if (quoted || key == "*") return true;
+    indexes_.push_back(keys_.size() - 1);
+    return !key.empty() && key.find_first_not_of("0123456789") == std::string_view::npos;
   }
 
   std::vector<std::string> keys_;
+  std::vector<size_t> indexes_;
 };
 
 }  // namespace davit

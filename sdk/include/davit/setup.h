@@ -86,6 +86,10 @@ class Setup {
   void AllowEvents(const std::string& ns = "") { lists_.Edit("events").Append(ns); }
   void AllowHttp() { lists_.Edit("http") = true; }
 
+  // Logged when the host reads the manifest, so also by `davit check`. Use it to say what Start
+  // will need of the environment and of files.
+  void LogInfo(std::string message) { notes_.push_back(std::move(message)); }
+
   Counter AddCounter(std::string_view name, std::string_view help, Words labels = {}) {
     return Counter(AddMetric("counter", name, help, labels));
   }
@@ -94,18 +98,18 @@ class Setup {
   }
   Histogram AddHistogram(std::string_view name, std::string_view help,
                          const std::vector<double>& buckets, Words labels = {}) {
-    const size_t position = AddMetric("histogram", name, help, labels);
-    lists_.Edit("metrics").EditItems()[position].Edit("buckets") = Json::ArrayOf(buckets);
-    return Histogram(position);
+    return Histogram(AddMetric("histogram", name, help, labels, Json::ArrayOf(buckets)));
   }
 
  private:
   friend class internal::Instance;
 
   // Declaring the same metric again gives the first one.
-  size_t AddMetric(const char* type, std::string_view name, std::string_view help, Words labels) {
+  size_t AddMetric(const char* type, std::string_view name, std::string_view help, Words labels,
+                   Json buckets = {}) {
     Json metric = {
         {"name", name}, {"type", type}, {"help", help}, {"labels", Json::ArrayOf(labels)}};
+    if (!buckets.IsNull()) metric.Edit("buckets") = std::move(buckets);
     Json::Items& metrics = lists_.Edit("metrics").EditItems();
     size_t position = 0;
     while (position < metrics.size() && metrics[position] != metric) ++position;
@@ -114,6 +118,7 @@ class Setup {
   }
 
   std::string name_;
+  std::vector<std::string> notes_;
   internal::InstanceFacts facts_;
   std::vector<std::unique_ptr<internal::ControllerSpec>> controllers_;
   Json lists_ = Json::Object();  // The manifest's members that are no watch and no controller.

@@ -17,12 +17,57 @@ namespace davit {
 
 struct Condition {
   std::string type{};
-  std::string status{};  // "True", "False" or "Unknown".
-  // These are left out where they are empty or 0.
-  std::string reason{};
-  std::string message{};
-  int64_t observed_generation = 0;
+  std::string status{};   // "True", "False" or "Unknown".
+  std::string reason{};   // Left out if empty, which the schema of metav1.Condition refuses.
+  std::string message{};  // Written even if empty, and cut to that schema's 32,768 bytes.
+  int64_t observed_generation = 0;  // Left out if 0.
 };
+
+namespace internal {
+
+inline std::string ConditionMessage(std::string_view text) {
+  constexpr size_t kMaxBytes = 32768;
+  std::string message = ToValidUtf8(text);
+  if (message.size() <= kMaxBytes) return message;
+  size_t end = kMaxBytes;
+  while ((static_cast<unsigned char>(message[end]) & 0xc0U) == 0x80) --end;
+  message.resize(end);
+  return message;
+}
+
+// For a list that is about to be sent, since the schema may require a message.
+inline void AddMissingMessages(Json& entries, const std::vector<Condition>& conditions) {
+  for (const Condition& condition : conditions) {
+    for (Json& entry : entries.EditItems()) {
+      if (entry["type"].AsString() == condition.type && !entry.Has("message"))
+        entry.Edit("message") = "";
+    }
+  }
+}
+
+// WouldChange takes an empty object for an absent one, but a schema may require it.
+inline bool AddsEmptyObject(const Json& stored, const Json& patch) {
+  for (const auto& [key, value] : patch.members()) {
+    if (!value.IsObject()) continue;
+    if (value.empty() ? stored[key].IsNull() : AddsEmptyObject(stored[key], value)) return true;
+  }
+  return false;
+}
+
+// The merge patch that turns `from` into `to`.
+inline Json MergePatch(const Json& from, const Json& to) {
+  if (!from.IsObject() || !to.IsObject()) return to;
+  Json patch = Json::Object();
+  for (const auto& [key, value] : from.members()) {
+    if (!to.Has(key)) patch.Edit(key) = nullptr;
+  }
+  for (const auto& [key, value] : to.members()) {
+    if (from[key] != value) patch.Edit(key) = MergePatch(from[key], value);
+  }
+  return patch;
+}
+
+}  // namespace internal
 
 // The entry of a list such as status.conditions, or null.
 inline Json FindCondition(const Json& conditions, std::string_view type) {
@@ -33,7 +78,8 @@ inline Json FindCondition(const Json& conditions, std::string_view type) {
 }
 
 // Adds or updates one entry, and tells whether anything changed. lastTransitionTime moves only with
-// the status. Other entries, and members that Condition lacks, stay.
+// the status. Other entries, and members that Condition lacks, stay. An absent message equals an
+// empty one.
 inline bool SetCondition(Json& conditions, const Condition& condition, Time now = Now()) {
   const auto text_or_null = [](const std::string& text) { return text.empty() ? Json() : text; };
   Json::Items& entries = conditions.EditItems();
@@ -47,9 +93,11 @@ inline bool SetCondition(Json& conditions, const Condition& condition, Time now 
   entry->Merge({{"type", condition.type},
                 {"status", condition.status},
                 {"reason", text_or_null(condition.reason)},
-                {"message", text_or_null(ToValidUtf8(condition.message))},
+                {"message", text_or_null(internal::ConditionMessage(condition.message))},
                 {"observedGeneration",
                  condition.observed_generation == 0 ? Json() : condition.observed_generation}});
+  if (*entry == before) return false;
+  if (condition.message.empty()) entry->Edit("message") = "";
   return *entry != before;
 }
 
@@ -70,8 +118,33 @@ inline Object SetStatus(const Client& client, const Object& object, Json fields,
     Json& entries = fields.Edit("conditions") = object["status"]["conditions"].json();
     for (const Condition& condition : conditions) SetCondition(entries, condition);
   }
-  if (!WouldChange(object["status"], fields)) return object;
+  if (!WouldChange(object["status"], fields) &&
+      !internal::AddsEmptyObject(object["status"].raw(), fields)) {
+    return object;
+  }
+  if (!conditions.empty()) internal::AddMissingMessages(fields.Edit("conditions"), conditions);
   return client.PatchIfUnchanged(object, {{"status", std::move(fields)}}, "status");
+}
+
+// As SetStatus, but every other field and condition is removed. The watch must have the status
+// whole.
+inline Object ReplaceStatus(const Client& client, const Object& object, const Json& fields,
+                            const std::vector<Condition>& conditions = {}) {
+  const Json& stored = object["status"].json();
+  Json status = Json::Object();
+  if (fields.IsObject()) status.Merge(fields);
+  for (const Condition& condition : conditions) {
+    Json& entries = status.Edit("conditions");
+    Json former = FindCondition(stored["conditions"], condition.type);
+    if (former.IsObject() && FindCondition(entries, condition.type).IsNull()) {
+      entries.Append(std::move(former));
+    }
+    SetCondition(entries, condition);
+  }
+  if (status == stored || (status.empty() && stored.empty())) return object;
+  if (!conditions.empty()) internal::AddMissingMessages(status.Edit("conditions"), conditions);
+  return client.PatchIfUnchanged(object, {{"status", internal::MergePatch(stored, status)}},
+                                 "status");
 }
 
 }  // namespace davit

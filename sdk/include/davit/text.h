@@ -110,7 +110,11 @@ inline std::string Base64Encode(std::string_view bytes) {
   return text.append((4 - text.size() % 4) % 4, '=');
 }
 
-inline std::optional<std::string> Base64Decode(std::string_view text) {
+// Line breaks are skipped, as in Go.
+inline std::optional<std::string> Base64Decode(std::string_view lines) {
+  std::string joined(lines);
+  std::erase_if(joined, [](char c) { return c == '\r' || c == '\n'; });
+  std::string_view text = joined;
   if (text.size() % 4 != 0) return std::nullopt;
   for (int i = 0; i < 2 && text.ends_with('='); ++i) text.remove_suffix(1);
   std::string bytes;

@@ -54,7 +54,8 @@ struct WatchSpec {
 
   void DeclareAll(const char* list, const std::vector<Path>& paths) {
     Json::Items& items = manifest.Edit(list).EditItems();
-    for (const Path& path : paths) items.push_back(Declare(path));
+    // The host knows no index, and would take one for a member's name.
+    for (const Path& path : paths) items.push_back(Declare(path.ThroughAllItems()));
   }
 
   // Works out what the host will show, once everything is declared.

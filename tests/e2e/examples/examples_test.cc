@@ -97,7 +97,7 @@ TEST_F(ExamplesTest, NoticeBoardSeesANoticeThroughItsLife) {
 
   client().Patch(notice, {{"spec", {{"text", "at one"}}}});
   ASSERT_TRUE(DataBecomes(board, {{"other", "stays"}, {ns() + ".lunch", "at one"}}));
-  client().Patch(child, {{"data", {{"text", "never"}}}});
+  client().Patch(child, {{"data", {{"text", "never"}, {"extra", "x"}}}});
   ASSERT_TRUE(DataBecomes(child, {{"text", "at one"}}));
 
   client().Delete(notice);

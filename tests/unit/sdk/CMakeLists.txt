@@ -1,12 +1,16 @@
 davit_add_plugin(sdk-probe probe_plugin.cc)
 target_link_libraries(sdk-probe PRIVATE Threads::Threads)
+davit_add_plugin(sdk-keeper keeper_plugin.cc)
+davit_add_plugin(sdk-heartbeat heartbeat_plugin.cc)
+target_link_libraries(sdk-heartbeat PRIVATE Threads::Threads)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 davit_add_test(unit_sdk LABEL unit SOURCES ${sources} LIBRARIES Davit::testkit
-  DEPENDS sdk-probe lease-labeler pod-census namespace-ca notice-board)
+  DEPENDS sdk-probe sdk-keeper lease-labeler pod-census namespace-ca notice-board)
 target_compile_definitions(unit_sdk PRIVATE
   SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   PROBE="$<TARGET_FILE:sdk-probe>"
+  KEEPER="$<TARGET_FILE:sdk-keeper>"
   LEASE_LABELER="$<TARGET_FILE:lease-labeler>"
   POD_CENSUS="$<TARGET_FILE:pod-census>"
   NAMESPACE_CA="$<TARGET_FILE:namespace-ca>"

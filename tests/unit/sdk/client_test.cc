@@ -191,6 +191,27 @@ TEST(StatusTest, OthersConditionsStayAndARepeatSendsNothing) {
   EXPECT_EQ(writes[0].subresource, "status");
 }
 
+TEST(StatusTest, AnEmptyObjectIsWrittenOnce) {
+  Probe probe("status object");
+  probe.Run();
+  probe.Run();
+  EXPECT_EQ(probe.Web("status.storage"), Json::Object());
+  EXPECT_THAT(probe.TakeWrites(), SizeIs(1));
+}
+
+TEST(StatusTest, ReplacingRemovesTheRestButKeepsTheTransitionTime) {
+  Probe probe("replace status");
+  Json ours = {{"type", "Ours"}, {"status", "True"}, {"lastTransitionTime", "long ago"}};
+  probe.Change("status", {{"old", 1},
+                          {"map", {{"a", 1}, {"b", 2}}},
+                          {"conditions", Json::Array({{{"type", "Theirs"}}, ours})}});
+  probe.Run();
+  probe.Run();
+  EXPECT_EQ(probe.Web("status"),
+            (Json{{"map", {{"a", 1}}}, {"conditions", Json::Array({ours.Set("message", "")})}}));
+  EXPECT_THAT(probe.TakeWrites(), SizeIs(1));
+}
+
 TEST(ControllerTest, EachWayToEndIsReported) {
   EXPECT_EQ(Probe("requeue").Run().requeue_after, std::chrono::milliseconds(2));
   EXPECT_EQ(Probe("throw").Run().status, DAVIT_PANIC);

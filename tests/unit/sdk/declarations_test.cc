@@ -82,13 +82,13 @@ TEST_F(FieldTest, PathsOfFiltersIndexesAndMappingsCountAsDeclared) {
   }
 }
 
-TEST_F(FieldTest, AMappingTellsTheHostWhichCreatesToSkip) {
+TEST_F(FieldTest, TheHintsToSkipCreatesHaveNoEffect) {
   setup_.AddController("c", [](Client&, const Request&) {})
       .Watches(watch_, ToSelf().SkipOwnCreates())
       .Watches(watch_, ToSelf().SkipUnalteredCreates());
-  EXPECT_EQ(watch_.spec().manifest["triggers"],
-            Json::Array({{{"controller", 0}, {"map", "self"}, {"skipOwnCreates", true}},
-                         {{"controller", 0}, {"map", "self"}, {"skipUnalteredCreates", true}}}));
+  EXPECT_EQ(
+      watch_.spec().manifest["triggers"],
+      Json::Array({{{"controller", 0}, {"map", "self"}}, {{"controller", 0}, {"map", "self"}}}));
 }
 
 TEST_F(FieldTest, AWholeObjectLacksOnlyManagedFields) {
@@ -107,6 +107,66 @@ TEST_F(FieldTest, WouldChangeTellsAPatchThatDoesNothing) {
   EXPECT_FALSE(WouldChange(Pod(), {{"spec", {{"nodeName", "n1"}, {"priority", nullptr}}}}));
   EXPECT_TRUE(WouldChange(Pod(), {{"spec", {{"nodeName", nullptr}}}}));
   EXPECT_TRUE(WouldChange(Pod(), {{"spec", {{"priority", 0}}}}));
+  EXPECT_TRUE(WouldChange(Pod(), {{"spec", {{"nodeName", Json::Object()}}}}));
+}
+
+TEST_F(FieldTest, AnIndexInADeclaredPathStandsForEveryItem) {
+  watch_.Fields({"spec.containers[0].image", "data.0"});
+  EXPECT_EQ(watch_.spec().manifest["fields"].Dump(),
+            R"([["spec","containers","*","image"],["data","0"]])");
+}
+
+// Objects that count how many of them are alive.
+class TemporaryTest : public ::testing::Test {
+ protected:
+  std::optional<Object> Get() const {
+    return Object(view_, Json::Parse(kPod).Set("metadata.finalizers", Json::Array({"f"})));
+  }
+  int64_t alive() const { return view_.use_count() - 1; }
+
+  void ExpectAliveAtEachDepth(int depth) const {
+    const std::string& name = Get()->name();
+    if (depth < 3) ExpectAliveAtEachDepth(depth + 1);
+    ASSERT_GE(alive(), 3);
+    EXPECT_EQ(name, "web");
+  }
+
+  const std::shared_ptr<const internal::View> view_ = internal::WholeView(kPods);
+};
+
+TEST_F(TemporaryTest, AReferenceIntoATemporaryObjectLastsUntilTheHookEnds) {
+  {
+    const internal::LentDocuments::Scope hook;
+    const auto& labels = Get().value()["metadata"]["labels"].members();
+    const auto& containers = Get()->At("spec.containers").json().items();
+    const auto& node = Get()->At("spec.nodeName").AsString();
+    const auto& raw = Get()->raw();
+    const auto& uid = Get()->uid();
+    const auto& label = Get()->Label("a.b/c");
+    const auto& finalizers = Finalizers(Get().value());
+    ASSERT_EQ(alive(), 7);
+    EXPECT_EQ(labels.size() + containers.size() + raw.size() + finalizers.size(), 6U);
+    EXPECT_EQ(node + uid + label, "n1u1yes");
+  }
+  EXPECT_EQ(alive(), 0);
+}
+
+TEST_F(TemporaryTest, ALoopHoldsOneObjectForEachPlaceThatReads) {
+  for (const auto& [key, value] : Get()->At("spec").members()) {
+    for (int i = 0; i < 1000; ++i) ASSERT_EQ(Get()->At("spec").members().at(key), value);
+    EXPECT_GE(alive(), 2);
+    EXPECT_LT(alive(), 20);  // The compiler may unroll the loop.
+  }
+}
+
+TEST_F(TemporaryTest, ARecursiveCallDoesNotReleaseItsCallersObject) { ExpectAliveAtEachDepth(1); }
+
+TEST(SetupTest, AHistogramThatIsDeclaredTwiceIsOneMetric) {
+  const auto construct = [](davit::Setup& setup, const Json& /*config*/) {
+    for (int i = 0; i < 2; ++i) setup.AddHistogram("seconds", "H.", {1});
+    return std::make_unique<Plugin>();
+  };
+  EXPECT_EQ(internal::Instance(construct, {}).Declarations()["metrics"].size(), 1U);
 }
 
 struct Endpoint {
@@ -192,13 +252,29 @@ TEST(ConditionTest, TheTransitionTimeMovesOnlyWithTheStatus) {
   EXPECT_FALSE(SetCondition(conditions, {"Ready", "False", "A", "text"}, Time(2s)));
   EXPECT_TRUE(SetCondition(conditions, {"Ready", "False", "B"}, Time(3s)));
   EXPECT_EQ(FindCondition(conditions, "Ready").Dump(),
-            R"({"lastTransitionTime":"1970-01-01T00:00:01Z","reason":"B","status":"False",)"
-            R"("type":"Ready"})");
+            R"({"lastTransitionTime":"1970-01-01T00:00:01Z","message":"","reason":"B",)"
+            R"("status":"False","type":"Ready"})");
 
   EXPECT_TRUE(SetCondition(conditions, {"Ready", "True"}, Time(4s)));
   EXPECT_EQ(conditions[1]["lastTransitionTime"], "1970-01-01T00:00:04Z");
   EXPECT_TRUE(RemoveCondition(conditions, "Ready"));
   EXPECT_EQ(conditions.Dump(), R"([{"status":"True","type":"Other"}])");
+}
+
+TEST(ConditionTest, AnAbsentMessageEqualsAnEmptyOne) {
+  Json conditions;
+  SetCondition(conditions, {"Ready", "True", "A"});
+  EXPECT_EQ(conditions[0]["message"], "");
+  EXPECT_FALSE(SetCondition(conditions, {"Ready", "True", "A"}));
+  conditions.EditItems()[0].Erase("message");
+  EXPECT_FALSE(SetCondition(conditions, {"Ready", "True", "A"}));
+}
+
+TEST(ConditionTest, ALongMessageIsCutBetweenCharacters) {
+  const std::string fits(32767, 'x');
+  Json conditions;
+  SetCondition(conditions, {"Ready", "False", "A", fits + "\xc3\xa9"});
+  EXPECT_TRUE(conditions[0]["message"] == fits);
 }
 
 Object Job(const char* uid) {

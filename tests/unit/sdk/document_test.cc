@@ -29,15 +29,5 @@ TEST(DocumentTest, ThreadsThatReadAnUnparsedReplyAtOnceGetTheSameValue) {
   EXPECT_TRUE(document.json().AsString() == text);
 }
 
-TEST(DocumentTest, RulesOutAWordOnlyIfNoSpellingOfItIsThere) {
-  const auto may_mention = [](const char* text) {
-    return Document(WholeView(kPods), Document::Unparsed{text}).MayMention("gone");
-  };
-  EXPECT_FALSE(may_mention(R"({"here":1})"));
-  EXPECT_TRUE(may_mention(R"({"gone":1})"));
-  EXPECT_TRUE(may_mention(R"({"g\u006fne":1})"));
-  EXPECT_TRUE(Document(WholeView(kPods), Json{{"gone", 1}}).MayMention("gone"));
-}
-
 }  // namespace
 }  // namespace davit::internal

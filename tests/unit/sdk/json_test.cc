@@ -39,6 +39,22 @@ TEST(JsonTest, NumbersKeepEveryDigit) {
   EXPECT_TRUE(Json(std::numeric_limits<double>::infinity()).IsNull());
 }
 
+TEST(JsonTest, AFloatingPointNumberIsWrittenAsPeopleWriteIt) {
+  EXPECT_EQ(Json(100000.0).Dump(), "100000");
+  EXPECT_EQ(Json(2e9).AsInt(), 2'000'000'000);
+  EXPECT_EQ(Json(0.1F).Dump(), "0.1");
+  EXPECT_EQ(Json(1e300).AsDouble(), 1e300);
+}
+
+TEST(JsonTest, ChangingATemporaryGivesAValue) {
+  static_assert(!std::is_reference_v<decltype(Json().Set("a", 1))>);
+  static_assert(!std::is_reference_v<decltype(Json().Append(1).Merge({}))>);
+  static_assert(!std::is_reference_v<decltype(Json().Edit("a").EditItems())>);
+  static_assert(!std::is_reference_v<decltype(Path("a").keys())>);
+  const Json& json = Json().Set("a", Json().Append(1)).Merge({{"b", 2}});
+  EXPECT_EQ(json.Dump(), R"({"a":[1],"b":2})");
+}
+
 TEST(JsonTest, EqualityGoesByValue) {
   EXPECT_EQ(Json::Parse(R"({"a":1.0,"b":[]})"), Json::Parse(R"({"b":[],"a":1})"));
   EXPECT_NE(Json::Parse("18446744073709551616"), Json::Parse("18446744073709551617"));
@@ -139,6 +155,8 @@ TEST(JsonTest, SetCreatesObjectsButNoItems) {
   json.Set(R"(a.b["c.d/e"])", 1).Set("list[0]", 2);
   EXPECT_EQ(json.Dump(), R"({"a":{"b":{"c.d/e":1}},"list":[2]})");
   EXPECT_THROW(json.Set("list[1]", 3), BadRequest);
+  EXPECT_THROW(json.Set("missing[0].name", 3), BadRequest);
+  EXPECT_EQ(Json().Set("ports.80", 1).Dump(), R"({"ports":{"80":1}})");
 }
 
 TEST(JsonTest, MergeDeletesOnNullAndReplacesArrays) {
@@ -222,6 +240,7 @@ TEST(TextTest, TheHashIsFnv1a) { EXPECT_EQ(StableHash("foobar"), "85944171f73967
 
 TEST(TextTest, Base64CarriesAnyBytes) {
   EXPECT_EQ(Base64Encode("fooba"), "Zm9vYmE=");
+  EXPECT_EQ(Base64Decode("Zm9v\r\nYmE=\n"), "fooba");
   for (const std::string bytes : {"", "\xff", "\xff\xfe", "\xff\xfe\x01", "\x80\x81\x82\x83"}) {
     EXPECT_EQ(Base64Decode(Base64Encode(bytes)), bytes);
   }

@@ -79,6 +79,10 @@ class Probe : public davit::Plugin {
     if (call_ == "add finalizer") AddFinalizer(client, pod, "ours");
     if (call_ == "remove finalizer") RemoveFinalizer(client, pod, "ours");
     if (call_ == "status") SetStatus(client, pod, {{"n", 1}}, {{.type = "Ours", .status = "True"}});
+    if (call_ == "status object") SetStatus(client, pod, {{"storage", Json::Object()}});
+    if (call_ == "replace status") {
+      ReplaceStatus(client, pod, {{"map", {{"a", 1}}}}, {{.type = "Ours", .status = "True"}});
+    }
     if (call_ == "delete") client.Delete(pod);
     if (call_ == "undeclared")
       client.Create(davit::kSecrets, NewObject(davit::kSecrets, pod.key()));

@@ -1,4 +1,4 @@
-// Keeps docs/tutorial.md equal to the files that are compiled and run.
+// Keeps the code in the docs equal to the files that are compiled and run.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -41,6 +41,13 @@ TEST(TutorialTest, ItsDefinitionIsTheExamples) {
   const std::string definition = Source("sdk/examples/notice-board/crd.yaml");
   ASSERT_FALSE(definition.empty());
   EXPECT_THAT(Blocks("yaml"), ::testing::StartsWith(definition));
+}
+
+TEST(SdkPageTest, ItsLoopForAThreadIsTheTestedOne) {
+  const std::string plugin = Source("tests/unit/sdk/heartbeat_plugin.cc");
+  const size_t start = plugin.find("  void Start(");
+  EXPECT_THAT(Source("docs/sdk.md"),
+              ::testing::HasSubstr(plugin.substr(start, plugin.find("\n private:") - start)));
 }
 
 }  // namespace

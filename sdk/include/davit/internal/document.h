@@ -3,7 +3,6 @@
 #include <atomic>
 #include <memory>
 #include <string>
-#include <string_view>
 #include <utility>
 
 #include "davit/internal/view.h"
@@ -30,11 +29,6 @@ class Document {
   [[nodiscard]] const Json& json() const {
     const Json* json = json_.load(std::memory_order_acquire);
     return json != nullptr ? *json : Parse();
-  }
-  // False only if no name or string has `word`, which is all letters. It never parses.
-  [[nodiscard]] bool MayMention(std::string_view word) const {
-    return json_.load(std::memory_order_relaxed) != nullptr ||
-           text_.find(word) != std::string::npos || text_.find("\\u") != std::string::npos;
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "davit/abi.h"
@@ -32,6 +33,11 @@ class Instance {
       lists.Edit("controllers").Append(controller->manifest);
     }
     return lists;
+  }
+
+  void LogNotes(const HostLink& link) const {
+    const Client client(link, setup_.facts_);
+    for (const std::string& note : setup_.notes_) client.LogInfo(note);
   }
 
   void Start(const HostLink& link, davit_handle instance) {
