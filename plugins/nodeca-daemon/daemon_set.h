@@ -1,21 +1,17 @@
-// The DaemonSet as it should be, and how to tell that it is.
+// The DaemonSet as it should be.
 #pragma once
 
 #include <algorithm>
 #include <string>
-#include <string_view>
 
 #include "davit/json.h"
 #include "davit/resource.h"
-#include "davit/text.h"
 #include "node_script.h"
 #include "plugins/nodeca-daemon/settings.h"
 
 namespace nodeca {
 
 inline constexpr const char* kName = "node-ca";
-// It makes a version that only drops a field apply once, which no comparison of fields would.
-inline constexpr const char* kHashAnnotation = "davit.dev/spec-hash";
 
 inline davit::Json WantedPodSpec(const Settings& settings) {
   using davit::Json;
@@ -57,30 +53,7 @@ inline davit::Json WantedDaemonSet(const Settings& settings) {
       {"template",
        {{"metadata", {{"labels", labels}, {"annotations", annotations}}},
         {"spec", WantedPodSpec(settings)}}}};
-  return davit::NewObject(
-      davit::kDaemonSets, {settings.ns, kName},
-      {{"metadata", {{"annotations", {{kHashAnnotation, davit::StableHash(spec.Dump())}}}}},
-       {"spec", spec}});
-}
-
-// Whether applying `wanted` would leave `actual` as it is. Like the server, it lets defaults and
-// others' additions pass, matches the entries of some lists by a key, and takes the rest whole.
-inline bool Satisfies(const davit::Json& actual, const davit::Json& wanted,
-                      std::string_view field = "") {
-  if (wanted.IsObject() && field != "nodeSelector" && field != "selector") {
-    return std::ranges::all_of(wanted.members(), [&](const auto& member) {
-      return Satisfies(actual[member.first], member.second, member.first);
-    });
-  }
-  if (field == "containers" || field == "volumes" || field == "volumeMounts") {
-    // A wanted entry includes its key, so only the entry of that key can satisfy it.
-    return std::ranges::all_of(wanted.items(), [&](const davit::Json& entry) {
-      return std::ranges::any_of(actual.items(), [&](const davit::Json& candidate) {
-        return Satisfies(candidate, entry);
-      });
-    });
-  }
-  return actual == wanted;
+  return davit::NewObject(davit::kDaemonSets, {settings.ns, kName}, {{"spec", spec}});
 }
 
 // Applying over a volume that someone gave another source would give it two, which the server

@@ -49,17 +49,21 @@ class NodecaDaemon : public davit::Plugin {
         key_(settings_.ns, kName),
         daemon_sets_(setup.AddWatch(davit::kDaemonSets)
                          .InNamespace(settings_.ns)
-                         .Fields({davit::AnnotationPath(kHashAnnotation), "spec.selector",
-                                  "spec.updateStrategy", "spec.template", "status.numberAvailable",
-                                  "status.numberUnavailable", "status.observedGeneration"})),
+                         .Fields({"spec.selector", "spec.updateStrategy", "spec.template",
+                                  "status.numberAvailable", "status.numberUnavailable",
+                                  "status.observedGeneration"})),
         reporter_(setup, settings_.status_resource) {
     setup.Allow(davit::kDaemonSets, {"apply", "patch"}, {.ns = settings_.ns, .names = {kName}});
     setup.AllowEvents(settings_.ns);
+    if (settings_.image.empty()) {
+      setup.LogInfo(
+          "image is not set, so davit run needs OPERATOR_IMAGE or IMAGE in its environment");
+    }
     const davit::Mapping one_key = davit::ToKey(key_);
     controller_ =
         setup.AddController("NodeCADaemonController", this, &NodecaDaemon::Reconcile)
             .StartsWith(key_)
-            .Watches(daemon_sets_, one_key)
+            .Watches(daemon_sets_.watch(), one_key)
             .Watches(setup.AddWatch(davit::kServices).InNamespace(settings_.ns).Fields({}), one_key)
             .Watches(reporter_.watch(), one_key);
   }
@@ -89,7 +93,7 @@ class NodecaDaemon : public davit::Plugin {
 
   Observed Observe(const davit::Client& client) const {
     try {
-      return {.daemon_set = client.Get(daemon_sets_, key_)};
+      return {.daemon_set = client.Get(daemon_sets_.watch(), key_)};
     } catch (const davit::Error& error) {
       return {.read_error = error.what()};
     }
@@ -98,14 +102,12 @@ class NodecaDaemon : public davit::Plugin {
   // Gives the error's text if it fails.
   std::optional<std::string> Apply(const davit::Client& client, const Observed& observed) const {
     const std::optional<davit::Object>& actual = observed.daemon_set;
-    if (actual && Satisfies(actual->raw(), wanted_)) return std::nullopt;
     const bool creates = !actual && !observed.read_error;
     try {
       if (actual) RepairVolumes(client, *actual);
-      const davit::Object applied = client.Apply(davit::kDaemonSets, wanted_);
-      // An admission webhook can keep the two apart for good, and then the apply changes nothing.
-      if (client.dry_run() || !actual || applied.resource_version() != actual->resource_version()) {
-        client.RecordEvent(applied, creates ? "DaemonSetCreated" : "DaemonSetUpdated",
+      const davit::KeptChild kept = daemon_sets_.KeepUnowned(client, actual, wanted_);
+      if (kept.changed) {
+        client.RecordEvent(kept.object, creates ? "DaemonSetCreated" : "DaemonSetUpdated",
                            std::string(creates ? "Created" : "Updated") +
                                " the DaemonSet node-ca with the image " + settings_.image);
       }
@@ -142,7 +144,7 @@ class NodecaDaemon : public davit::Plugin {
 
   Settings settings_;
   const davit::Key key_;
-  const davit::Watch daemon_sets_;
+  const davit::Children daemon_sets_;
   const StatusReporter reporter_;
   davit::Controller controller_;
   davit::Json wanted_;

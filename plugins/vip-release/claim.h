@@ -35,7 +35,8 @@ inline bool SaysTrue(const davit::Field& annotation) {
   return strcasecmp(annotation.AsString().c_str(), "true") == 0;
 }
 
-// UCloud's rule for the Pod that has a claim's name. A terminating Pod still runs.
+// UCloud's rule for the Pod that has a claim's name. A terminating Pod still runs, and a
+// StatefulSet of any group counts.
 inline bool IsRunning(const std::optional<davit::Object>& pod) {
   if (!pod) return false;
   const davit::Field static_ip = pod->At(davit::AnnotationPath(kStaticIpAnnotation));

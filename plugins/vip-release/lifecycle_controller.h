@@ -11,6 +11,7 @@
 #include "davit/finalizers.h"
 #include "davit/setup.h"
 #include "plugins/vip-release/claim.h"
+#include "plugins/vip-release/other_owners.h"
 
 namespace vip_release {
 
@@ -40,8 +41,8 @@ class LifecycleController {
                     .Fields({})
                     .Index(kOwnerLabel, davit::LabelPath(kOwnerLabel))
                     .Changes({davit::LabelPath(kOwnerLabel), davit::LabelPath("attached"),
-                              "metadata.finalizers", "status.attached", "status.releaseTime",
-                              "status.lastDetachtime"})),
+                              davit::AnnotationPath(kOwnerGroupAnnotation), "metadata.finalizers",
+                              "status.attached", "status.releaseTime", "status.lastDetachtime"})),
         sets_(setup.AddWatch(davit::kStatefulSets)
                   .Fields({})
                   .Changes({"spec.replicas", "spec.ordinals.start", OptInPath()})) {
@@ -55,7 +56,6 @@ class LifecycleController {
   }
 
  private:
-  static constexpr const char* kOwnerLabel = "owner-statefulset";
   static constexpr const char* kAgentFinalizer = "cni-vpc-ipamd";
   // A long wait is cut up, since the wall clock may be set meanwhile.
   static constexpr std::chrono::hours kLongestWait{1};
@@ -80,12 +80,24 @@ class LifecycleController {
   davit::Result Reconcile(davit::Client& client, const davit::Request& request) {
     const std::optional<davit::Object> claim = client.Get(claims_, request.key);
     if (!claim) return davit::Done();
+    if (!claim->Annotation(kOwnerGroupAnnotation).empty()) return ResumeIfMoved(client, *claim);
     const bool attached =
         claim->At("status.attached").AsBool() || claim->Label("attached") == "true";
     if (attached || davit::HasFinalizer(*claim, kAgentFinalizer)) {
       return DetachIfUnneeded(client, *claim);
     }
     return claim->Label("attached") == "false" ? CollectIfDue(client, *claim) : davit::Done();
+  }
+
+  // A claim of another group's StatefulSet is managed again once its Pod belongs to one of "apps".
+  davit::Result ResumeIfMoved(const davit::Client& client, const davit::Object& claim) const {
+    const davit::Key owner(claim.ns(), claim.Label(kOwnerLabel));
+    if (owner.name.empty() || !client.Get(sets_, owner)) return davit::Done();
+    const std::optional<davit::Object> pod = client.GetLive(davit::kPods, claim.key());
+    if (!pod || OwnerGroup(*pod, owner.name) != kAppsGroup)
+      return davit::RequeueAfter(kLookAgainAfter);
+    SetOwnerGroup(client, claim, nullptr);
+    return davit::Done();
   }
 
   static bool IsScaledAway(const davit::Object& claim, const davit::Object& set) {
@@ -109,6 +121,7 @@ class LifecycleController {
     if (set && (!IsScaledAway(claim, *set) || PodIsRunning(client, claim))) {
       return davit::RequeueAfter(kLookAgainAfter);
     }
+    if (MarkIfOfOtherGroup(client, claim)) return davit::Done();
 
     davit::Json finalizers = davit::Finalizers(claim);
     std::erase(finalizers.EditItems(), davit::Json(kAgentFinalizer));
@@ -137,6 +150,7 @@ class LifecycleController {
     if (left.count() > 0) {
       return davit::RequeueAfter(std::min<davit::Time::duration>(left, kLongestWait));
     }
+    if (MarkIfOfOtherGroup(client, claim)) return davit::Done();
     if (PodIsRunning(client, claim)) return davit::RequeueAfter(kLookAgainAfter);
     if (client.Delete(claim, {.resource_version = claim.resource_version()})) {
       client.RecordEvent(claim, "Collected", "The claim has been detached for its releaseTime");

@@ -1,6 +1,7 @@
 // Releases the secondary IP of each deleted VpcIpClaim. See docs/plugins/vip-release.md.
 
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "davit/davit.h"
@@ -20,6 +21,7 @@ class VipRelease : public davit::Plugin {
     // So that `davit check` finds a malformed URL.
     BaseUrl("endpoint", settings_.endpoint);
     BaseUrl("metadataEndpoint", settings_.metadata_endpoint);
+    LogNeeds(setup);
     setup.AllowEvents();
     if (settings_.manage_claims) lifecycle_.emplace(setup, settings_.finalizer);
   }
@@ -38,6 +40,24 @@ class VipRelease : public davit::Plugin {
   void OnNotLeading(davit::Client& client) override { release_.ForgetPending(client); }
 
  private:
+  // What Start will look for, since `davit check` reads neither the environment nor files.
+  void LogNeeds(davit::Setup& setup) const {
+    const auto needs = [&](const std::string& setting, const std::string& variables) {
+      setup.LogInfo(setting + " is not set, so davit run needs " + variables +
+                    " in its environment");
+    };
+    if (settings_.endpoint.empty()) needs("endpoint", "UCLOUD_API_ENDPOINT");
+    if (!settings_.metadata_endpoint.empty()) return;
+    if (settings_.region.empty()) needs("region", "UCLOUD_REGION_ID");
+    if (settings_.project_id.empty()) needs("projectId", "UCLOUD_PROJECT_ID");
+    if (settings_.credentials_dir.empty()) {
+      needs("credentialsDir", "UCLOUD_API_PUBKEY and UCLOUD_API_PRIKEY");
+    } else {
+      setup.LogInfo("davit run needs the files publicKey and privateKey in " +
+                    settings_.credentials_dir);
+    }
+  }
+
   const Settings settings_;
   ReleaseController release_;
   std::optional<LifecycleController> lifecycle_;

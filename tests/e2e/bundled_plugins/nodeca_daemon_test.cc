@@ -152,7 +152,38 @@ TEST_P(NodecaDaemonTest, AMissingNamespaceIsDegradedAndRetriedButNeverCreated) {
 
   client().Create(name_space.With());
   ASSERT_TRUE(ReasonBecomes(resource, kDegraded, "AsExpected"));
-  EXPECT_FALSE(ConditionOf(client().Get(resource), kDegraded).Has("message"));
+  EXPECT_EQ(ConditionOf(client().Get(resource), kDegraded)["message"], "");
+}
+
+TEST_P(NodecaDaemonTest, ReportsOnAResourceWithTheStandardSchemaOfConditions) {
+  const char* crd = DAVIT_SOURCE_DIR "/sdk/examples/notice-board/crd.yaml";
+  ASSERT_EQ(cluster().Kubectl({"apply", "-f", crd}).status, 0);
+  const Ref notice("examples.davit.dev/v1", "Notice", ns(), "ca");
+  ASSERT_TRUE(Eventually(
+      [&] { return client().Apply(notice.With({{"spec", {{"text", "t"}}}})).IsObject(); }));
+
+  StartHost({.config = Config({{"statusResource",
+                                {{"group", "examples.davit.dev"},
+                                 {"resource", "notices"},
+                                 {"namespace", ns()},
+                                 {"name", "ca"}}}})});
+
+  EXPECT_TRUE(ReasonBecomes(notice, kDegraded, "AsExpected"));
+}
+
+TEST_P(NodecaDaemonTest, CheckSaysWhatRunWillNeed) {
+  const testing::TempDir folder;
+  const auto check = [&](const Json& entry) {
+    const std::string file = folder.Write("config.yaml", testing::ConfigWith({entry}).Dump());
+    const auto result = testing::RunCommand({testing::DavitProgram(), "check", "--config", file});
+    EXPECT_EQ(result.status, 0) << result.err;
+    return result.err;
+  };
+  EXPECT_THAT(check(Entry("nodeca-daemon", Json::Object())), HasSubstr("OPERATOR_IMAGE or IMAGE"));
+  EXPECT_EQ(check(Entry("nodeca-daemon", {{"image", "ca:1"}})), "");
+  EXPECT_THAT(check(Entry("vip-release", Json::Object())),
+              ::testing::AllOf(HasSubstr("UCLOUD_API_ENDPOINT"), HasSubstr("UCLOUD_REGION_ID"),
+                               HasSubstr("UCLOUD_PROJECT_ID"), HasSubstr("UCLOUD_API_PRIKEY")));
 }
 
 TEST_P(NodecaDaemonTest, AppliesWithoutTheStatusCrdAndReportsOnceThatExists) {

@@ -324,6 +324,30 @@ TEST_P(VipReleaseTest, WithManageClaimsAScaleDownEndsInARelease) {
   EXPECT_FALSE(cloud_.Has(kIp));
 }
 
+TEST_P(VipReleaseTest, AClaimOfAKruiseStatefulSetIsLeftAloneBetweenTwoPodsAndHosts) {
+  const Json pod =
+      StartPod(client(),
+               NewStatefulPod(ns(), "web-0")
+                   .Set("metadata.ownerReferences[0].apiVersion", "apps.kruise.io/v1beta1"),
+               kIp);
+  const Json claim =
+      Claim("web-0", kIp,
+            {{"metadata", {{"labels", {{"attached", "true"}, {"owner-statefulset", "web"}}}}},
+             {"status", {{"attached", true}, {"releaseTime", "0s"}}}});
+  const auto run_a_host = [&] {
+    HostProcess& host = Start({{"manageClaims", true}});
+    EXPECT_TRUE(Eventually([&] { return Reconciles(host, "vpcipclaims-lifecycle") > 0; }));
+    EXPECT_EQ(host.Terminate(), 0);
+  };
+
+  run_a_host();
+  client().Delete(pod);
+  run_a_host();
+
+  EXPECT_EQ(client().Get(claim).At("status.attached"), true);
+  EXPECT_TRUE(cloud_.Has(kIp));
+}
+
 TEST_P(VipReleaseTest, WithoutItsCrdItWaitsWhileTheOtherPluginsWork) {
   const Ref crd("apiextensions.k8s.io/v1", "CustomResourceDefinition", "",
                 "vpcipclaims.vpc.uk8s.ucloud.cn");

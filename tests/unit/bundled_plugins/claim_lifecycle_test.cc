@@ -22,6 +22,11 @@ class ClaimLifecycle : public VipFixture {
               {"status", {{"releaseTime", release_time}, {"lastDetachtime", detached_at}}}});
   }
 
+  void PutKruisePod(const std::string& name) {
+    rig_->Put(kPods, NewStatefulPod("apps", name)
+                         .Set("metadata.ownerReferences[0].apiVersion", "apps.kruise.io/v1beta1"));
+  }
+
   bool attached() const { return claim().At("status.attached").AsBool(); }
 
   static std::string ClaimTime(Time time) { return FormatTime(time).replace(10, 1, " ").erase(19); }
@@ -78,6 +83,45 @@ TEST_F(ClaimLifecycle, AStatefulSetThatTheCacheHasNotSeenYetKeepsItsClaimAttache
   EXPECT_EQ(rig_->Reconcile(key_, "vpcipclaims-lifecycle").status, DAVIT_OK);
 
   EXPECT_THAT(rig_->TakeWrites(), IsEmpty());
+}
+
+TEST_F(ClaimLifecycle, AClaimOfAnotherGroupsStatefulSetIsKnownByAnyOfItsPods) {
+  for (const char* pod : {"web-0", "web-1"}) {
+    Manage();
+    PutKruisePod(pod);
+    PutAttachedClaim();
+    rig_->Settle();
+    rig_->Delete(kPods, {"apps", pod});
+    rig_->Put(kStatefulSets, NewStatefulSet("apps", "web", 0));
+    rig_->Retry();
+    EXPECT_TRUE(attached()) << pod;
+  }
+}
+
+TEST_F(ClaimLifecycle, SuchAClaimIsNotCollectedBetweenTwoPods) {
+  Manage();
+  PutKruisePod("web-0");
+  PutDetachedClaim("1s", "2020-01-01 00:00:00");
+  rig_->Merge(kClaimResource, key_, Json().Set(LabelPath("owner-statefulset"), "web"));
+  rig_->Settle();
+  rig_->Delete(kPods, key_);
+  rig_->Retry();
+  EXPECT_TRUE(cloud_.Has(kIp));
+}
+
+TEST_F(ClaimLifecycle, SuchAClaimIsManagedOnceItsPodBelongsToAStatefulSetOfApps) {
+  Manage();
+  PutKruisePod("web-0");
+  PutAttachedClaim();
+  rig_->Settle();
+  rig_->Put(kPods, NewStatefulPod("apps", "web-0"));
+  rig_->Put(kStatefulSets, NewStatefulSet("apps", "web", 1));
+  rig_->Settle();
+  ASSERT_TRUE(attached());
+
+  rig_->Delete(kStatefulSets, {"apps", "web"});
+  rig_->Settle();
+  EXPECT_FALSE(attached());
 }
 
 TEST_F(ClaimLifecycle, WithoutTheSettingNothingIsDetached) {

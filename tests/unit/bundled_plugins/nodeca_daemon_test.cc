@@ -172,6 +172,12 @@ TEST_F(NodecaDaemonRules, OnlyADifferenceInItsOwnFieldsCausesAnApply) {
   }
 }
 
+TEST_F(NodecaDaemonRules, TheHashIsOfTheSpecAloneSoThatAnUpgradeWritesNothing) {
+  LoadAndSettle();
+  EXPECT_EQ(daemon_set().At(AnnotationPath("davit.dev/spec-hash")),
+            StableHash(daemon_set()["spec"].Dump()));
+}
+
 TEST_F(NodecaDaemonRules, EveryDaemonSetAndServiceOfItsNamespaceQueuesTheOneKey) {
   LoadAndSettle();
   rig_->Put(kServices, NewObject(kServices, {"elsewhere", "a"}));
