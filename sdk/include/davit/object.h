@@ -74,7 +74,7 @@ class Field {
   template <typename Part>
   [[nodiscard]] [[gnu::always_inline]] const Part& Lend(const Part& part) const {
     internal::LentDocuments::Hold(document_, __builtin_return_address(0));
-    return part;
+    return part;  // NOLINT(bugprone-return-const-ref-from-parameter): it is in the document.
   }
   [[nodiscard]] const Json& value() const {
     return value_ != nullptr ? *value_ : document_->json();
