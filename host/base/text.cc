@@ -19,7 +19,9 @@ bool IsControl(std::string_view character) {
   const bool reorders = within("\xE2\x80\xA8", "\xE2\x80\xAE") ||
                         // NOLINTNEXTLINE(misc-misleading-bidirectional)
                         within("\xE2\x81\xA6", "\xE2\x81\xA9");
-  return character < " " || within("\x7F", "\xC2\xA0") || reorders;
+  const bool invisible = within("\u2000", "\u200f") || within("\u2060", "\u2064") ||
+                         character == "\u00ad" || character == "\u202f" || character == "\ufeff";
+  return character < " " || within("\x7F", "\xC2\xA0") || reorders || invisible;
 }
 
 size_t EditDistance(std::string_view from, std::string_view to) {
@@ -72,7 +74,8 @@ std::string Join(const std::vector<std::string>& items, std::string_view separat
   return text;
 }
 
-std::string Suggest(std::string_view wrong, const std::vector<std::string>& choices) {
+std::optional<std::string> Nearest(std::string_view wrong,
+                                   const std::vector<std::string>& choices) {
   constexpr size_t kMaxCompared = 100;
   const std::string lower = AsciiLower(wrong.substr(0, kMaxCompared));
   const std::string* best = nullptr;
@@ -84,7 +87,12 @@ std::string Suggest(std::string_view wrong, const std::vector<std::string>& choi
       best_distance = distance;
     }
   }
-  if (best != nullptr) return fmt::format("did you mean {}?", Quote(*best));
+  return best == nullptr ? std::nullopt : std::optional(*best);
+}
+
+std::string Suggest(std::string_view wrong, const std::vector<std::string>& choices) {
+  if (const auto best = Nearest(wrong, choices))
+    return fmt::format("did you mean {}?", Quote(*best));
   return choices.empty() ? "none is expected here" : "expected one of: " + Printable(Join(choices));
 }
 

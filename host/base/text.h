@@ -1,13 +1,14 @@
 // Text in messages for people.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace davit::base {
 
-// `text` on one line and safe for a terminal: control characters, marks that reorder text, and
+// `text` on one line and safe for a terminal: control characters, invisible ones, and
 // bytes that are not UTF-8 become escapes such as \n and \x1b.
 std::string Printable(std::string_view text);
 
@@ -15,6 +16,9 @@ std::string Printable(std::string_view text);
 std::string Quote(std::string_view text);
 
 std::string Join(const std::vector<std::string>& items, std::string_view separator = ", ");
+
+// The one of `choices` that `wrong` is probably a misspelling of.
+std::optional<std::string> Nearest(std::string_view wrong, const std::vector<std::string>& choices);
 
 // `did you mean "x"?` if one of `choices` is close to `wrong`, else `expected one of: x, y`.
 std::string Suggest(std::string_view wrong, const std::vector<std::string>& choices);

@@ -6,12 +6,14 @@
 #include <charconv>
 #include <cmath>
 #include <optional>
+#include <set>
 
 #include "host/base/duration.h"
 #include "host/base/files.h"
 #include "host/base/json_writer.h"
 #include "host/base/text.h"
 #include "host/base/yaml_tree.h"
+#include "host/base/yaml_typos.h"
 
 namespace davit::base {
 namespace {
@@ -64,10 +66,11 @@ void WriteJson(const YamlValue& value, JsonWriter& out) {
     for (const YamlValue* element : value.elements) WriteJson(*element, out);
     out.EndArray();
   } else if (value.kind == Kind::kMapping) {
-    auto members = value.members;
-    std::ranges::sort(members, {}, [](const auto& member) { return member.first->text; });
     out.BeginObject();
-    for (const auto& [key, member] : members) WriteJson(*member, out.Key(key->text));
+    for (const size_t index : value.by_key) {
+      const auto& [key, member] = value.members[index];
+      WriteJson(*member, out.Key(key->text));
+    }
     out.EndObject();
   } else if (const auto json = JsonView::Parse(value.text); value.plain && json) {
     out.Value(*json);
@@ -85,14 +88,14 @@ YamlNode::YamlNode(std::shared_ptr<const YamlTree> tree, const YamlValue* value,
                    bool missing)
     : tree_(std::move(tree)), value_(value), path_(std::move(path)), missing_(missing) {}
 
-YamlNode YamlNode::Load(const std::string& file, size_t max_bytes) {
+YamlNode YamlNode::Load(const std::string& file, size_t max_bytes, YamlDialect dialect) {
   const auto bytes = ReadFile(file, max_bytes);
   if (!bytes) throw InputError(fmt::format("{}: cannot be read: {}", file, bytes.error().message));
-  return Parse(*bytes, file);
+  return Parse(*bytes, file, dialect);
 }
 
-YamlNode YamlNode::Parse(std::string_view bytes, const std::string& file) {
-  const auto tree = ParseYamlTree(bytes, file);
+YamlNode YamlNode::Parse(std::string_view bytes, const std::string& file, YamlDialect dialect) {
+  const auto tree = ParseYamlTree(bytes, file, dialect);
   return {tree, tree->root, ""};
 }
 
@@ -102,14 +105,21 @@ bool YamlNode::is_sequence() const { return !missing_ && value_->kind == Kind::k
 bool YamlNode::is_mapping() const { return !missing_ && value_->kind == Kind::kMapping; }
 
 std::string YamlNode::PathOf(std::string_view key) const {
-  return fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", Printable(key));
+  // Every node below a key holds a copy of it.
+  constexpr size_t kMaxShownBytes = 100;
+  return fmt::format("{}{}{}", path_, path_.empty() ? "" : ".",
+                     Printable(key.substr(0, kMaxShownBytes)));
 }
 
 YamlNode YamlNode::operator[](std::string_view key) const {
   if (present()) {
     if (!is_mapping()) FailExpecting("a mapping (key: value)");
-    for (const auto& [name, value] : value_->members) {
-      if (name->text == key) return {tree_, value, PathOf(key)};
+    const auto key_at = [&](size_t index) -> std::string_view {
+      return value_->members[index].first->text;
+    };
+    const auto found = std::ranges::lower_bound(value_->by_key, key, {}, key_at);
+    if (found != value_->by_key.end() && key_at(*found) == key) {
+      return {tree_, value_->members[*found].second, PathOf(key)};
     }
   }
   return {tree_, value_, PathOf(key), true};
@@ -138,10 +148,12 @@ std::vector<YamlNode> YamlNode::Elements() const {
 }
 
 void YamlNode::AllowOnly(const std::vector<std::string>& keys) const {
+  const std::set<std::string_view> allowed(keys.begin(), keys.end());
   for (const YamlMember& member : Members()) {
-    if (std::ranges::find(keys, member.name) != keys.end()) continue;
-    member.key.Fail(
-        fmt::format("unknown key {}; {}", Quote(member.name), Suggest(member.name, keys)));
+    if (allowed.contains(member.name)) continue;
+    const std::string unknown = "unknown key " + Quote(member.name);
+    const auto typo = FindTypoInKey(member.name);
+    member.key.FailWith(typo ? unknown : unknown + "; " + Suggest(member.name, keys), typo);
   }
 }
 
@@ -208,15 +220,23 @@ std::string YamlNode::ToJson() const {
 std::string YamlNode::Place() const { return FormatPlace(tree_->file, value_->position); }
 
 void YamlNode::Fail(std::string_view cause) const {
+  FailWith(cause, is_scalar() ? FindTypoInValue(value_->text) : std::nullopt);
+}
+
+void YamlNode::FailWith(std::string_view cause, const std::optional<YamlTypo>& typo) const {
   FailAt(tree_->file, value_->position,
-         path_.empty() ? std::string(cause) : fmt::format("{}: {}", path_, cause));
+         fmt::format("{}{}{}{}", path_, path_.empty() ? "" : ": ", cause,
+                     typo ? "; " + typo->cause : ""));
 }
 
 void YamlNode::FailExpecting(std::string_view expected) const {
   std::string_view found = "a single value";
   if (is_sequence()) found = "a list";
   if (is_mapping()) found = "a mapping";
-  Fail(fmt::format("expected {}, found {}", expected, found));
+  // A mistyped "- name: a" is a mapping, and a mistyped "name: a" is a scalar.
+  const YamlValue& first = value_->members.empty() ? *value_ : *value_->members.front().first;
+  FailWith(fmt::format("expected {}, found {}", expected, found),
+           first.plain ? FindTypoInKey(first.text) : std::nullopt);
 }
 
 }  // namespace davit::base

@@ -1,4 +1,7 @@
 #include <fmt/core.h>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/stringbuffer.h>
 
 #include <algorithm>
 #include <charconv>
@@ -8,6 +11,7 @@
 #include "host/base/json_view.h"
 #include "host/base/yaml.h"
 #include "host/base/yaml_tree.h"
+#include "host/base/yaml_typos.h"
 
 namespace davit::base {
 namespace {
@@ -18,43 +22,24 @@ std::uint32_t JoinSurrogates(std::uint32_t high, std::uint32_t low) {
   return 0x10000U + ((high & 0x3FFU) << 10U) + (low & 0x3FFU);
 }
 
-void AppendUtf8(std::string& out, std::uint32_t code) {
-  if (code < 0x80) {
-    out += static_cast<char>(code);
-    return;
+// yaml-cpp decodes UTF-16 too, but never shows the text, which has to be prepared for it and is
+// needed for messages. What is ill-formed comes out as ill-formed UTF-8, to be refused with its
+// place.
+std::string ToUtf8(std::string bytes) {
+  using Transcoder = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>;
+  const size_t size = bytes.size();
+  bytes.resize(std::max<size_t>(size, 4));  // RapidJSON looks at four bytes.
+  rapidjson::MemoryStream memory(bytes.data(), bytes.size());
+  // Without a BOM it wants two Latin characters, where YAML asks for one.
+  const auto by_first = bytes[0] == '\0' ? rapidjson::kUTF16BE : rapidjson::kUTF16LE;
+  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(
+      memory, (bytes[0] == '\0') != (bytes[1] == '\0') ? by_first : rapidjson::kUTF8);
+  if (input.GetType() == rapidjson::kUTF8) return bytes.substr(0, size);
+  rapidjson::StringBuffer text;
+  while (input.Peek() != 0 || memory.Tell() < size) {
+    if (!Transcoder::Transcode(input, text)) text.Put('\xFF');
   }
-  unsigned tail = 1;
-  if (code >= 0x800) tail = code < 0x10000 ? 2 : 3;
-  out += static_cast<char>((0xFF80U >> tail) | (code >> (6 * tail)));
-  while (tail-- > 0) out += static_cast<char>(0x80U | ((code >> (6 * tail)) & 0x3FU));
-}
-
-// What is ill-formed comes out as ill-formed UTF-8, and is refused with its place later.
-std::string FromUtf16(std::string_view bytes, bool big_endian) {
-  const auto unit_at = [&](size_t at) -> std::uint32_t {
-    const auto first = static_cast<std::uint8_t>(bytes[at]);
-    const auto second = static_cast<std::uint8_t>(bytes[at + 1]);
-    return big_endian ? first * 256U + second : second * 256U + first;
-  };
-  std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    std::uint32_t code = unit_at(at);
-    if (IsHighSurrogate(code) && at + 3 < bytes.size() && IsLowSurrogate(unit_at(at + 2))) {
-      at += 2;
-      code = JoinSurrogates(code, unit_at(at));
-    }
-    AppendUtf8(text, code);
-  }
-  if (bytes.size() % 2 != 0) text += '\xFF';
-  return text;
-}
-
-std::string ToUtf8(std::string_view bytes) {
-  if (bytes.size() >= 2) {
-    if (bytes.starts_with("\xFF\xFE") || bytes[1] == '\0') return FromUtf16(bytes, false);
-    if (bytes.starts_with("\xFE\xFF") || bytes[0] == '\0') return FromUtf16(bytes, true);
-  }
-  return std::string(bytes);
+  return {text.GetString(), text.GetSize()};
 }
 
 // JSON spells a character past U+FFFF as two escapes, which YAML forbids.
@@ -67,7 +52,7 @@ std::string JoinEscapedSurrogates(std::string_view json) {
   std::string text;
   for (size_t at = 0; at < json.size(); ++at) {
     if (IsHighSurrogate(escape_at(at)) && IsLowSurrogate(escape_at(at + 6))) {
-      AppendUtf8(text, JoinSurrogates(escape_at(at), escape_at(at + 6)));
+      text += fmt::format("\\U{:08X}", JoinSurrogates(escape_at(at), escape_at(at + 6)));
       at += 11;
       continue;
     }
@@ -83,7 +68,7 @@ std::string DecodeYamlText(std::string_view bytes, const std::string& file) {
   // yaml-cpp holds tokens for every open bracket before it reports the first, so a flood of them is
   // stopped here. The margin is for brackets inside strings and comments.
   constexpr int kMaxOpenBrackets = 10000;
-  const std::string utf8 = ToUtf8(bytes);
+  const std::string utf8 = ToUtf8(std::string(bytes));
   std::string_view rest = utf8;
   while (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
 
@@ -98,6 +83,8 @@ std::string DecodeYamlText(std::string_view bytes, const std::string& file) {
       position = {position.line + 1, 1};
       continue;
     }
+    // In brackets, the two sides of a conflict would be read as values.
+    if (position.column == 1 && IsConflictMarker(rest)) FailAt(file, position, kConflictCause);
     const size_t length = byte < 0x80 ? 1 : Utf8SequenceLength(rest);
     if (length == 0) FailAt(file, position, "this is not UTF-8 text; save the file as UTF-8");
     if (byte < ' ' && byte != '\t') {
@@ -105,7 +92,10 @@ std::string DecodeYamlText(std::string_view bytes, const std::string& file) {
     }
     if (byte == ']' || byte == '}') open_brackets = std::max(open_brackets - 1, 0);
     if ((byte == '[' || byte == '{') && ++open_brackets > kMaxOpenBrackets) {
-      FailAt(file, position, fmt::format("nested deeper than the limit of {}", kMaxYamlDepth));
+      FailAt(
+          file, position,
+          fmt::format("more than {} brackets are open here, counting those in strings and comments",
+                      kMaxOpenBrackets));
     }
     text += rest.substr(0, length);
     rest.remove_prefix(length);

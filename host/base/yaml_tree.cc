@@ -8,10 +8,13 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <sstream>
 
+#include "host/base/encoding.h"
+#include "host/base/json_scanner.h"
 #include "host/base/text.h"
-#include "host/base/yaml.h"
+#include "host/base/yaml_typos.h"
 
 namespace davit::base {
 namespace {
@@ -20,15 +23,36 @@ using Kind = YamlValue::Kind;
 
 YamlPosition PositionOf(const YAML::Mark& mark) { return {mark.line + 1, mark.column + 1}; }
 
+// yaml-cpp turns the escapes \_ and \N into single Latin-1 bytes. All else is UTF-8 already.
+std::string MendEscapes(std::string_view text) {
+  std::string mended;
+  while (!text.empty()) {
+    const size_t length = static_cast<unsigned char>(text[0]) < 0x80 ? 1 : Utf8SequenceLength(text);
+    if (length == 0) mended += '\xC2';
+    const std::string_view character = text.substr(0, std::max<size_t>(length, 1));
+    mended += character;
+    text.remove_prefix(character.size());
+  }
+  return mended;
+}
+
+bool OpensBlockScalar(std::string_view line) {
+  line = line.substr(0, line.find_last_not_of(" +-") + 1);
+  return line.ends_with(" |") || line.ends_with(" >");
+}
+
 // Turns yaml-cpp's events into a tree, and enforces what that library lets pass.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(YamlTree& tree, std::string_view text) : tree_(tree) {
+  TreeBuilder(YamlTree& tree, std::string_view text, YamlDialect dialect)
+      : tree_(tree), strict_(dialect == YamlDialect::kStrict) {
     for (size_t end = 0; (end = text.find('\n')) != std::string_view::npos;) {
       lines_.push_back(text.substr(0, end));
       text.remove_prefix(end + 1);
     }
   }
+
+  bool WantsMore() const { return strict_ || tree_.root == nullptr; }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // At a stray comma, yaml-cpp reports empty documents for ever.
@@ -48,16 +72,30 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     YamlValue& value = Begin(Kind::kScalar, mark, tag);
-    value.text = text;
+    value.text = MendEscapes(text);
     value.plain = tag != "!" && tag != "tag:yaml.org,2002:str";
-    Grow(text.size(), value.position);
+    if (!strict_ && tag == "tag:yaml.org,2002:binary") {
+      const auto decoded = Base64Decode(text);
+      if (!decoded) Fail(value.position, "a !!binary value must be base64");
+      value.text = *decoded;
+    }
+    // A JSON list would take the comment for a part of its next item.
+    if (strict_ && value.plain && InBrackets() &&
+        (text.starts_with("// ") || text.starts_with("/* "))) {
+      Fail(value.position, kCommentCause);
+    }
     Add({&value, kValueBytes + text.size(), 0}, anchor);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto target = anchors_.find(anchor);
     if (target == anchors_.end()) Fail(PositionOf(mark), "an alias cannot be inside its anchor");
-    Grow(target->second.bytes, PositionOf(mark));
+    alias_bytes_ += target->second.bytes;
+    if (alias_bytes_ > kMaxExpandedYamlBytes) {
+      Fail(PositionOf(mark),
+           fmt::format("with its aliases written out, the file passes the limit of {} MiB",
+                       kMaxExpandedYamlBytes >> 20U));
+    }
     CheckDepth(target->second.height, PositionOf(mark));
     Add(target->second, YAML::NullAnchor);
   }
@@ -77,25 +115,22 @@ class TreeBuilder final : public YAML::EventHandler {
     if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
       Fail(latest_, "a quote at or after this place is never closed");
     }
-    if (error.msg == YAML::ErrorMsg::END_OF_MAP_FLOW ||
-        error.msg == YAML::ErrorMsg::END_OF_SEQ_FLOW) {
-      Fail(latest_, "a comma or a closing bracket is missing after this value");
-    }
     YamlPosition position = error.mark.is_null() ? latest_ : PositionOf(error.mark);
     position.line = std::min(position.line, static_cast<int>(lines_.size()));
-    for (int line = latest_.line; line <= position.line; ++line) {
-      CheckIndentation(line);
-      BlamePastedText(line);
-    }
+    const bool in_brackets = error.msg == YAML::ErrorMsg::END_OF_MAP_FLOW ||
+                             error.msg == YAML::ErrorMsg::END_OF_SEQ_FLOW;
+    BlameLines(latest_.line, position.line);
+    if (in_brackets) Fail(latest_, "a comma or a closing bracket is missing after this value");
     if (error.msg == YAML::ErrorMsg::MAP_VALUE || error.msg == YAML::ErrorMsg::END_OF_MAP ||
         error.msg == YAML::ErrorMsg::END_OF_SEQ) {
       Fail(position, "not valid YAML: check the indentation, and quote a value that holds \": \"");
     }
-    Fail(position, "not valid YAML: " + Printable(error.msg));
+    // What follows a colon is quoted from the file, and may be part of a secret.
+    Fail(position, "not valid YAML: " + Printable(error.msg.substr(0, error.msg.find(": "))));
   }
 
  private:
-  // What a value counts for besides its text, so that many small ones reach the limit too.
+  // What a value counts for besides its text, so that aliases of small ones reach the limit too.
   static constexpr size_t kValueBytes = 64;
 
   struct Finished {
@@ -109,9 +144,9 @@ class TreeBuilder final : public YAML::EventHandler {
     bool in_brackets;
     size_t bytes = kValueBytes;
     int height = 1;
-    const YamlValue* key = nullptr;  // Waiting for its value.
-    std::map<std::string_view, int> key_lines;
-    std::vector<const YamlValue*> merged;
+    const YamlValue* key = nullptr;                     // Waiting for its value.
+    std::map<std::string_view, std::uint32_t> indexes;  // Of its members, by key.
+    std::set<std::string_view> merged_keys;
   };
 
   [[noreturn]] void Fail(YamlPosition position, std::string_view cause) const {
@@ -122,8 +157,10 @@ class TreeBuilder final : public YAML::EventHandler {
     return line < 1 || std::cmp_greater(line, lines_.size()) ? "" : lines_[line - 1];
   }
 
+  bool InBrackets() const { return !open_.empty() && open_.back().in_brackets; }
+
   void CheckIndentation(int line) const {
-    if (!open_.empty() && open_.back().in_brackets) return;
+    if (InBrackets()) return;
     const std::string_view text = Line(line);
     const size_t first = text.find_first_not_of(" \t");
     if (first == std::string_view::npos || text[first] == '#') return;
@@ -132,15 +169,21 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
-  // For a line near a syntax error: what pasting from a page or from other languages brings along.
-  void BlamePastedText(int line) const {
-    const std::string_view text = Line(line);
-    const size_t first = std::min(text.find_first_not_of(" \t"), text.size());
-    const YamlPosition start = {line, static_cast<int>(first) + 1};
-    if (text.substr(first).starts_with("```")) Fail(start, "remove this Markdown code fence");
-    if (text.substr(first).starts_with("//")) Fail(start, "a comment begins with #, not //");
-    if (const size_t space = text.find("\u00a0"); space != std::string_view::npos) {
-      Fail({line, static_cast<int>(space) + 1}, "a no-break space stands here; use a plain space");
+  void BlameLine(int line) const {
+    if (const auto typo = FindTypoInLine(Line(line))) {
+      Fail({line, static_cast<int>(typo->offset) + 1}, typo->cause);
+    }
+  }
+
+  // The cause of a syntax error lies between the last value that was read and the error's place.
+  void BlameLines(int first, int last) const {
+    size_t free_text_past = std::string_view::npos;  // The indentation of a block scalar's key.
+    for (int line = first; line <= last; ++line) {
+      const size_t indentation = Line(line).find_first_not_of(' ');
+      if (indentation > free_text_past && line < last) continue;
+      free_text_past = OpensBlockScalar(Line(line)) ? indentation : std::string_view::npos;
+      CheckIndentation(line);
+      BlameLine(line);
     }
   }
 
@@ -150,17 +193,11 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
-  void Grow(size_t bytes, YamlPosition position) {
-    total_bytes_ += bytes;
-    if (total_bytes_ > kMaxExpandedYamlBytes) {
-      Fail(position,
-           fmt::format("with its aliases written out, the file passes the limit of {} MiB",
-                       kMaxExpandedYamlBytes >> 20U));
-    }
-  }
-
   YamlValue& New(Kind kind, YamlPosition position) {
-    Grow(kValueBytes, position);
+    if (tree_.values.size() == kMaxYamlValues) {
+      Fail(position,
+           fmt::format("the file passes the limit of {} keys and values", kMaxYamlValues));
+    }
     return tree_.values.emplace_back(YamlValue{.kind = kind, .position = position});
   }
 
@@ -168,7 +205,7 @@ class TreeBuilder final : public YAML::EventHandler {
     const YamlPosition position = PositionOf(mark);
     if (position.line != latest_.line || tree_.values.empty()) CheckIndentation(position.line);
     latest_ = position;
-    if (tag.size() > 1 && !tag.starts_with("tag:yaml.org,2002:")) {
+    if (strict_ && tag.size() > 1 && !tag.starts_with("tag:yaml.org,2002:")) {
       Fail(position, "tags are not supported; quote a value that begins with \"!\"");
     }
     return New(kind, position);
@@ -182,14 +219,7 @@ class TreeBuilder final : public YAML::EventHandler {
   void Close() {
     Collection done = std::move(open_.back());
     open_.pop_back();
-    // A mapping's own keys win over merged ones, and an earlier merge over a later one.
-    for (const YamlValue* source : done.merged) {
-      for (const auto& member : source->members) {
-        if (done.key_lines.emplace(member.first->text, 0).second) {
-          done.value->members.push_back(member);
-        }
-      }
-    }
+    for (const auto& [key, index] : done.indexes) done.value->by_key.push_back(index);
     Add({done.value, done.bytes, done.height}, done.anchor);
   }
 
@@ -221,30 +251,52 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void AddMember(Collection& mapping, const YamlValue& key, const YamlValue& value) const {
     if (key.kind != Kind::kScalar) {
-      BlamePastedText(key.position.line);
+      BlameLine(key.position.line);
       Fail(key.position, "a key must be text; quote it, and fill in any {{ template }}");
     }
     if (key.plain && key.text == "<<") {
-      for (const YamlValue* source :
-           value.kind == Kind::kSequence ? value.elements : std::vector{&value}) {
-        if (source->kind != Kind::kMapping) Fail(key.position, "\"<<\" can only merge mappings");
-        mapping.merged.push_back(source);
-      }
+      Merge(mapping, key.position, value);
       return;
     }
-    const auto [first, is_new] = mapping.key_lines.emplace(key.text, key.position.line);
-    if (!is_new) {
-      Fail(key.position,
-           fmt::format("duplicate key {}; it is also on line {}", Quote(key.text), first->second));
+    const auto* const earlier = Put(mapping, key, value, true);
+    if (strict_ && earlier != nullptr && mapping.merged_keys.erase(key.text) == 0) {
+      BlameLine(key.position.line);
+      Fail(key.position, fmt::format("duplicate key {}; it is also on line {}", Quote(key.text),
+                                     earlier->position.line));
     }
-    mapping.value->members.emplace_back(&key, &value);
+  }
+
+  // In a list of mappings, the earlier wins. By YAML's rules, so does a key that is already there.
+  void Merge(Collection& mapping, YamlPosition position, const YamlValue& value) const {
+    std::set<std::string_view> seen;
+    for (const YamlValue* source :
+         value.kind == Kind::kSequence ? value.elements : std::vector{&value}) {
+      if (source->kind != Kind::kMapping) Fail(position, "\"<<\" can only merge mappings");
+      for (const auto& [key, member] : source->members) {
+        if (seen.insert(key->text).second && Put(mapping, *key, *member, !strict_) == nullptr) {
+          mapping.merged_keys.insert(key->text);
+        }
+      }
+    }
+  }
+
+  // Returns the key that was there before, if any.
+  static const YamlValue* Put(Collection& mapping, const YamlValue& key, const YamlValue& value,
+                              bool replace) {
+    auto& members = mapping.value->members;
+    const auto [found, is_new] = mapping.indexes.emplace(key.text, members.size());
+    if (is_new) members.emplace_back();
+    const YamlValue* const earlier = members[found->second].first;
+    if (is_new || replace) members[found->second] = {&key, &value};
+    return earlier;
   }
 
   YamlTree& tree_;
+  const bool strict_;
   std::vector<std::string_view> lines_;
   std::vector<Collection> open_;
   std::map<YAML::anchor_t, Finished> anchors_;
-  size_t total_bytes_ = 0;
+  size_t alias_bytes_ = 0;
   int document_start_ = -1;
   YamlPosition latest_;
 };
@@ -258,21 +310,23 @@ std::string WithoutIdleTabs(std::string text) {
   return text;
 }
 
-std::shared_ptr<const YamlTree> BuildTree(const std::string& text, const std::string& file) {
+std::shared_ptr<const YamlTree> BuildTree(const std::string& text, const std::string& file,
+                                          YamlDialect dialect) {
   auto tree = std::make_shared<YamlTree>();
   tree->file = file;
-  TreeBuilder builder(*tree, text);
+  TreeBuilder builder(*tree, text, dialect);
   // yaml-cpp accepts a quote that is never closed, unless the input ends in the middle of a line.
   std::istringstream input(text + "#");
   try {
     YAML::Parser parser(input);
-    while (parser.HandleNextDocument(builder)) {
+    while (builder.WantsMore() && parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    // It trips over those after a scalar. They are left alone otherwise, for block scalars' sake.
+    if (!builder.WantsMore()) return tree;  // It had looked ahead into the next document.
+    // It trips over tabs after a scalar. They are left alone otherwise, for block scalars' sake.
     if (error.msg == YAML::ErrorMsg::TAB_IN_INDENTATION) {
       if (const std::string calmer = WithoutIdleTabs(text); calmer != text) {
-        return BuildTree(calmer, file);
+        return BuildTree(calmer, file, dialect);
       }
     }
     builder.Explain(error);
@@ -283,8 +337,9 @@ std::shared_ptr<const YamlTree> BuildTree(const std::string& text, const std::st
 
 }  // namespace
 
-std::shared_ptr<const YamlTree> ParseYamlTree(std::string_view bytes, const std::string& file) {
-  return BuildTree(DecodeYamlText(bytes, file), file);
+std::shared_ptr<const YamlTree> ParseYamlTree(std::string_view bytes, const std::string& file,
+                                              YamlDialect dialect) {
+  return BuildTree(DecodeYamlText(bytes, file), file, dialect);
 }
 
 }  // namespace davit::base

@@ -1,12 +1,15 @@
 // The data behind YamlNode. Other code uses yaml.h.
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "host/base/yaml.h"
 
 namespace davit::base {
 
@@ -24,6 +27,7 @@ struct YamlValue {
   bool plain = false;  // A scalar with neither quotes nor a tag.
   std::vector<const YamlValue*> elements;
   std::vector<std::pair<const YamlValue*, const YamlValue*>> members;
+  std::vector<std::uint32_t> by_key;  // Indexes of `members`, sorted by key.
 };
 
 struct YamlTree {
@@ -33,7 +37,8 @@ struct YamlTree {
 };
 
 // Throws InputError.
-std::shared_ptr<const YamlTree> ParseYamlTree(std::string_view bytes, const std::string& file);
+std::shared_ptr<const YamlTree> ParseYamlTree(std::string_view bytes, const std::string& file,
+                                              YamlDialect dialect);
 
 // The file as UTF-8 with no BOM, and a line feed after each line. Throws InputError.
 std::string DecodeYamlText(std::string_view bytes, const std::string& file);

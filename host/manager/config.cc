@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <utility>
 
 #include "host/base/duration.h"
@@ -174,9 +175,9 @@ std::string ReadPluginName(const YamlNode& entry) {
 PluginConfig ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client) {
   using plugin::Isolation;
   using plugin::OnPanic;
-  if (entry.is_scalar()) {
-    entry.Fail(fmt::format("expected a mapping; write \"- name: {}\"",
-                           base::Printable(entry.String().substr(0, kMaxLabelLength))));
+  if (const std::string name = entry.is_scalar() ? entry.String() : "";
+      IsName(base::AsciiLower(name), "-_.", kMaxLabelLength)) {
+    entry.Fail(fmt::format("expected a mapping; write \"- name: {}\"", name));
   }
   entry.AllowOnly({"name", "path", "enabled", "workers", "dryRun", "isolation", "reconcileTimeout",
                    "onPanic", "config"});
@@ -202,16 +203,14 @@ std::vector<PluginConfig> ReadPlugins(const YamlNode& root) {
   }
   const plugin::ClientLimit client = ReadClient(root["client"]);
   std::vector<PluginConfig> plugins;
+  std::map<std::string, std::string> places;
   for (const YamlNode& entry : root["plugins"].Elements()) {
     PluginConfig added = ReadPlugin(entry, client);
-    const auto twin = std::ranges::find_if(plugins, [&](const PluginConfig& other) {
-      return other.options.name == added.options.name;
-    });
-    if (twin != plugins.end()) {
+    if (const auto [twin, is_new] = places.emplace(added.options.name, added.place); !is_new) {
       entry["name"].Fail(
           fmt::format("duplicate name {}, also at {}; to run a plugin twice, give "
                       "each entry its own \"name\" and the same \"path\"",
-                      base::Quote(added.options.name), twin->place));
+                      base::Quote(added.options.name), twin->second));
     }
     plugins.push_back(std::move(added));
   }

@@ -24,12 +24,34 @@ std::optional<std::string> FindFile(const std::vector<std::string>& candidates) 
   return found == candidates.end() ? std::nullopt : std::optional(*found);
 }
 
+// Names a plugin in the candidates' folders whose name is close to theirs, if there is one.
+std::string SuggestFile(const std::vector<std::string>& candidates, bool by_name) {
+  std::vector<std::string> names;
+  for (const fs::path candidate : candidates) {
+    std::error_code error;
+    for (fs::directory_iterator entry(fs::absolute(candidate, error).parent_path(), error), end;
+         entry != end; entry.increment(error)) {
+      if (entry->path().extension() == ".so") names.push_back(entry->path().stem());
+    }
+  }
+  std::ranges::sort(names);
+  const fs::path wanted = candidates.front();
+  const auto name = base::Nearest(wanted.stem().string(), names);
+  // A link to nothing is listed, yet does not exist.
+  if (!name || wanted.filename() == *name + ".so") return "";
+  return fmt::format("; did you mean {}?", base::Quote(by_name ? *name : *name + ".so"));
+}
+
 // `where` begins each message.
 std::shared_ptr<const plugin::Image> ReadImage(const std::string& where,
-                                               const std::vector<std::string>& candidates) {
+                                               const std::vector<std::string>& candidates,
+                                               bool by_name) {
   const auto file = FindFile(candidates);
-  if (!file)
-    throw base::InputError(fmt::format("{}no such file: {}", where, base::Join(candidates)));
+  if (!file) {
+    throw base::InputError(fmt::format("{}no such file: {}{}", where,
+                                       base::Printable(base::Join(candidates)),
+                                       SuggestFile(candidates, by_name)));
+  }
   auto image = plugin::Image::Read(*file);
   if (!image) throw base::InputError(fmt::format("{}{}: {}", where, *file, image.error().message));
   return *image;
@@ -73,7 +95,7 @@ std::vector<std::string> PluginCandidates(const HostConfig& host, const PluginCo
 
 std::shared_ptr<const plugin::Image> ReadPlugin(const HostConfig& host,
                                                 const PluginConfig& config) {
-  return ReadImage(Where(config), PluginCandidates(host, config));
+  return ReadImage(Where(config), PluginCandidates(host, config), config.path.empty());
 }
 
 base::InputError Rejected(const PluginConfig& config, const plugin::Image& image,
@@ -109,12 +131,14 @@ std::vector<LoadedPlugin> LoadPlugins(const HostConfig& host) {
 
 InspectedPlugin InspectPlugin(const std::string& name_or_path) {
   std::vector<std::string> candidates = {name_or_path};
-  if (name_or_path.find('/') == std::string::npos && !name_or_path.ends_with(".so")) {
+  const bool by_name =
+      name_or_path.find('/') == std::string::npos && !name_or_path.ends_with(".so");
+  if (by_name) {
     const fs::path dir = InstalledPluginDir();
     candidates = {dir / (name_or_path + ".so"),
                   dir.parent_path() / "examples" / (name_or_path + ".so")};
   }
-  const auto image = ReadImage("", candidates);
+  const auto image = ReadImage("", candidates, by_name);
   plugin::Trial trial(*image);
   InspectedPlugin inspected{image->path, image->sha256, Describe(trial, "", image->path)};
   const std::string schema = inspected.manifest.config_schema;

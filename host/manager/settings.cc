@@ -6,6 +6,7 @@
 #include <charconv>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "host/base/duration.h"
@@ -27,13 +28,6 @@ std::string Convert(const YamlNode& node, JsonView schema, Origin origin);
 
 std::string ConvertDefault(JsonView value, JsonView schema) {
   return Convert(YamlNode::Parse(value.text(), "the schema's default"), schema, Origin::kDefault);
-}
-
-bool IsRequired(JsonView schema, std::string_view name) {
-  for (const JsonView required : schema["required"].Elements()) {
-    if (required.IsString(name)) return true;
-  }
-  return false;
 }
 
 // What a setting that was left out stands for, if anything.
@@ -67,19 +61,23 @@ std::string ConvertObject(const YamlNode& node, JsonView schema, Origin origin) 
   for (const auto& property : properties.Members()) names.push_back(property.name.String());
   if (!others.IsTrue() && !others.is_object()) node.AllowOnly(names);
 
+  std::set<std::string> required;
+  for (const JsonView name : schema["required"].Elements()) required.insert(name.String());
+
   std::map<std::string, std::string> members;
-  for (const std::string& name : names) {
-    const JsonView property = properties[name];
+  for (const auto& [key, property] : properties.Members()) {
+    const std::string name = key.String();
     if (const YamlNode value = node[name]; value.present()) {
       members[name] = Convert(value, property, origin);
-    } else if (origin == Origin::kOperator && IsRequired(schema, name)) {
+    } else if (origin == Origin::kOperator && required.contains(name)) {
       FailRequired(node, name, property);
     } else if (auto fallback = DefaultOf(property)) {
       members[name] = std::move(*fallback);
     }
   }
+  const std::set<std::string_view> declared(names.begin(), names.end());
   for (const base::YamlMember& member : node.Members()) {
-    if (properties[member.name].exists()) continue;
+    if (declared.contains(member.name)) continue;
     members[member.name] = ConvertItem(member.value, others, origin);
   }
   JsonWriter out;
@@ -202,7 +200,7 @@ class WrittenSettings final : public PluginSettings {
 }  // namespace
 
 std::shared_ptr<const PluginSettings> NewPluginSettings(const YamlNode& node) {
-  if (node.present() && !node.is_mapping()) node.Fail("expected a mapping (key: value)");
+  if (node.present() && !node.is_mapping()) node.FailExpecting("a mapping (key: value)");
   return std::make_shared<WrittenSettings>(node);
 }
 

@@ -53,6 +53,7 @@ TEST_F(CommandTest, ABadConfigEndsCheckAndRunWithStatus2AndOneLine) {
            {labeler + "    label: a b\n", "config.yaml:4:12: .*label"},
            {labeler, "config.yaml:3:3: .*\"label\" is required"},
            {"plugins:\n- name: absent\n", "config.yaml:2:3: .*no such file: .*absent.so"},
+           {"plugins:\n- name: lease-labeller\n", "did you mean \"lease-labeler\""},
            {"plugins:\n- {name: a, path: text.so}\n", "config.yaml:2:3: .*text.so: "}}) {
     const CommandResult checked = Check(config);
     EXPECT_EQ(checked.status, 2) << config;

@@ -56,9 +56,30 @@ TEST(YamlTest, EveryWayOfSavingAFileGivesTheSameValues) {
            Utf16(u"\uFEFFa: é😀\r\nb: [1, x]\r\n", false),
            Utf16(u"\uFEFFa: é😀\nb: [1, x]\n", true),
            Utf16(u"a: é😀\nb: [1, x]\n", false),
+           Utf16(u"#日本\ra: é😀\rb: [1, x]", false),
+           Utf16(u"#日本\ra: é😀\rb: [1, x]", true),
+           Utf16(u"\uFEFF{\"a\": \"é\\ud83d\\ude00\", \"b\": [1, \"x\"]}", false),
        }) {
     EXPECT_EQ(Parse(text).ToJson(), R"({"a":"é😀","b":[1,"x"]})") << text;
   }
+}
+
+TEST(YamlTest, AFileWithOnlyAByteOrderMarkIsEmpty) {
+  for (const char* text : {"\xFF\xFE", "\xFE\xFF", "\xEF\xBB\xBF", "\n"}) {
+    EXPECT_FALSE(Parse(text).present());
+  }
+}
+
+TEST(YamlTest, KubectlsDialectTakesTheLastValueAndTheFirstDocument) {
+  for (const char* text :
+       {"a: x\na: y", "a: y\n---\na: x", "a: y\n---\n{[\n\t", "a: y\n...\n\"open",
+        "a: x\n<<: [{a: y}, {a: z}]", "<<: {a: x}\na: y", "a: !tag y", "a: !!binary eQ=="}) {
+    EXPECT_EQ(YamlNode::Parse(text, "f", YamlDialect::kKubectl).ToJson(), R"({"a":"y"})") << text;
+  }
+}
+
+TEST(YamlTest, ASyntaxErrorQuotesNothing) {
+  EXPECT_EQ(ParseError(R"(a: "x\qy")"), "f:1:8: not valid YAML: unknown escape character");
 }
 
 TEST(YamlTest, OwnKeysWinOverMergedOnesAndEarlierMergesOverLater) {
@@ -69,6 +90,8 @@ TEST(YamlTest, OwnKeysWinOverMergedOnesAndEarlierMergesOverLater) {
 TEST(YamlTest, ABlockScalarKeepsItsTabsAndLosesItsCarriageReturns) {
   EXPECT_EQ(Parse("v: |\r\n  a\r\n  \tb\r\n")["v"].String(), "a\n\tb\n");
 }
+
+TEST(YamlTest, EscapesGiveUtf8) { EXPECT_EQ(Value(R"("à\_\N")").String(), "à\u00a0\xC2\x85"); }
 
 TEST(YamlTest, FaultsAreNamedWithTheirPlace) {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
@@ -92,6 +115,10 @@ TEST(YamlTest, FaultsAreNamedWithTheirPlace) {
            {"a: 1\nb:\u00a02\nc: 3\n", "f:2:3: a no-break space"},
            {"{\n  // why\n  \"a\": 1,\n  \"b\": 2\n}", "f:2:3: a comment begins with #"},
            {",\n", "not valid YAML"},
+           {"<<: {a: 1}\na: 2\na: 3\n", "f:3:1: duplicate key \"a\"; it is also on line 2"},
+           {Utf16(u"\uFEFFa: 1\nb: \xD800x\n", false), "f:2:4: this is not UTF-8"},
+           {Utf16(u"\uFEFFa: 1\nb: \0\n"s, true), "f:2:4: the control character 0x00"},
+           {"a: |\n  // x\n  k:v\nb: 1\n  c: 2\n", "f:5:4: not valid YAML: check the indentation"},
        }) {
     EXPECT_THAT(ParseError(text), HasSubstr(message)) << text;
   }
@@ -103,10 +130,17 @@ TEST(YamlTest, NestingPastTheLimitIsRefused) {
   };
   EXPECT_EQ(ParseError(nested(kMaxYamlDepth)), "no error");
   EXPECT_THAT(ParseError(nested(kMaxYamlDepth + 1)), HasSubstr("nested deeper"));
-  EXPECT_THAT(ParseError(nested(500'000)), HasSubstr("nested deeper"));
+  EXPECT_THAT(ParseError(nested(500'000)), HasSubstr("brackets are open"));
   std::string chain = "k0: &k0 []\n";
   for (int i = 1; i <= kMaxYamlDepth; ++i) chain += fmt::format("k{0}: &k{0} [*k{1}]\n", i, i - 1);
   EXPECT_THAT(ParseError(chain), HasSubstr("nested deeper"));
+}
+
+TEST(YamlTest, OnlyAliasesCountTowardsTheirLimit) {
+  // Each item is a mapping, its key and its value.
+  std::string text = "[";
+  for (int i = 0; i < 180'000; ++i) text += "a: ,";
+  EXPECT_EQ(ParseError(text + "]"), "no error");
 }
 
 TEST(YamlTest, AnAliasBombIsRefused) {
@@ -185,6 +219,7 @@ TEST(DurationTest, FormatsBrieflyAndWithoutLoss) {
 
 TEST(TextTest, PrintableKeepsTextAndEscapesWhatATerminalWouldObey) {
   EXPECT_EQ(Printable("é \x1b[2J\n\xC2\x9B\xFF"), R"(é \x1b[2J\n\xc2\x9b\xff)");
+  EXPECT_EQ(Printable("a\u200b"), R"(a\xe2\x80\x8b)");
 }
 
 TEST(TextTest, SuggestsOnlyWhatIsNear) {

@@ -112,6 +112,39 @@ TEST_F(ConfigTest, MistakesAreNamedWithFileLineAndCause) {
   });
 }
 
+TEST_F(ConfigTest, WhatTypingPastingAndMergingLeaveIsNamed) {
+  const std::string no_space = "a space is missing after \":\"";
+  ExpectRefusals({
+      {"plugins:\n- name:a", no_space},
+      {"plugins:\n- name:a\n  config:\n    label: b", "c.yaml:2:7: " + no_space},
+      {"plugins: [{name:a}]", no_space},
+      {"plugins:\n- name: a\n  workers:2\n", no_space},
+      {"plugins:\n- name: a\n  config:\n    label:b\n", no_space},
+      {"plugins:\n  -name: a", "a space is missing after \"-\""},
+      {"plugins:\n- name=a", "write \"key: value\""},
+      {"plugins:\n  \u2013 name: a", "an en dash"},
+      {"plugins:\n  \u2013 name: a\n    workers: 2", "c.yaml:2:3: an en dash"},
+      {"plugins:\n\u2013 name: a\n\u2013 name: b", "an en dash"},
+      {"plugins:\n- name: a\u2011b", "typographic dash"},
+      {"plugins:\n- name: \u201ca\u201d", "a curly quote"},
+      {"plugins:\n- name:\u00a0a", "a no-break space"},
+      {"plugins:\n-\u00a0name: a", "a no-break space"},
+      {"plugins:\n- name: a\n\u00a0\u00a0config: {}", "a no-break space"},
+      {"plugins:\n- name: a\n  \u200bconfig: {}", "a zero-width space"},
+      {"plugins:\n- name: a\n  workers: 2\u200b", "a zero-width space"},
+      {"plugins:\n<<<<<<< HEAD\n- name: a\n=======\n- name: b\n>>>>>>> x",
+       "c.yaml:2:1: this is a Git conflict"},
+      {"plugins:\n- name: a\n=======\n- name: b\n", "c.yaml:3:1: this is a Git conflict"},
+      {"plugins:\npluginDirs: [\n<<<<<<< HEAD\na,\n=======\nb\n>>>>>>> x\n]", "Git conflict"},
+      {"// why\n{\"plugins\": []}", "a comment begins with #"},
+      {"{\"plugins\": [] // why\n}", "a comment begins with #"},
+      {"{\"log\": {}, // why\n\"plugins\": []}", "a comment begins with #"},
+      {"{\"log\": {}, /* why */ \"plugins\": []}", "a comment begins with #"},
+      {"{\"plugins\": [], \"pluginDirs\": [ // why\n\"a\"]}", "a comment begins with #"},
+      {"plugins:\n- name: a\n  workers: 2 // why", "a comment begins with #"},
+  });
+}
+
 TEST_F(ConfigTest, NamesMustBeDistinctAndSafeAsFileNames) {
   ExpectRefusals({
       {"plugins:\n- name: a\n- name: a", "c.yaml:3:9: plugins[1].name: duplicate name \"a\""},
