@@ -2,29 +2,24 @@
 
 #include <fmt/core.h>
 #include <openssl/err.h>
-#include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
 #include <array>
 #include <vector>
 
+#include "host/net/certificates.h"
 #include "host/net/url.h"
 
 namespace davit::net {
 namespace {
 
-template <auto Free>
-struct Freer {
-  void operator()(auto* object) const { Free(object); }
-};
-using BioPtr = std::unique_ptr<BIO, Freer<BIO_free>>;
-using CertificatePtr = std::unique_ptr<X509, Freer<X509_free>>;
 using ContextPtr = std::unique_ptr<SSL_CTX, Freer<SSL_CTX_free>>;
-using KeyPtr = std::unique_ptr<EVP_PKEY, Freer<EVP_PKEY_free>>;
 using SslPtr = std::unique_ptr<SSL, Freer<SSL_free>>;
 
-// Also empties this thread's queue of errors, which would confuse the next operation.
+// OpenSSL's queue of errors belongs to the thread, which plugins use too, and anything left in it
+// turns "no data yet" into a failure. So the queue is emptied before each call whose failure
+// counts.
 std::string TakeLibraryError() {
   const char* const reason = ERR_reason_error_string(ERR_peek_error());
   ERR_clear_error();
@@ -85,14 +80,23 @@ class TlsStream final : public Stream {
   }
 
   base::Status ShakeHands(const std::string& server_name, const Call& call) {
+    // OpenSSL would take it for any name below that domain.
+    if (server_name.starts_with('.')) {
+      return base::Error{base::ErrorKind::kInvalid, "a server's name cannot begin with a dot"};
+    }
+    server_name_ = server_name;
+    SSL_set_app_data(ssl_.get(), this);
+    SSL_set_verify(ssl_.get(), SSL_get_verify_mode(ssl_.get()), NoteRefusal);
+    ERR_clear_error();
     if (!Expect(server_name)) return Failure();
-    while (SSL_connect(ssl_.get()) != 1) {
-      if (!SSL_want_read(ssl_.get())) return HandshakeFailure(server_name);
+    while (true) {
+      ERR_clear_error();
+      if (SSL_connect(ssl_.get()) == 1) return Flush(call);
+      if (!SSL_want_read(ssl_.get())) return HandshakeFailure();
       const auto more = Refill(call);
       if (!more) return more.error();
       if (!*more) return base::Error{base::ErrorKind::kNetwork, "the connection was closed"};
     }
-    return Flush(call);
   }
 
   base::Result<std::string_view> Receive(const Call& call) override {
@@ -111,6 +115,7 @@ class TlsStream final : public Stream {
     while (!bytes.empty()) {
       const size_t piece = std::min<size_t>(bytes.size(), SSL3_RT_MAX_PLAIN_LENGTH);
       size_t written = 0;
+      ERR_clear_error();
       if (SSL_write_ex(ssl_.get(), bytes.data(), piece, &written) != 1) return Failure();
       bytes.remove_prefix(written);
       if (auto sent = Flush(call); !sent) return sent;
@@ -121,7 +126,18 @@ class TlsStream final : public Stream {
   bool IsQuiet() const override { return !closed_ && !HasInput() && lower_->IsQuiet(); }
 
  private:
+  // Never changes the verdict.
+  static int NoteRefusal(int accepted, X509_STORE_CTX* verification) noexcept {
+    if (accepted == 1) return 1;
+    const auto* const ssl = static_cast<const SSL*>(
+        X509_STORE_CTX_get_ex_data(verification, SSL_get_ex_data_X509_STORE_CTX_idx()));
+    auto* const stream = static_cast<TlsStream*>(SSL_get_app_data(ssl));
+    stream->refusal_ = ExplainRefusal(verification, stream->server_name_);
+    return 0;
+  }
+
   bool Expect(std::string name) {
+    if (name.starts_with('[') && name.ends_with(']')) name = name.substr(1, name.size() - 2);
     if (ParseIpAddress(name)) {
       return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl_.get()), name.c_str()) == 1;
     }
@@ -139,6 +155,7 @@ class TlsStream final : public Stream {
     size_t filled = 0;
     while (!closed_ && filled < plain_.size() && HasInput()) {
       size_t size = 0;
+      ERR_clear_error();
       if (SSL_read_ex(ssl_.get(), &plain_[filled], plain_.size() - filled, &size) == 1) {
         filled += size;
       } else if (const int why = SSL_get_error(ssl_.get(), 0); why != SSL_ERROR_WANT_READ) {
@@ -167,50 +184,23 @@ class TlsStream final : public Stream {
 
   static base::Error Failure() { return {base::ErrorKind::kNetwork, TakeLibraryError()}; }
 
-  base::Error HandshakeFailure(const std::string& server_name) const {
-    const int reason = ERR_GET_REASON(ERR_peek_error());
+  base::Error HandshakeFailure() const {
+    const int reason = ERR_GET_REASON(ERR_peek_last_error());
     base::Error error = Failure();
     if (reason == SSL_R_WRONG_VERSION_NUMBER) error.message = "the peer does not speak TLS";
-    if (reason != SSL_R_CERTIFICATE_VERIFY_FAILED) return error;
-    switch (const long verdict = SSL_get_verify_result(ssl_.get())) {
-      case X509_V_ERR_HOSTNAME_MISMATCH:
-      case X509_V_ERR_IP_ADDRESS_MISMATCH:
-        return {error.kind, fmt::format("the certificate is not valid for {}", server_name)};
-      case X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY:
-      case X509_V_ERR_UNABLE_TO_VERIFY_LEAF_SIGNATURE:
-      case X509_V_ERR_CERT_SIGNATURE_FAILURE:
-      case X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT:
-      case X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN:
-        return {error.kind, "the certificate is signed by an unknown authority"};
-      default:
-        return {error.kind, X509_verify_cert_error_string(verdict)};
-    }
+    if (reason == SSL_R_CERTIFICATE_VERIFY_FAILED && !refusal_.empty()) error.message = refusal_;
+    return error;
   }
 
   std::unique_ptr<Stream> lower_;
   Ciphertext wire_;
   SslPtr ssl_;
+  std::string server_name_;
+  std::string refusal_;
   bool closed_ = false;
   std::optional<base::Error> failure_;         // Told after the bytes that came before it.
   std::array<char, size_t{64} << 10U> plain_;  // Uninitialized: unused pages take no memory.
 };
-
-BioPtr OpenText(const std::string& text) {
-  return BioPtr(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
-}
-
-// Without this, OpenSSL would ask on the terminal.
-int NoPassword(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; }
-
-std::vector<CertificatePtr> ParseCertificates(const std::string& pem) {
-  const BioPtr text = OpenText(pem);
-  std::vector<CertificatePtr> certificates;
-  while (X509* const next = PEM_read_bio_X509(text.get(), nullptr, NoPassword, nullptr)) {
-    certificates.emplace_back(next);
-  }
-  ERR_clear_error();
-  return certificates;
-}
 
 base::Error Unusable(std::string message) {
   ERR_clear_error();
@@ -219,13 +209,14 @@ base::Error Unusable(std::string message) {
 
 base::Status Trust(SSL_CTX* context, const std::string& authorities) {
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  X509_STORE* const store = SSL_CTX_get_cert_store(context);
+  X509_STORE_set_check_issued(store, IsIssuedBy);
   if (authorities.empty()) {
     SSL_CTX_set_default_verify_paths(context);
     return base::Ok{};
   }
   const auto certificates = ParseCertificates(authorities);
   if (certificates.empty()) return Unusable("the certificate authority holds no PEM certificate");
-  X509_STORE* const store = SSL_CTX_get_cert_store(context);
   // As for kubectl, an authority need not be a root.
   X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
   for (const CertificatePtr& certificate : certificates) {
@@ -237,19 +228,22 @@ base::Status Trust(SSL_CTX* context, const std::string& authorities) {
 base::Status Identify(SSL_CTX* context, const TlsSettings& settings) {
   const auto chain = ParseCertificates(settings.certificate);
   if (chain.empty()) return Unusable("the client certificate holds no PEM certificate");
-  const KeyPtr key(
-      PEM_read_bio_PrivateKey(OpenText(settings.key).get(), nullptr, NoPassword, nullptr));
+  const KeyPtr key = ParsePrivateKey(settings.key);
   if (!key) return Unusable("the client key holds no unencrypted PEM private key");
   if (X509_check_private_key(chain[0].get(), key.get()) != 1) {
     return Unusable("the client key does not belong to the client certificate");
   }
+  ERR_clear_error();
   bool accepted = SSL_CTX_use_certificate(context, chain[0].get()) == 1 &&
                   SSL_CTX_use_PrivateKey(context, key.get()) == 1;
   for (size_t i = 1; accepted && i < chain.size(); ++i) {
     accepted = SSL_CTX_add1_chain_cert(context, chain[i].get()) == 1;
   }
-  if (!accepted) return Unusable("the client certificate is refused: " + TakeLibraryError());
-  return base::Ok{};
+  if (accepted) return base::Ok{};
+  return Unusable(
+      fmt::format("OpenSSL refuses the client certificate: {}; reissue it with SHA-256, and with "
+                  "2048 bits or more if its key is RSA",
+                  TakeLibraryError()));
 }
 
 class OpenSslContext final : public TlsContext {
@@ -259,7 +253,6 @@ class OpenSslContext final : public TlsContext {
   base::Result<std::unique_ptr<Stream>> Secure(std::unique_ptr<Stream> lower,
                                                const std::string& server_name,
                                                const Call& call) const override {
-    ERR_clear_error();
     auto stream = std::make_unique<TlsStream>(context_.get(), std::move(lower));
     if (auto done = stream->ShakeHands(server_name, call); !done) return done.error();
     return std::unique_ptr<Stream>(std::move(stream));
@@ -272,6 +265,7 @@ class OpenSslContext final : public TlsContext {
 }  // namespace
 
 base::Result<std::shared_ptr<const TlsContext>> TlsContext::Create(const TlsSettings& settings) {
+  ERR_clear_error();
   ContextPtr context(SSL_CTX_new(TLS_client_method()));
   if (!context) return Unusable("cannot set up TLS: " + TakeLibraryError());
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
@@ -283,6 +277,7 @@ base::Result<std::shared_ptr<const TlsContext>> TlsContext::Create(const TlsSett
   if (!settings.certificate.empty() || !settings.key.empty()) {
     if (auto done = Identify(context.get(), settings); !done) return done.error();
   }
+  ERR_clear_error();
   return std::shared_ptr<const TlsContext>(std::make_shared<OpenSslContext>(std::move(context)));
 }
 

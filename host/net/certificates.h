@@ -1,0 +1,32 @@
+// Reads and judges certificates for tls.cc. Each function may leave errors in OpenSSL's queue.
+#pragma once
+
+#include <openssl/x509.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace davit::net {
+
+template <auto Free>
+struct Freer {
+  void operator()(auto* object) const { Free(object); }
+};
+using BioPtr = std::unique_ptr<BIO, Freer<BIO_free>>;
+using CertificatePtr = std::unique_ptr<X509, Freer<X509_free>>;
+using KeyPtr = std::unique_ptr<EVP_PKEY, Freer<EVP_PKEY_free>>;
+
+// Like Go, these skip the PEM blocks that are damaged or of another type.
+std::vector<CertificatePtr> ParseCertificates(std::string_view pem);
+KeyPtr ParsePrivateKey(std::string_view pem);
+
+// For X509_STORE_set_check_issued. OpenSSL commits to the first issuer whose name and key id fit,
+// though several may share a name. This picks the one whose key made the signature, as Go does.
+int IsIssuedBy(X509_STORE_CTX* verification, X509* certificate, X509* issuer);
+
+// The cause of a failed verification, and its cure.
+std::string ExplainRefusal(X509_STORE_CTX* verification, std::string_view server_name);
+
+}  // namespace davit::net
