@@ -11,6 +11,7 @@ namespace davit::kube {
 struct ConnectOptions {
   std::string kubeconfig;  // Empty: KUBECONFIG, then in-cluster, then ~/.kube/config.
   std::string context;     // Empty: the current one.
+  bool lease_in_default_namespace = false;  // Warn if that is not the pod's.
 };
 
 // A chosen server and identity. Thread-safe.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "host/base/files.h"
 #include "host/base/log.h"
@@ -16,7 +17,7 @@ constexpr size_t kMaxFileBytes = size_t{4} << 20U;
 // A plugin that fails, or whose answers are rejected or already expired, runs at most this often.
 constexpr std::chrono::seconds kPluginPause(1);
 
-base::Status Read(std::string_view what, const Material& material, std::string& content) {
+base::Status Read(const Material& material, std::string& content) {
   if (material.file.empty()) {
     if (!material.data.empty()) content = material.data;
     return base::Ok{};
@@ -26,8 +27,12 @@ base::Status Read(std::string_view what, const Material& material, std::string& 
     bytes = base::Error{base::ErrorKind::kInvalid, "the file is empty"};
   }
   if (!bytes) {
-    return net::During(fmt::format("cannot read the {} {}", what, base::Printable(material.file)),
-                       bytes.error());
+    base::Error error = net::During("cannot read " + material.origin, bytes.error());
+    if (std::error_code ignored;
+        !material.advice.empty() && !std::filesystem::exists(material.file, ignored)) {
+      error.message += "; " + material.advice;
+    }
+    return error;
   }
   content = std::move(*bytes);
   return base::Ok{};
@@ -53,7 +58,10 @@ std::string PluginName(const ExecConfig& exec) {
 }  // namespace
 
 Credentials::Credentials(Profile profile, const base::Clock& clock)
-    : profile_(std::move(profile)), clock_(clock), next_reread_(clock.Now() + kRereadPeriod) {
+    : profile_(std::move(profile)),
+      clock_(clock),
+      next_reread_(clock.Now() + kRereadPeriod),
+      spare_token_(profile_.token.data) {
   if (const auto built = Rebuild({}); !built) {
     throw base::InputError(net::During(profile_.source, built.error()).message);
   }
@@ -88,15 +96,26 @@ void Credentials::Reject(const IdentityPtr& rejected) {
   next_rejection_ = now + kPluginPause;
 }
 
+base::Status Credentials::ReadToken(std::string& token) {
+  base::Status read = Read(profile_.token, token);
+  if (spare_token_.empty()) return read;
+  if (read) spare_token_ = token;
+  if (!std::exchange(using_spare_token_, !read) && !read) {
+    base::Logger().Warn("using the last known token", {{"error", read.error().message}});
+  }
+  token = spare_token_;
+  return base::Ok{};
+}
+
 base::Status Credentials::Rebuild(const ExecCredential& from_plugin) {
   net::TlsSettings tls{.certificate = from_plugin.certificate,
                        .key = from_plugin.key,
                        .skip_verification = profile_.skip_verification};
   std::string token = from_plugin.token;
-  base::Status read = Read("token", profile_.token, token);
-  if (read) read = Read("certificate authority", profile_.authorities, tls.authorities);
-  if (read) read = Read("client certificate", profile_.certificate, tls.certificate);
-  if (read) read = Read("client key", profile_.key, tls.key);
+  base::Status read = ReadToken(token);
+  if (read) read = Read(profile_.authorities, tls.authorities);
+  if (read) read = Read(profile_.certificate, tls.certificate);
+  if (read) read = Read(profile_.key, tls.key);
   if (!read) return read;
   const auto authorization =
       token.empty() ? profile_.basic_authorization : BearerAuthorization(token);

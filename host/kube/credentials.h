@@ -41,6 +41,7 @@ class Credentials {
 
  private:
   // These need `mutex_` held.
+  base::Status ReadToken(std::string& token);
   base::Status Rebuild(const ExecCredential& from_plugin);
   void RereadFiles();
   void StartPlugin(const ExecConfig& exec);
@@ -55,6 +56,8 @@ class Credentials {
   std::string authorization_;
   base::TimePoint next_reread_;
   std::string file_problem_;
+  std::string spare_token_;  // The last good one, if the profile has both `token` and `tokenFile`.
+  bool using_spare_token_ = false;
 
   ExecCredential from_plugin_;
   std::optional<base::Error> plugin_failure_;

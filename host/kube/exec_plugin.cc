@@ -10,7 +10,9 @@
 #include "host/base/encoding.h"
 #include "host/base/json_writer.h"
 #include "host/base/subprocess.h"
+#include "host/base/text.h"
 #include "host/base/unique_fd.h"
+#include "host/base/yaml.h"
 
 namespace davit::kube {
 namespace {
@@ -81,28 +83,50 @@ std::optional<std::chrono::sys_seconds> ParseTime(const std::string& text) {
   const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
   if (rest == nullptr) return std::nullopt;
   std::tm zone{};
-  rest = strptime(rest + std::strspn(rest, ".0123456789"), "%z", &zone);
+  rest = strptime(rest + std::strspn(rest, ".,0123456789"), "%z", &zone);
   if (rest == nullptr || *rest != '\0') return std::nullopt;
   return std::chrono::sys_seconds(std::chrono::seconds(timegm(&parts) - zone.tm_gmtoff));
 }
 
+// As for Go, the last of a repeated name counts. It ignores the case of some names; this, of all.
+base::JsonView Member(base::JsonView object, std::string_view name) {
+  base::JsonView found;
+  for (const auto& member : object.Members()) {
+    if (base::AsciiLower(member.name.String()) == base::AsciiLower(name)) found = member.value;
+  }
+  return found;
+}
+
+base::Result<std::string> ToJson(const std::string& output) {
+  if (base::JsonView::Parse(output)) return output;
+  try {
+    return base::YamlNode::Parse(output, "output", base::YamlDialect::kKubectl).ToJson();
+  } catch (const base::InputError& error) {
+    return Failed(
+        fmt::format("it did not print an ExecCredential as JSON or YAML: {}", error.what()));
+  }
+}
+
 base::Result<ExecCredential> ParseCredential(const std::string& output,
                                              const std::string& api_version) {
-  const auto json = base::JsonView::Parse(output);
-  if (!json || !(*json)["kind"].IsString("ExecCredential")) {
-    return Failed("it did not print an ExecCredential as JSON");
+  const auto text = ToJson(output);
+  if (!text) return text.error();
+  const base::JsonView json = base::JsonView::Trusted(*text);
+  const std::string kind = Member(json, "kind").String();
+  if (!json.is_object() || (!kind.empty() && kind != "ExecCredential")) {
+    return Failed("it did not print an ExecCredential as JSON or YAML");
   }
-  if (!(*json)["apiVersion"].IsString(api_version)) {
+  if (!Member(json, "apiVersion").IsString(api_version)) {
     return Failed("its answer's apiVersion is not " + api_version);
   }
-  const base::JsonView status = (*json)["status"];
-  ExecCredential credential{.token = status["token"].String(),
-                            .certificate = status["clientCertificateData"].String(),
-                            .key = status["clientKeyData"].String()};
+  const base::JsonView status = Member(json, "status");
+  ExecCredential credential{.token = Member(status, "token").String(),
+                            .certificate = Member(status, "clientCertificateData").String(),
+                            .key = Member(status, "clientKeyData").String()};
   if (credential.token.empty() && credential.certificate.empty()) {
     return Failed("its answer has neither a token nor a certificate");
   }
-  if (const std::string expiry = status["expirationTimestamp"].String(); !expiry.empty()) {
+  if (const std::string expiry = Member(status, "expirationTimestamp").String(); !expiry.empty()) {
     credential.expiry = ParseTime(expiry);
     if (!credential.expiry) return Failed("its expirationTimestamp is not an RFC 3339 time");
   }

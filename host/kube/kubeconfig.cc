@@ -44,6 +44,8 @@ class NamedEntries {
     }
   }
 
+  bool Has(const std::string& name) const { return entries_.contains(name); }
+
   // `place` is where the name was given.
   const KubeconfigEntry& Get(const std::string& name, const std::string& place) const {
     if (const auto found = entries_.find(name); found != entries_.end()) return found->second;
@@ -71,12 +73,12 @@ Profile FromFiles(const std::vector<std::string>& files, const std::string& chos
   NamedEntries users("user");
   NamedEntries contexts("context");
   for (const std::string& file : files) {
-    const YamlNode root = YamlNode::Load(file);
+    const YamlNode root = YamlNode::Load(file, base::kMaxYamlBytes, base::YamlDialect::kKubectl);
     const fs::path folder = fs::absolute(file).parent_path();
     for (NamedEntries* const entries : {&clusters, &users, &contexts}) entries->Add(root, folder);
     if (profile.context.empty()) profile.context = root["current-context"].String();
   }
-  if (profile.context.empty()) {
+  if (profile.context.empty() && !contexts.Has("")) {
     throw base::InputError(profile.source +
                            ": current-context is not set; set it, or pass --context");
   }
@@ -87,13 +89,32 @@ Profile FromFiles(const std::vector<std::string>& files, const std::string& chos
   }
   const KubeconfigEntry& cluster = clusters.Get(context["cluster"]);
   ReadCluster(cluster, profile);
-  if (!context["user"].String().empty()) ReadUser(users.Get(context["user"]), cluster, profile);
+  // Over plain HTTP, no credentials are sent, so kubectl does not miss the user either.
+  const std::string user = context["user"].String();
+  if (users.Has(user) || (!user.empty() && profile.route.server.secure())) {
+    ReadUser(users.Get(context["user"]), cluster, profile);
+  }
   return profile;
 }
 
 fs::path ServiceAccountFolder() {
   const std::string folder = Variable("DAVIT_SERVICE_ACCOUNT_DIR");
   return fs::absolute(folder.empty() ? "/var/run/secrets/kubernetes.io/serviceaccount" : folder);
+}
+
+// Empty outside a pod.
+std::string PodNamespace() {
+  constexpr size_t kMaxNamespaceBytes = 1024;
+  std::string name;
+  if (const auto text = base::ReadFile(ServiceAccountFolder() / "namespace", kMaxNamespaceBytes)) {
+    std::istringstream(*text) >> name;
+  }
+  return name;
+}
+
+Material ServiceAccountFile(const char* name) {
+  const std::string file = ServiceAccountFolder() / name;
+  return {.file = file, .origin = base::Printable(file)};
 }
 
 Profile FromServiceAccount() {
@@ -105,15 +126,11 @@ Profile FromServiceAccount() {
     throw base::InputError("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT: " +
                            server.error().message);
   }
-  const fs::path folder = ServiceAccountFolder();
   Profile profile{.source = "in-cluster",
                   .route = {.server = *server},
-                  .authorities = {.file = folder / "ca.crt"},
-                  .token = {.file = folder / "token"}};
-  constexpr size_t kMaxNamespaceBytes = 1024;
-  if (const auto name = base::ReadFile(folder / "namespace", kMaxNamespaceBytes)) {
-    std::istringstream(*name) >> profile.name_space;
-  }
+                  .authorities = ServiceAccountFile("ca.crt"),
+                  .token = ServiceAccountFile("token")};
+  if (const std::string name = PodNamespace(); !name.empty()) profile.name_space = name;
   return profile;
 }
 
@@ -148,10 +165,21 @@ Profile Choose(const ConnectOptions& options) {
       "pod");
 }
 
+// The Lease cannot move there by default: hosts of two versions would then both lead.
+void WarnIfPodIsElsewhere(Profile& profile) {
+  const std::string own = PodNamespace();
+  if (own.empty() || own == profile.name_space) return;
+  profile.warnings.push_back(fmt::format(
+      "the Lease is in the kubeconfig's namespace {}, but controller-runtime would use the pod's, "
+      "{}, and lead at the same time; set leaderElection.namespace to the one you mean",
+      base::Quote(profile.name_space), base::Quote(own)));
+}
+
 }  // namespace
 
 Profile LoadProfile(const ConnectOptions& options) {
   Profile profile = Choose(options);
+  if (options.lease_in_default_namespace) WarnIfPodIsElsewhere(profile);
   const net::Url& server = profile.route.server;
   if (server.secure() && !server.user.empty() && !profile.exec &&
       profile.basic_authorization.empty()) {

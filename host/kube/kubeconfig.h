@@ -14,6 +14,10 @@ namespace davit::kube {
 struct Material {
   std::string data;
   std::string file;  // Absolute.
+  // A kubeconfig may hold the secret itself where a file's name belongs, so messages show these and
+  // never `file`: what names the file, and what to check if it does not exist.
+  std::string origin;
+  std::string advice;
 
   bool empty() const { return data.empty() && file.empty(); }
 };
@@ -44,7 +48,7 @@ struct Profile {
 
   Material certificate;
   Material key;
-  Material token;  // With both forms, the file counts.
+  Material token;  // With both forms, the file counts once it can be read.
   std::string basic_authorization;
   std::optional<ExecConfig> exec;
   net::Headers impersonation;

@@ -10,28 +10,74 @@ namespace {
 
 using base::YamlNode;
 
-std::string ReadPath(const KubeconfigEntry& entry, std::string_view key) {
-  const std::string path = entry.node[key].String();
-  if (path.starts_with("-----BEGIN")) entry.node[key].Fail("expected a file's name, not PEM text");
-  return path.empty() ? "" : (entry.folder / path).lexically_normal().string();
+// kubectl ignores unknown keys. The key is not quoted, as "token:SECRET" can be one.
+void WarnOfMisspeltKeys(const YamlNode& node, const std::vector<std::string>& keys,
+                        Profile& profile) {
+  for (const base::YamlMember& member : node.Members()) {
+    if (const auto meant = base::Nearest(member.name, keys); meant && *meant != member.name) {
+      profile.warnings.push_back(fmt::format("{}: this unknown key is ignored; did you mean {}?",
+                                             member.key.Place(), base::Quote(*meant)));
+    }
+  }
+}
+
+// `key` names a file, whose content could stand under `inline_key` instead.
+Material ReadFileName(const KubeconfigEntry& entry, std::string_view key,
+                      std::string_view inline_key) {
+  const YamlNode node = entry.node[key];
+  const std::string path = node.String();
+  if (path.empty()) return {};
+  if (path.find("-----BEGIN") != std::string::npos) {
+    node.Fail(fmt::format("expected a file's name, not PEM text; did you mean \"{}\", in base64?",
+                          inline_key));
+  }
+  std::string advice =
+      fmt::format("if the value is not a file's name, did you mean \"{}\"?", inline_key);
+  if (path.starts_with('~') || path.starts_with('$')) {
+    advice = "~ and variables are not expanded";
+  } else if (!path.starts_with('/')) {
+    advice = fmt::format("a relative path starts at {}; {}", base::Printable(entry.folder.string()),
+                         advice);
+  }
+  return {.file = (entry.folder / path).lexically_normal(),
+          .origin = fmt::format("the file that {} names at {}", key, node.Place()),
+          .advice = std::move(advice)};
 }
 
 // KEY names a file, and KEY-data holds the same in base64.
 Material ReadPem(const KubeconfigEntry& entry, const std::string& key) {
   const YamlNode encoded = entry.node[key + "-data"];
   const auto data = base::Base64Decode(encoded.String());
+  if (!data && encoded.String().find('.') != std::string::npos) {
+    encoded.Fail(
+        fmt::format("expected PEM text in base64; for a file's name, did you mean \"{}\"?", key));
+  }
   if (!data) encoded.Fail("expected PEM text in base64");
-  Material material{.data = *data, .file = ReadPath(entry, key)};
+  Material material = ReadFileName(entry, key, key + "-data");
+  material.data = *data;
   if (!material.data.empty() && !material.file.empty()) {
     encoded.Fail(fmt::format("{} is set too; give only one of them", key));
   }
   return material;
 }
 
+// In "https://me:12/34@host:6443", parts of the password would be logged as the port and the path.
+bool HasUnescapedLogin(std::string_view url) {
+  url.remove_prefix(url.find("://") + 3);
+  const size_t at = url.rfind('@');
+  if (at == std::string_view::npos || at < url.find_first_of("/?#")) return false;
+  const std::string_view after = url.substr(at + 1);
+  const auto place = net::HostPort::Parse(after.substr(0, after.find('/')));
+  return place && place->port;
+}
+
 net::Url ReadUrl(const YamlNode& node, std::string_view default_scheme) {
   std::string text = node.String();
   if (text.empty()) node.Fail("a URL is required");
   if (text.find("://") == std::string::npos) text = fmt::format("{}://{}", default_scheme, text);
+  if (HasUnescapedLogin(text)) {
+    node.Fail(R"(in a user or password, write "/" as %2F, "?" as %3F and "#" as %23)");
+  }
   const auto url = net::Url::Parse(text);
   if (!url) node.Fail(url.error().message);
   return *url;
@@ -49,6 +95,7 @@ void ReadServer(const YamlNode& node, Profile& profile) {
 void ReadAuthProvider(const YamlNode& provider, Profile& profile) {
   const std::string name = provider["name"].String();
   if (name == "oidc") {
+    if (!profile.token.empty()) return;  // kubectl prefers it too.
     profile.token.data = provider["config"]["id-token"].String();
     constexpr std::string_view kAdvice = "use an exec plugin such as kubelogin";
     if (profile.token.data.empty()) provider.Fail(fmt::format("it has no id-token; {}", kAdvice));
@@ -78,8 +125,8 @@ void ReadExecVersion(const YamlNode& exec, ExecConfig& config) {
         config.api_version == group + "v1alpha1" ? "kubectl has dropped v1alpha1; " : "", group));
   }
   const YamlNode mode_node = exec["interactiveMode"];
-  const std::string mode =
-      mode_node.String(config.api_version.ends_with("v1") ? "" : "IfAvailable");
+  std::string mode = mode_node.String();
+  if (mode.empty() && config.api_version.ends_with("v1beta1")) mode = "IfAvailable";
   if (mode != "Never" && mode != "IfAvailable" && mode != "Always") {
     mode_node.Fail("expected Never, IfAvailable or Always");
   }
@@ -136,13 +183,12 @@ void ReadCredentials(const KubeconfigEntry& user, const KubeconfigEntry& cluster
                      Profile& profile) {
   const YamlNode& node = user.node;
   profile.certificate = ReadPem(user, "client-certificate");
-  profile.key = ReadPem(user, "client-key");
-  if (profile.certificate.empty()) {
-    profile.key = {};
-  } else if (profile.key.empty()) {
-    node.Fail("a client certificate needs client-key or client-key-data");
+  if (!profile.certificate.empty()) {
+    profile.key = ReadPem(user, "client-key");
+    if (profile.key.empty()) node.Fail("a client certificate needs client-key or client-key-data");
   }
-  profile.token = {.data = node["token"].String(), .file = ReadPath(user, "tokenFile")};
+  profile.token = ReadFileName(user, "tokenFile", "token");
+  profile.token.data = node["token"].String();
   if (const std::string name = node["username"].String(); !name.empty()) {
     if (!profile.token.empty()) node["username"].Fail("a token is set too; give only one of them");
     profile.basic_authorization = net::BasicAuthorization(name, node["password"].String());
@@ -165,6 +211,10 @@ void ReadCredentials(const KubeconfigEntry& user, const KubeconfigEntry& cluster
 
 void ReadCluster(const KubeconfigEntry& cluster, Profile& profile) {
   const YamlNode& node = cluster.node;
+  WarnOfMisspeltKeys(node,
+                     {"server", "certificate-authority", "certificate-authority-data",
+                      "insecure-skip-tls-verify", "tls-server-name", "proxy-url"},
+                     profile);
   profile.authorities = ReadPem(cluster, "certificate-authority");
   const YamlNode insecure = node["insecure-skip-tls-verify"];
   profile.skip_verification = insecure.Bool();
@@ -181,6 +231,11 @@ void ReadCluster(const KubeconfigEntry& cluster, Profile& profile) {
 }
 
 void ReadUser(const KubeconfigEntry& user, const KubeconfigEntry& cluster, Profile& profile) {
+  WarnOfMisspeltKeys(user.node,
+                     {"client-certificate", "client-certificate-data", "client-key",
+                      "client-key-data", "token", "tokenFile", "username", "password", "as",
+                      "as-uid", "as-groups", "as-user-extra", "exec", "auth-provider"},
+                     profile);
   profile.impersonation = ReadImpersonation(user.node);
   if (profile.route.server.secure()) {
     ReadCredentials(user, cluster, profile);

@@ -68,7 +68,10 @@ void Host::Start() {
   plugin::InstallCrashReport(config.state_dir, config.log_format == base::LogFormat::kJson);
   Rollout rollout(config, roster_);
 
-  connection_ = kube::Connection::Open(options_.connect);
+  kube::ConnectOptions connect = options_.connect;
+  connect.lease_in_default_namespace =
+      config.election_enabled && config.election.name_space.empty();
+  connection_ = kube::Connection::Open(connect);
   if (config.election_enabled && !options_.dry_run) {
     lease_ = config.election;
     if (lease_->name_space.empty()) lease_->name_space = connection_->default_namespace();

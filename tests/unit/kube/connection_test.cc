@@ -18,6 +18,7 @@ using namespace std::chrono_literals;
 using test::Responder;
 using test::ScriptedServer;
 using ::testing::AllOf;
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
@@ -111,14 +112,21 @@ TEST_F(KubeconfigTest, MistakesAreNamedWithoutShowingSecrets) {
       {exec + "v1alpha1}", "kubectl has dropped v1alpha1"},
       {exec + "v1}", "interactiveMode"},
       {"auth-provider: {name: azure}", "kubelogin"},
-      {"client-key-data: 'secret!'", "base64"},
-      {"client-key: a, client-key-data: c2VjcmV0", "only one"},
+      {"client-certificate: a, client-key-data: 'secret!'", "base64"},
+      {"client-certificate: a, client-key: a, client-key-data: c2VjcmV0", "only one"},
       {"client-certificate: a", "needs client-key"},
       {"client-certificate-data: c2VjcmV0, client-key-data: c2VjcmV0", "no PEM certificate"},
       {"token: secret, username: a", "only one"},
       {R"(token: "secret\nsecret")", "line break"},
       {"token: [secret]", "token"},
-      {"tokenFile: gone", "gone: No such file"},
+      {"tokenFile: secret", "config:4:37: No such file"},
+      {"tokenFile: /secret", R"(did you mean "token"?)"},
+      {"tokenFile: ~/secret", "not expanded"},
+      {"client-certificate-data: YQ==, client-key: " + std::string(5000, 'A') + "secret",
+       R"(did you mean "client-key-data"?)"},
+      {"client-certificate: secret, client-key: secret", R"(mean "client-certificate-data"?)"},
+      {"client-certificate: a, client-key: ' -----BEGIN secret'", R"(mean "client-key-data")"},
+      {"client-certificate-data: /secret.crt", R"(did you mean "client-certificate"?)"},
       {"as-groups: [a]", "required with as-uid"}};
   for (const auto& [user, cause] : causes) {
     EXPECT_THAT(Refusal({Write("config", Kubeconfig(kServer, user))}),
@@ -126,6 +134,43 @@ TEST_F(KubeconfigTest, MistakesAreNamedWithoutShowingSecrets) {
   }
   const std::string both = std::string(kServer) + ", certificate-authority: ca";
   EXPECT_THAT(Refusal({Write("config", Kubeconfig(both, ""))}), HasSubstr("only one"));
+}
+
+TEST_F(KubeconfigTest, APasswordThatWouldBeLoggedAsAPathIsRefused) {
+  const std::string text = Kubeconfig("server: 'https://me:12/secret@localhost:1'", "");
+  EXPECT_THAT(Refusal({Write("config", text)}), AllOf(HasSubstr("%2F"), Not(HasSubstr("secret"))));
+}
+
+TEST_F(KubeconfigTest, AMisspeltKeyIsWarnedOfWithoutItsText) {
+  EXPECT_THAT(Load("'token:x': , extensions: []", "server: 'https://localhost:1'").warnings,
+              ElementsAre(AllOf(HasSubstr(R"(did you mean "token"?)"), Not(HasSubstr("token:x")))));
+}
+
+TEST_F(KubeconfigTest, WhatKubectlToleratesIsReadAsItReadsIt) {
+  const auto load = [&](const std::string& text) { return LoadProfile({Write("config", text)}); };
+  EXPECT_EQ(Load("token: a, token: b").token.data, "b");
+  EXPECT_EQ(
+      load(Kubeconfig(kServer, "token: a") + "---\n" + Kubeconfig(kServer, "token: b")).token.data,
+      "a");
+  EXPECT_EQ(Load("token: a, auth-provider: {name: oidc, config: {id-token: b}}").token.data, "a");
+  EXPECT_TRUE(Load("client-key: a, client-key-data: YQ==").key.empty());
+  EXPECT_EQ(load("contexts: [{context: {}}]\nusers: [{user: {token: a}}]\n"
+                 "clusters: [{cluster: {server: 'https://localhost:1'}}]")
+                .token.data,
+            "a");
+  EXPECT_EQ(load(Kubeconfig("server: 'http://localhost:1'", "") + "users: []").route.server.port,
+            1);
+}
+
+TEST_F(KubeconfigTest, InAPodTheLeaseStaysInTheContextsNamespaceWithAWarning) {
+  const std::string file = Write("config", Kubeconfig("server: 'https://localhost:1'", ""));
+  const ConnectOptions options{.kubeconfig = file, .lease_in_default_namespace = true};
+  EXPECT_TRUE(LoadProfile(options).warnings.empty());
+  Write("namespace", "own\n");
+  EXPECT_EQ(LoadProfile(options).name_space, "default");
+  EXPECT_THAT(LoadProfile(options).warnings,
+              ElementsAre(AllOf(HasSubstr("\"own\""), HasSubstr("leaderElection.namespace"))));
+  EXPECT_TRUE(LoadProfile({file}).warnings.empty());
 }
 
 class CredentialsTest : public KubeconfigTest {
@@ -166,6 +211,28 @@ TEST_F(CredentialsTest, ATokenFileWinsIsReadAgainAndOutlastsItsRemoval) {
   EXPECT_EQ(Shown(credentials), "Bearer second");
 }
 
+TEST_F(CredentialsTest, ATokenStandsInUntilItsFileAppears) {
+  Credentials credentials(Load("token: inline, tokenFile: t"), clock_);
+  EXPECT_EQ(Shown(credentials), "Bearer inline");
+  Write("t", "from-file");
+  clock_.Advance(Credentials::kRereadPeriod);
+  EXPECT_EQ(Shown(credentials), "Bearer from-file");
+}
+
+TEST_F(CredentialsTest, APluginsAnswerIsReadAsKubectlReadsIt) {
+  const std::string version = "client.authentication.k8s.io/v1beta1";
+  for (const std::string& answer :
+       {"apiVersion: " + version +
+            "\nkind: ExecCredential\nstatus:\n  token: t\n  expirationTimestamp: "
+            "2099-01-01T00:00:00Z\n",
+        "\xEF\xBB\xBF{\"apiVersion\":\"" + version + R"(","status":{"token":"t"}})",
+        R"({"ApiVersion":")" + version + R"(","status":{"token":"old","token":"t"}})"}) {
+    Write("answer", answer);
+    Credentials credentials(WithPlugin("cat answer"), clock_);
+    EXPECT_EQ(Shown(credentials), "Bearer t") << answer;
+  }
+}
+
 TEST_F(CredentialsTest, APasswordAndAnOidcTokenAreSent) {
   Credentials basic(Load("username: a, password: b"), clock_);
   EXPECT_EQ(Shown(basic), "Basic YTpi");
@@ -192,6 +259,7 @@ TEST_F(CredentialsTest, APluginsFailureIsExplainedWithoutItsOutput) {
   Answer("");
   const std::map<std::string, std::string> causes = {{"echo secret; exit 3", "exit status 3"},
                                                      {"echo secret", "ExecCredential"},
+                                                     {"echo 'a: *secret'", "not valid YAML"},
                                                      {"yes secret", "printed more than"},
                                                      {"cat answer", "neither a token"}};
   for (const auto& [script, cause] : causes) {
