@@ -1,14 +1,16 @@
 #include "host/base/log.h"
 
 #include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/base_sink.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdlib>
+#include <mutex>
 
 #include "host/base/json_writer.h"
+#include "host/base/log_output.h"
 
 namespace davit::base {
 namespace {
@@ -19,9 +21,19 @@ constexpr size_t kMaxTextBytes = 8192;
 std::atomic<LogLevel> threshold = LogLevel::kInfo;
 std::atomic<LogFormat> current_format = LogFormat::kText;
 
+class QueueSink final : public spdlog::sinks::base_sink<std::mutex> {
+ protected:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    QueueLogLine({line.data(), line.size()});
+  }
+  void flush_() override {}
+};
+
 // Never freed: detached threads may log while the process ends.
 spdlog::logger* NewSink(const char* pattern) {
-  auto* sink = new spdlog::logger("davit", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+  auto* sink = new spdlog::logger("davit", std::make_shared<QueueSink>());
   sink->set_pattern(pattern, spdlog::pattern_time_type::utc);
   return sink;
 }
@@ -97,10 +109,12 @@ void Logger::Log(LogLevel level, std::string_view message, const LogFields& fiel
   for (const LogField& field : fields_) AppendField(line, format, field);
   for (const LogField& field : fields) AppendField(line, format, field);
   Sink(format).log(spdlog::level::info, spdlog::string_view_t(line));
+  AwaitLogLines();
 }
 
 void Logger::Fatal(std::string_view message, const LogFields& fields) const {
   Error(message, fields);
+  FlushLog();
   std::_Exit(1);
 }
 

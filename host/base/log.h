@@ -31,7 +31,7 @@ struct LogField {
 using LogFields = std::vector<LogField>;
 
 // Writes lines that carry a fixed set of fields. Whatever bytes message and fields hold, one call
-// gives one line. Thread-safe.
+// gives one line, and no call waits long for standard error. Thread-safe.
 class Logger {
  public:
   Logger() = default;

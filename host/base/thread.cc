@@ -2,7 +2,10 @@
 
 #include <pthread.h>
 
+#include <system_error>
+
 #include "host/base/log.h"
+#include "host/base/thread_state.h"
 
 namespace davit::base {
 
@@ -11,6 +14,7 @@ std::jthread StartThread(std::string name, std::function<void(const std::stop_to
       [name = std::move(name), body = std::move(body)](const std::stop_token& stop) {
         constexpr size_t kKernelNameLimit = 15;
         pthread_setname_np(pthread_self(), name.substr(0, kKernelNameLimit).c_str());
+        const HostThreadState state;
         try {
           body(stop);
         } catch (const std::exception& error) {
@@ -19,6 +23,15 @@ std::jthread StartThread(std::string name, std::function<void(const std::stop_to
           Logger().Fatal("exception in a host thread", {{"thread", name}});
         }
       });
+}
+
+Result<std::jthread> TryStartThread(std::string name,
+                                    std::function<void(const std::stop_token&)> body) {
+  try {
+    return StartThread(std::move(name), std::move(body));
+  } catch (const std::system_error& error) {
+    return Error{ErrorKind::kFailed, "cannot start a thread: " + error.code().message()};
+  }
 }
 
 }  // namespace davit::base

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "host/base/log.h"
+#include "host/base/log_output.h"
 #include "host/base/result.h"
 #include "host/base/text.h"
 #include "host/base/version.h"
@@ -146,7 +147,7 @@ int ReportFailure(const std::exception& error) {
   if (base::CurrentLogFormat() == base::LogFormat::kJson) {
     base::Logger().Error(error.what());
   } else {
-    std::cerr << "davit: " + base::Printable(error.what()) + "\n";
+    base::QueueLogLine("davit: " + base::Printable(error.what()) + "\n");
   }
   return dynamic_cast<const base::InputError*>(&error) != nullptr ? kWrongInput : kFailure;
 }

@@ -1,10 +1,13 @@
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
 
+#include "host/base/log_output.h"
 #include "host/base/memory.h"
 #include "host/base/subprocess.h"
 #include "host/base/thread.h"
+#include "host/base/thread_state.h"
 #include "host/cli/commands.h"
 #include "host/manager/host.h"
 
@@ -21,33 +24,45 @@ namespace {
   __lsan_do_leak_check();
 #endif
   base::Subprocess::KillAll();
+  base::FlushLog();
   std::_Exit(status);
 }
+
+std::atomic<pthread_t> signal_thread;
+
+// Runs on a thread where a plugin has unblocked the signal.
+void PassOn(int signal) { pthread_kill(signal_thread, signal); }
 
 // Call before any other thread starts, so that all inherit the blocked signals.
 void ServeSignals(manager::Host& host, const std::atomic<bool>& started) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  constexpr std::array kServed = {SIGTERM, SIGINT, SIGHUP};
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
+  for (const int signal : kServed) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  base::StartThread("signals", [signals, &host, &started](const std::stop_token&) {
-    for (int signal = 0; sigwait(&signals, &signal) == 0;) {
-      if (signal == SIGHUP) {
-        host.RequestReload();
-      } else if (started) {
-        host.RequestStop();
-      } else {
-        Exit(0);  // Nothing has been written or held yet.
-      }
-    }
-  }).detach();
+  std::jthread thread =
+      base::StartThread("signals", [signals, &host, &started](const std::stop_token&) {
+        for (int signal = 0; sigwait(&signals, &signal) == 0;) {
+          if (signal == SIGHUP) {
+            host.RequestReload();
+          } else if (started) {
+            host.RequestStop();
+          } else {
+            Exit(0);  // Nothing has been written or held yet.
+          }
+        }
+      });
+  signal_thread = thread.native_handle();
+  thread.detach();
+  for (const int signal : kServed) static_cast<void>(std::signal(signal, PassOn));
 }
 
 }  // namespace
 
 int Run(const RunArguments& arguments) {
   base::LimitHeaps();
+  const base::HostThreadState state;
   std::atomic<bool> started = false;
   manager::Host host(
       {arguments.config, {arguments.kubeconfig, arguments.context}, arguments.dry_run});

@@ -10,9 +10,11 @@
 namespace davit::manager {
 
 base::Result<bool> MatchesPattern(const std::string& pattern, std::string_view text) {
+  boost::regex expression;
+  expression.imbue(std::locale::classic());  // A plugin may have changed the global one.
   // ^ and $ mean the ends of the text and not of a line, and a dot matches no line break.
-  const boost::regex expression(pattern, boost::regex::ECMAScript | boost::regex::no_mod_m |
-                                             boost::regex::no_mod_s | boost::regex::no_except);
+  expression.assign(pattern, boost::regex::ECMAScript | boost::regex::no_mod_m |
+                                 boost::regex::no_mod_s | boost::regex::no_except);
   if (expression.status() != 0) {
     return base::Error{base::ErrorKind::kInvalid,
                        fmt::format("{} is not a regular expression", base::Quote(pattern))};
