@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "host/base/json_writer.h"
 #include "host/base/text.h"
@@ -25,10 +26,11 @@ std::string TypeOf(JsonView schema) {
 }
 
 void AddSettings(JsonView schema, const std::string& prefix, std::vector<Row>& rows) {
-  const std::vector<std::string> required = PlainTexts(schema["required"]);
+  const std::vector<std::string> listed = PlainTexts(schema["required"]);
+  const std::set<std::string> required(listed.begin(), listed.end());
   for (const auto& [key, property] : schema["properties"].Members()) {
     const std::string name = prefix + key.String();
-    const bool is_required = std::ranges::find(required, key.String()) != required.end();
+    const bool is_required = required.contains(key.String());
     // A group's defaults are on the rows of its members.
     const JsonView fallback = property["properties"].exists() ? JsonView() : property["default"];
     rows.push_back({name, TypeOf(property),

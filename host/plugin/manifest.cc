@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <set>
 
+#include "host/base/byte_set.h"
 #include "host/base/json_scanner.h"
+#include "host/base/text.h"
+#include "host/plugin/manifest_members.h"
 #include "host/plugin/payload.h"
 
 namespace davit::plugin {
@@ -15,12 +17,12 @@ namespace {
 
 constexpr size_t kMaxControllers = 64;
 constexpr size_t kMaxWatches = 256;
+constexpr std::chrono::milliseconds kShortestResync(1000);  // As in client-go.
 
 bool IsMetricWord(std::string_view name) {
-  return !name.empty() && std::isdigit(static_cast<unsigned char>(name.front())) == 0 &&
-         !name.starts_with("__") && std::all_of(name.begin(), name.end(), [](unsigned char c) {
-           return std::isalnum(c) != 0 || c == '_';
-         });
+  static constexpr base::ByteSet kWord = base::ByteSet::Alphanumeric().With("_");
+  return !name.empty() && (name.front() < '0' || name.front() > '9') && !name.starts_with("__") &&
+         kWord.HasAllOf(name);
 }
 
 bool IsHostMetric(std::string_view name) {
@@ -178,7 +180,12 @@ Manifest ReadManifest(const Payload& root) {
     manifest.controllers.push_back({entry.RequiredText("name"), entry.Texts("keys")});
   }
   for (const Payload& entry : root.Objects("watches")) {
-    manifest.watches.push_back(ReadWatch(entry, manifest.controllers.size()));
+    WatchSpec& watch = manifest.watches.emplace_back(ReadWatch(entry, manifest.controllers.size()));
+    if (watch.resync > base::Duration() && watch.resync < kShortestResync) {
+      watch.resync = kShortestResync;
+      manifest.warnings.push_back(fmt::format("{}resyncMs is raised to the minimum of {}",
+                                              entry.place(), kShortestResync.count()));
+    }
   }
   for (const Payload& entry : root.Objects("permissions")) {
     manifest.permissions.push_back(ReadPermission(entry));
@@ -210,10 +217,19 @@ std::optional<size_t> Manifest::TombstoneWatch(size_t controller,
 }
 
 base::Result<Manifest> ParseManifest(std::string_view json) {
+  std::vector<std::string> ignored;
   try {
-    return ReadManifest(Payload::Parse(json));
+    const Payload root = Payload::Parse(json);
+    ignored = IgnoredMembers(root);
+    Manifest manifest = ReadManifest(root);
+    manifest.warnings.insert(manifest.warnings.begin(), ignored.begin(), ignored.end());
+    return manifest;
   } catch (const Refusal& refusal) {
-    return base::Error{base::ErrorKind::kInvalid, refusal.what()};
+    // A member that is missing may only be misspelt.
+    constexpr size_t kMaxHints = 3;
+    ignored.resize(std::min(ignored.size(), kMaxHints));
+    ignored.insert(ignored.begin(), refusal.what());
+    return base::Error{base::ErrorKind::kInvalid, base::Join(ignored, "; also, ")};
   }
 }
 

@@ -83,6 +83,9 @@ struct Manifest {
   std::vector<MetricSpec> metrics;
   bool http = false;
 
+  // What is ignored or adjusted, though it leaves the manifest valid.
+  std::vector<std::string> warnings;
+
   // The position of the watch that gives `controller` tombstones of `resource`.
   std::optional<size_t> TombstoneWatch(size_t controller, const kube::Resource& resource) const;
 };

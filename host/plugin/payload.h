@@ -69,6 +69,10 @@ class Payload {
     Fail(name, "is \"" + text + "\", and must be one of " + known);
   }
 
+  const std::vector<base::JsonMember>& members() const { return members_; }
+  // What leads to its members, such as "watches[0].".
+  const std::string& place() const { return place_; }
+
   [[noreturn]] void Fail(std::string_view name, std::string_view problem) const;
 
  private:

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 namespace davit::plugin {
 namespace {
 
@@ -20,14 +18,19 @@ void Grant(std::set<Access>& granted, Access access, std::string_view verb) {
   granted.insert(std::move(access));
 }
 
-}  // namespace
-
-bool Access::Covers(const Access& needed) const {
-  return verb == needed.verb && resource == needed.resource && group == needed.group &&
-         subresource == needed.subresource &&
-         (name_space.empty() || name_space == needed.name_space) &&
-         (name.empty() || name == needed.name);
+// Whether `granted` has `access` for all namespaces, all names or both, where it names one.
+bool HasWider(const std::set<Access>& granted, const Access& access) {
+  Access wider = access;
+  wider.name.clear();
+  if (!access.name.empty() && granted.contains(wider)) return true;
+  if (access.name_space.empty()) return false;
+  wider.name_space.clear();
+  if (granted.contains(wider)) return true;
+  wider.name = access.name;
+  return granted.contains(wider);
 }
+
+}  // namespace
 
 std::string Access::ToString() const {
   std::string text = fmt::format("{} {}", verb, kube::Resource{group, "", resource}.FullName());
@@ -47,8 +50,9 @@ std::set<Access> AccessOf(const Manifest& manifest) {
     }
   }
   for (const PermissionSpec& spec : manifest.permissions) {
+    const std::set<std::string_view> verbs(spec.verbs.begin(), spec.verbs.end());
     for (const std::string& name : spec.names.empty() ? std::vector<std::string>(1) : spec.names) {
-      for (const std::string& verb : spec.verbs) {
+      for (const std::string_view verb : verbs) {
         Grant(granted, {spec.name_space, spec.group, spec.resource, spec.subresource, name}, verb);
       }
     }
@@ -69,16 +73,12 @@ std::set<Access> AccessOf(const election::Settings& settings) {
 
 std::set<Access> Minimal(const std::set<Access>& all) {
   std::set<Access> kept = all;
-  std::erase_if(kept, [&](const Access& one) {
-    return std::any_of(all.begin(), all.end(),
-                       [&](const Access& other) { return other != one && other.Covers(one); });
-  });
+  std::erase_if(kept, [&](const Access& one) { return HasWider(all, one); });
   return kept;
 }
 
 bool Allows(const std::set<Access>& granted, const Access& needed) {
-  return std::any_of(granted.begin(), granted.end(),
-                     [&](const Access& one) { return one.Covers(needed); });
+  return granted.contains(needed) || HasWider(granted, needed);
 }
 
 }  // namespace davit::plugin

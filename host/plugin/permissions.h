@@ -19,7 +19,6 @@ struct Access {
   std::string name;  // Empty: all.
   std::string verb;
 
-  bool Covers(const Access& needed) const;
   // For example: patch daemonsets.apps/status "node-ca" in namespace "a"
   std::string ToString() const;
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "host/base/log.h"
 #include "host/manager/settings.h"
 #include "host/plugin/local_runner.h"
 #include "host/plugin/trial.h"
@@ -82,6 +83,9 @@ plugin::Manifest RigInstance::Describe(const RigOptions& options, const std::str
   settings_ = ResolveSettings(options.config, general->config_schema);
   auto manifest = plugin::AskManifest(*runner_, name, settings_);
   if (!manifest) Reject(manifest.error());
+  for (const std::string& warning : manifest->warnings) {
+    base::Logger().Warn("in its manifest, " + warning, {{"plugin", name}});
+  }
   manifest_ = Json::Parse(runner_->last().answer);
   return std::move(*manifest);
 }
