@@ -7,7 +7,7 @@ BUILD_PACKAGES=(g++ cmake ninja-build make ccache pkg-config dpkg-dev file libbo
   libcli11-dev)
 TEST_LIBRARY_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev)
 TEST_TOOL_PACKAGES=(cargo clang-19 libc++-19-dev libc++abi-19-dev curl openssl git
-  ca-certificates mount)
+  ca-certificates mount gdb)
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 shellcheck jq git)
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
 

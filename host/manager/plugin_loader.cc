@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
+#include "host/base/log.h"
 #include "host/base/text.h"
 #include "host/manager/settings.h"
 #include "host/manager/settings_schema.h"
@@ -57,17 +59,55 @@ std::shared_ptr<const plugin::Image> ReadImage(const std::string& where,
   return *image;
 }
 
-plugin::Manifest Describe(plugin::Trial& trial, const std::string& where, const std::string& file) {
+plugin::Manifest Describe(plugin::Trial& trial, const std::string& where,
+                          const plugin::Image& image) {
   const auto fail = [&](const std::string& cause) {
-    return base::InputError(fmt::format("{}{}: {}", where, file, base::Printable(cause)));
+    return base::InputError(fmt::format("{}{}: {}", where, image.path, base::Printable(cause)));
   };
   auto manifest = plugin::AskManifest(trial.runner());
-  if (!manifest) throw fail(manifest.error().message);
+  if (!manifest) {
+    std::vector<std::string> causes = RunPathProblems(image.path, image.elf, trial.Libraries());
+    causes.insert(causes.begin(), manifest.error().message);
+    throw fail(base::Join(causes, "; "));
+  }
   if (const auto checked = CheckSchema(base::JsonView::Trusted(manifest->config_schema));
       !checked) {
     throw fail("its manifest is invalid: " + checked.error().message);
   }
   return std::move(*manifest);
+}
+
+// Logs what looks like a mistake, but does not keep the plugin from running. `general` and
+// `specific` are its manifests without and with settings.
+void Warn(const std::string& name, const plugin::Image& image, const plugin::Manifest& general,
+          const plugin::Manifest& specific) {
+  const base::Logger log({{"plugin", name}, {"file", image.path}});
+  std::set<std::string_view> said;
+  for (const plugin::Manifest* manifest : {&general, &specific}) {
+    for (const std::string& warning : manifest->warnings) {
+      if (said.insert(warning).second) log.Warn("in its manifest, " + warning);
+    }
+  }
+  for (const std::string& problem : RunPathProblems(image.path, image.elf, image.libraries)) {
+    log.Warn(problem);
+  }
+}
+
+std::shared_ptr<const plugin::Image> WithLibraries(plugin::Image image, plugin::Trial& trial) {
+  image.libraries = trial.Libraries();
+  return std::make_shared<plugin::Image>(std::move(image));
+}
+
+// A running host finds these as it loads each plugin.
+void WarnOfLibraryConflicts(const std::vector<LoadedPlugin>& plugins) {
+  plugin::LibrariesByName earlier;
+  for (const LoadedPlugin& loaded : plugins) {
+    if (loaded.config.options.isolation != plugin::Isolation::kNone) continue;
+    for (const std::string& conflict : LibraryConflicts(loaded.image->libraries, earlier)) {
+      base::Logger().Warn(conflict, {{"plugin", loaded.config.options.name}});
+    }
+    earlier.merge(ByName(loaded.image->libraries));
+  }
 }
 
 std::string Where(const PluginConfig& config) {
@@ -113,11 +153,14 @@ base::InputError Rejected(const PluginConfig& config, const plugin::Image& image
 
 LoadedPlugin LoadPlugin(const PluginConfig& config, std::shared_ptr<const plugin::Image> image) {
   plugin::Trial trial(*image);
-  const std::string schema = Describe(trial, Where(config), image->path).config_schema;
+  const plugin::Manifest general = Describe(trial, Where(config), *image);
+  const std::string& schema = general.config_schema;
   std::string settings = config.settings->Resolve(base::JsonView::Trusted(schema));
   auto manifest = plugin::AskManifest(trial.runner(), config.options.name, settings);
   if (!manifest) throw Rejected(config, *image, manifest.error());
   manifest->config_schema = schema;
+  image = WithLibraries(*image, trial);
+  Warn(config.options.name, *image, general, *manifest);
   return {config, std::move(image), std::move(settings), std::move(*manifest)};
 }
 
@@ -126,6 +169,7 @@ std::vector<LoadedPlugin> LoadPlugins(const HostConfig& host) {
   for (const PluginConfig& config : host.plugins) {
     if (config.enabled) plugins.push_back(LoadPlugin(config, ReadPlugin(host, config)));
   }
+  WarnOfLibraryConflicts(plugins);
   return plugins;
 }
 
@@ -138,15 +182,18 @@ InspectedPlugin InspectPlugin(const std::string& name_or_path) {
     candidates = {dir / (name_or_path + ".so"),
                   dir.parent_path() / "examples" / (name_or_path + ".so")};
   }
-  const auto image = ReadImage("", candidates, by_name);
+  auto image = ReadImage("", candidates, by_name);
   plugin::Trial trial(*image);
-  InspectedPlugin inspected{image->path, image->sha256, Describe(trial, "", image->path)};
-  const std::string schema = inspected.manifest.config_schema;
+  const plugin::Manifest general = Describe(trial, "", *image);
+  image = WithLibraries(*image, trial);
+  InspectedPlugin inspected{image->path, image->sha256, general};
+  const std::string& schema = general.config_schema;
   std::string defaults;
   try {
     defaults = NewPluginSettings(base::YamlNode::Parse("{}", image->path))
                    ->Resolve(base::JsonView::Trusted(schema));
   } catch (const base::InputError&) {
+    Warn(general.name, *image, general, general);
     return inspected;  // Some setting is required.
   }
   auto manifest = plugin::AskManifest(trial.runner(), inspected.manifest.name, defaults);
@@ -157,6 +204,7 @@ InspectedPlugin InspectPlugin(const std::string& name_or_path) {
   } else if (!manifest.error().wrong_settings) {
     throw base::InputError(image->path + ": " + base::Printable(manifest.error().message));
   }
+  Warn(general.name, *image, general, inspected.manifest);
   return inspected;
 }
 

@@ -9,6 +9,8 @@
 #include <fstream>
 
 #include "host/base/clock.h"
+#include "host/base/log_output.h"
+#include "host/plugin/image.h"
 
 namespace davit::manager {
 namespace {
@@ -35,7 +37,10 @@ void AddProcessMetrics(base::MetricSet& metrics) {
 
   double virtual_pages = 0;
   double resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> virtual_pages >> resident_pages;
+  std::ifstream sizes;
+  sizes.imbue(std::locale::classic());  // A plugin may have changed the global one.
+  sizes.open("/proc/self/statm");
+  sizes >> virtual_pages >> resident_pages;
   const auto page = static_cast<double>(sysconf(_SC_PAGESIZE));
   metrics.Gauge("process_virtual_memory_bytes", "Virtual memory.").Set(virtual_pages * page);
   metrics.Gauge("process_resident_memory_bytes", "Resident memory.").Set(resident_pages * page);
@@ -47,6 +52,17 @@ void AddProcessMetrics(base::MetricSet& metrics) {
       .Set(static_cast<double>(descriptors.rlim_cur));
   metrics.Gauge("process_start_time_seconds", "When the process started, in Unix time.")
       .Set(base::Seconds(kStartTime.time_since_epoch()));
+
+  metrics.Counter("davit_log_lost_lines_total", "Log lines that standard error did not take.")
+      .Increment(static_cast<double>(base::LostLogLines()));
+  const plugin::FileCopy::Usage copies = plugin::FileCopy::TotalUsage();
+  for (const auto& [state, bytes] :
+       {std::pair("current", copies.current), {"replaced", copies.replaced}}) {
+    metrics
+        .Gauge("davit_plugin_files_bytes", "Memory in copies of plugins' files.",
+               {{"state", state}})
+        .Set(static_cast<double>(bytes));
+  }
 }
 
 }  // namespace davit::manager

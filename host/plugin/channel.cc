@@ -1,10 +1,13 @@
 #include "host/plugin/channel.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <system_error>
 
 namespace davit::plugin {
 namespace {
@@ -17,6 +20,35 @@ struct FrameHeader {
 };
 
 constexpr size_t kMaxFrameBytes = size_t{1} << 30U;
+
+// A child sends no more than a plugin may pass to the host, and a message around it.
+size_t MaxBytes(FrameType type) {
+  return type == FrameType::kCall || type == FrameType::kReply ? kMaxFrameBytes
+                                                               : 2 * kMaxRequestBytes;
+}
+
+base::Error Broken() { return {base::ErrorKind::kNetwork, "the other process is gone"}; }
+
+base::Error Shortage(int error) {
+  return {base::ErrorKind::kFailed,
+          "cannot open a socket between the host and a plugin's process: " +
+              std::generic_category().message(error)};
+}
+
+// False once `deadline` has passed.
+bool AwaitReady(int socket, decltype(pollfd::events) events, base::TimePoint deadline) {
+  if (deadline == kNoDeadline) return true;  // The call itself waits.
+  while (true) {
+    const base::Duration left =
+        std::min<base::Duration>(deadline - base::SystemClock().Now(), std::chrono::hours(1));
+    if (left <= base::Duration()) return false;
+    pollfd entry{.fd = socket, .events = events};
+    const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(left);
+    if (poll(&entry, 1, static_cast<int>(timeout.count())) > 0) return true;
+  }
+}
+
+iovec PartOf(std::string_view bytes) { return {const_cast<char*>(bytes.data()), bytes.size()}; }
 
 template <typename Call>
 ssize_t Uninterrupted(Call call) {
@@ -46,96 +78,121 @@ struct Envelope {
 }  // namespace
 
 bool Channel::Send(FrameType type, std::uint32_t code, std::string_view payload,
-                   std::string_view key) {
+                   std::string_view key, base::TimePoint deadline) {
   if (key.size() + payload.size() > kMaxFrameBytes) return false;
   const FrameHeader header{type, code, static_cast<std::uint32_t>(key.size()),
                            static_cast<std::uint32_t>(payload.size())};
-  std::string bytes;
-  bytes.reserve(sizeof header + key.size() + payload.size());
-  bytes.append(reinterpret_cast<const char*>(&header), sizeof header).append(key).append(payload);
-  for (std::string_view rest = bytes; !rest.empty();) {
-    const ssize_t sent =
-        Uninterrupted([&] { return send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL); });
-    if (sent <= 0) return false;
-    rest.remove_prefix(sent);
+  std::array<std::string_view, 3> rest = {
+      {{reinterpret_cast<const char*>(&header), sizeof header}, key, payload}};
+  const int flags = deadline == kNoDeadline ? MSG_NOSIGNAL : MSG_NOSIGNAL | MSG_DONTWAIT;
+  while (!std::ranges::all_of(rest, &std::string_view::empty)) {
+    if (!AwaitReady(socket_.get(), POLLOUT, deadline)) return false;
+    std::array parts = {PartOf(rest[0]), PartOf(rest[1]), PartOf(rest[2])};
+    const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+    const ssize_t result = Uninterrupted([&] { return sendmsg(socket_.get(), &message, flags); });
+    if (result <= 0) return false;
+    size_t sent = result;
+    for (std::string_view& part : rest) {
+      const size_t taken = std::min(sent, part.size());
+      part.remove_prefix(taken);
+      sent -= taken;
+    }
   }
   return true;
 }
 
-std::optional<Frame> Channel::Receive() {
-  const auto read = [this](char* into, size_t most) {
-    return Uninterrupted([&] { return recv(socket_.get(), into, most, 0); });
-  };
+size_t Channel::ReadSome(char* into, size_t most, base::TimePoint deadline) {
+  if (!AwaitReady(socket_.get(), POLLIN, deadline)) return 0;
+  return std::max<ssize_t>(0, Uninterrupted([&] { return recv(socket_.get(), into, most, 0); }));
+}
+
+std::optional<Frame> Channel::Receive(base::TimePoint deadline) {
   // Only one frame is ever under way, so reading past its header cannot reach another.
   std::array<char, 8192> first;
   size_t size = 0;
   while (size < sizeof(FrameHeader)) {
-    const ssize_t more = read(first.data() + size, first.size() - size);
-    if (more <= 0) return std::nullopt;
+    const size_t more = ReadSome(first.data() + size, first.size() - size, deadline);
+    if (more == 0) return std::nullopt;
     size += more;
   }
   FrameHeader header{};
   std::memcpy(&header, first.data(), sizeof header);
+  std::string_view early(first.data() + sizeof header, size - sizeof header);
   const size_t total = size_t{header.key_size} + header.payload_size;
-  size -= sizeof header;
-  if (total > kMaxFrameBytes || size > total) return std::nullopt;
-
-  std::string body(first.data() + sizeof header, size);
-  body.resize(total);
-  while (size < total) {
-    const ssize_t more = read(body.data() + size, total - size);
-    if (more <= 0) return std::nullopt;
-    size += more;
+  if (header.type > FrameType::kRefuse || total > MaxBytes(header.type) || early.size() > total) {
+    return std::nullopt;
   }
-  std::string key = body.substr(0, header.key_size);
-  body.erase(0, header.key_size);
-  return Frame{header.type, header.code, std::move(key), std::move(body)};
+
+  const auto fill = [&](std::string& text, size_t wanted) {
+    text.resize(wanted);
+    size_t filled = early.copy(text.data(), wanted);
+    early.remove_prefix(filled);
+    while (filled < wanted) {
+      const size_t more = ReadSome(text.data() + filled, wanted - filled, deadline);
+      if (more == 0) return false;
+      filled += more;
+    }
+    return true;
+  };
+  Frame frame{header.type, header.code};
+  if (!fill(frame.key, header.key_size) || !fill(frame.payload, header.payload_size)) {
+    return std::nullopt;
+  }
+  return frame;
 }
 
 void Channel::Break() { shutdown(socket_.get(), SHUT_RDWR); }
 
-std::optional<Frame> Channel::Serve(OperationSink& operations) {
+std::optional<Frame> Channel::Serve(OperationSink& operations, base::TimePoint deadline) {
   while (true) {
-    std::optional<Frame> frame = Receive();
+    std::optional<Frame> frame = Receive(deadline);
     if (!frame || frame->type != FrameType::kInvoke) return frame;
     std::string reply;
     const davit_status status = operations.Invoke(frame->code, frame->payload, reply);
-    if (!Send(FrameType::kReply, status, reply)) return std::nullopt;
+    if (!Send(FrameType::kReply, status, reply, {}, deadline)) return std::nullopt;
   }
 }
 
-davit_status Channel::Invoke(std::uint32_t operation, std::string_view request,
-                             std::string& reply) {
-  auto frame = Send(FrameType::kInvoke, operation, request) ? Receive() : std::nullopt;
-  if (!frame) return DAVIT_CANCELLED;
+base::Result<davit_status> Channel::Invoke(std::uint32_t operation, std::string_view request,
+                                           std::string& reply) {
+  // If the other side has closed the channel, its refusal can still be read.
+  if (!Send(FrameType::kInvoke, operation, request)) Break();
+  auto frame = Receive();
+  if (!frame) {
+    return base::Error{base::ErrorKind::kFailed, "the host is gone, or has no descriptor left"};
+  }
+  if (frame->type != FrameType::kReply)
+    return base::Error{base::ErrorKind::kFailed, frame->payload};
   reply = std::move(frame->payload);
   return frame->code;
 }
 
-std::pair<base::UniqueFd, base::UniqueFd> Link::NewSockets() {
+base::Result<std::pair<base::UniqueFd, base::UniqueFd>> Link::NewSockets() {
   std::array<int, 2> ends{-1, -1};
-  socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
-  return {base::UniqueFd(ends[0]), base::UniqueFd(ends[1])};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return Shortage(errno);
+  return std::pair(base::UniqueFd(ends[0]), base::UniqueFd(ends[1]));
 }
 
-std::shared_ptr<Channel> Link::Borrow() {
+base::Result<std::shared_ptr<Channel>> Link::Borrow() {
   {
     const std::lock_guard lock(mutex_);
+    if (broken_) return Broken();
     if (!idle_.empty()) {
       auto channel = std::move(idle_.back());
       idle_.pop_back();
       return channel;
     }
   }
-  auto [ours, theirs] = NewSockets();
-  if (!ours) return nullptr;
+  auto ends = NewSockets();
+  if (!ends) return ends.error();
+  auto& [ours, theirs] = *ends;
   Envelope envelope;
   cmsghdr* const rights = CMSG_FIRSTHDR(&envelope.message);
   *rights = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   const int sent = theirs.get();
   std::memcpy(CMSG_DATA(rights), &sent, sizeof sent);
   if (Uninterrupted([&] { return sendmsg(socket_.get(), &envelope.message, MSG_NOSIGNAL); }) <= 0) {
-    return nullptr;
+    return errno == EPIPE || errno == ECONNRESET ? Broken() : Shortage(errno);
   }
   return Keep(std::move(ours));
 }
@@ -145,14 +202,15 @@ void Link::Return(std::shared_ptr<Channel> channel) {
   idle_.push_back(std::move(channel));
 }
 
-std::shared_ptr<Channel> Link::Accept() {
+base::Result<std::shared_ptr<Channel>> Link::Accept() {
   Envelope envelope;
   if (Uninterrupted([&] { return recvmsg(socket_.get(), &envelope.message, MSG_CMSG_CLOEXEC); }) <=
       0) {
-    return nullptr;
+    return Broken();
   }
+  if ((envelope.message.msg_flags & MSG_CTRUNC) != 0) return Shortage(EMFILE);
   const cmsghdr* const rights = CMSG_FIRSTHDR(&envelope.message);
-  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return nullptr;
+  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return Broken();
   int received = -1;
   std::memcpy(&received, CMSG_DATA(rights), sizeof received);
   return Keep(base::UniqueFd(received));
@@ -162,13 +220,20 @@ void Link::Break() {
   const std::lock_guard lock(mutex_);
   broken_ = true;
   shutdown(socket_.get(), SHUT_RDWR);
-  for (const auto& channel : all_) channel->Break();
+  for (const auto& known : all_) {
+    if (const auto channel = known.lock()) channel->Break();
+  }
 }
 
-std::shared_ptr<Channel> Link::Keep(base::UniqueFd socket) {
+base::Result<std::shared_ptr<Channel>> Link::Keep(base::UniqueFd socket) {
   const std::lock_guard lock(mutex_);
-  if (broken_) return nullptr;
-  return all_.emplace_back(std::make_shared<Channel>(std::move(socket)));
+  if (broken_) return Broken();
+  if (all_.size() == all_.capacity()) {
+    std::erase_if(all_, [](const auto& known) { return known.expired(); });
+  }
+  auto channel = std::make_shared<Channel>(std::move(socket));
+  all_.push_back(channel);
+  return channel;
 }
 
 }  // namespace davit::plugin

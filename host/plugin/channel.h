@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "host/base/clock.h"
+#include "host/base/result.h"
 #include "host/base/unique_fd.h"
 #include "host/plugin/runner.h"
 
@@ -24,6 +26,7 @@ enum class FrameType : std::uint32_t {
   kReturn,  // To the host: it ended with the status `code`.
   kInvoke,  // To the host: run the operation `code`.
   kReply,   // To the child: it ended with the status `code`.
+  kRefuse,  // Either way: nobody will serve this channel. The payload says why.
 };
 
 struct Frame {
@@ -33,53 +36,61 @@ struct Frame {
   std::string payload;
 };
 
+inline constexpr base::TimePoint kNoDeadline = base::TimePoint::max();
+
 // One conversation at a time: each side sends one frame, then waits for one.
 class Channel {
  public:
   explicit Channel(base::UniqueFd socket) : socket_(std::move(socket)) {}
 
-  bool Send(FrameType type, std::uint32_t code, std::string_view payload,
-            std::string_view key = {});
-  // Nothing if the other side is gone or talks nonsense.
-  std::optional<Frame> Receive();
+  bool Send(FrameType type, std::uint32_t code, std::string_view payload, std::string_view key = {},
+            base::TimePoint deadline = kNoDeadline);
+  // Nothing if the other side is gone, talks nonsense, or has sent no whole frame by `deadline`.
+  std::optional<Frame> Receive(base::TimePoint deadline = kNoDeadline);
   // Ends a Send or Receive on another thread.
   void Break();
 
   // The host's side: answers kInvoke frames until another kind arrives.
-  std::optional<Frame> Serve(OperationSink& operations);
-  // The child's side.
-  davit_status Invoke(std::uint32_t operation, std::string_view request, std::string& reply);
+  std::optional<Frame> Serve(OperationSink& operations, base::TimePoint deadline = kNoDeadline);
+  // The child's side. After an error the channel is of no more use.
+  base::Result<davit_status> Invoke(std::uint32_t operation, std::string_view request,
+                                    std::string& reply);
 
  private:
+  // The size read, or 0.
+  size_t ReadSome(char* into, size_t most, base::TimePoint deadline);
+
   base::UniqueFd socket_;
 };
 
 // The socket that joins the two processes for life. Each side opens channels over it, as many as it
 // has conversations at once, and the other serves each on a thread. Thread-safe.
+//
+// An error is kNetwork if the link is broken. Any other is a shortage, which may pass.
 class Link {
  public:
   explicit Link(base::UniqueFd socket) : socket_(std::move(socket)) {}
 
-  // Two ends, or none.
-  static std::pair<base::UniqueFd, base::UniqueFd> NewSockets();
+  // Two ends.
+  static base::Result<std::pair<base::UniqueFd, base::UniqueFd>> NewSockets();
 
   int descriptor() const { return socket_.get(); }
 
-  // An idle channel or a new one, for one conversation. Null if the link is broken.
-  std::shared_ptr<Channel> Borrow();
+  // An idle channel or a new one, for one conversation.
+  base::Result<std::shared_ptr<Channel>> Borrow();
   void Return(std::shared_ptr<Channel> channel);
-  // Waits for the other side to open a channel. Null if it is gone.
-  std::shared_ptr<Channel> Accept();
+  // Waits for the other side to open a channel.
+  base::Result<std::shared_ptr<Channel>> Accept();
   // Breaks the link and all its channels.
   void Break();
 
  private:
-  std::shared_ptr<Channel> Keep(base::UniqueFd socket);
+  base::Result<std::shared_ptr<Channel>> Keep(base::UniqueFd socket);
 
   base::UniqueFd socket_;
   std::mutex mutex_;
   bool broken_ = false;
-  std::vector<std::shared_ptr<Channel>> all_;
+  std::vector<std::weak_ptr<Channel>> all_;
   std::vector<std::shared_ptr<Channel>> idle_;
 };
 

@@ -25,10 +25,10 @@ void Synchronize() {
   crossings.fetch_add(1, std::memory_order_acq_rel);
 }
 
-davit_status Ask(Channel& channel, std::uint32_t operation, std::string_view request,
-                 std::string& reply) {
+base::Result<davit_status> Ask(Channel& channel, std::uint32_t operation, std::string_view request,
+                               std::string& reply) {
   Synchronize();
-  const davit_status status = channel.Invoke(operation, request, reply);
+  auto status = channel.Invoke(operation, request, reply);
   Synchronize();
   return status;
 }
@@ -39,7 +39,8 @@ class HookOperations final : public OperationSink {
 
   davit_status Invoke(std::uint32_t operation, std::string_view request,
                       std::string& reply) override {
-    return Ask(channel_, operation, request, reply);
+    const auto status = Ask(channel_, operation, request, reply);
+    return status ? *status : DAVIT_CANCELLED;
   }
 
  private:
@@ -53,10 +54,13 @@ class InstanceOperations final : public OperationSink {
   davit_status Invoke(std::uint32_t operation, std::string_view request,
                       std::string& reply) override {
     auto channel = link_.Borrow();
-    if (!channel) return DAVIT_CANCELLED;
-    const davit_status status = Ask(*channel, operation, request, reply);
-    link_.Return(std::move(channel));
-    return status;
+    const auto status = channel ? Ask(**channel, operation, request, reply) : channel.error();
+    if (!status) {
+      reply = MessagePayload(status.error().message);
+      return status.error().kind == base::ErrorKind::kNetwork ? DAVIT_CANCELLED : DAVIT_UNAVAILABLE;
+    }
+    link_.Return(std::move(*channel));
+    return *status;
   }
 
  private:
@@ -69,10 +73,18 @@ class Child {
 
   // The main thread runs no plugin code, so it sees the host go whatever the plugin is stuck in.
   void Run() {
-    while (auto channel = link_.Accept()) {
-      base::StartThread("hooks", [this, channel](const std::stop_token&) {
-        Serve(*channel);
-      }).detach();
+    while (true) {
+      const auto accepted = link_.Accept();
+      if (!accepted && accepted.error().kind == base::ErrorKind::kNetwork) return;
+      // The channel is lost, so the host cannot be told.
+      if (!accepted) base::Logger().Fatal(accepted.error().message, {{"plugin", name_}});
+      auto thread = base::TryStartThread(
+          "hooks", [this, channel = *accepted](const std::stop_token&) { Serve(*channel); });
+      if (thread) {
+        thread->detach();
+      } else {
+        (*accepted)->Send(FrameType::kRefuse, 0, "the plugin's process " + thread.error().message);
+      }
     }
   }
 
@@ -90,14 +102,21 @@ class Child {
 
   HookResult Call(const HookRequest& request, OperationSink& operations) {
     std::call_once(loaded_, [this] {
-      const Image image{.memory = base::UniqueFd(kImageDescriptor)};
+      const Image image{.copy = std::make_shared<FileCopy>(base::UniqueFd(kImageDescriptor))};
       runner_ = LocalRunner::Start(image, name_, std::make_shared<InstanceOperations>(link_));
     });
+    if (request.hook == kLibrariesHook) {
+      std::vector<SharedLibrary> libraries = LoadedLibraries();
+      // The program's own come first.
+      for (size_t i = 0; i < own_libraries_; ++i) libraries.at(i).build.clear();
+      return {DAVIT_OK, LibrariesToJson(libraries)};
+    }
     if (!runner_) return {DAVIT_ERROR, MessagePayload(runner_.error().message)};
     return (*runner_)->Call(request, operations);
   }
 
   const std::string name_;
+  const size_t own_libraries_ = LoadedLibraries().size();
   Link link_{base::UniqueFd(kControlDescriptor)};
   std::once_flag loaded_;
   base::Result<std::shared_ptr<Runner>> runner_ = base::Error{};
@@ -111,6 +130,7 @@ void ChildMain(const std::string& name, bool json_log) {
     static_cast<void>(std::signal(signal, SIG_IGN));
   }
   fcntl(kControlDescriptor, F_SETFD, FD_CLOEXEC);
+  fcntl(kImageDescriptor, F_SETFD, FD_CLOEXEC);
   prctl(PR_SET_NAME, "davit-plugin");
   base::SetLogFormat(json_log ? base::LogFormat::kJson : base::LogFormat::kText);
   if (!name.empty()) InstallCrashReport("", json_log);

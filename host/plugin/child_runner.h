@@ -18,13 +18,15 @@ namespace davit::plugin {
 class ChildRunner final : public Runner {
  public:
   // `operations` serves the instance's own handle. `on_death` runs once, on the runner's own
-  // thread, and must not hold the runner. An empty `name` marks a mere trial of the file.
-  static base::Result<std::shared_ptr<Runner>> Start(const Image& image, const std::string& name,
-                                                     std::shared_ptr<OperationSink> operations,
-                                                     std::function<void()> on_death);
+  // thread, and must not hold the runner. An empty `name` marks a mere trial of the file. A call
+  // that is not answered within `time_limit` of the start kills the child.
+  static base::Result<std::shared_ptr<Runner>> Start(
+      const Image& image, const std::string& name, std::shared_ptr<OperationSink> operations,
+      std::function<void()> on_death, std::optional<std::chrono::seconds> time_limit = {});
 
   ChildRunner(std::unique_ptr<base::Subprocess> child, base::UniqueFd socket,
-              std::shared_ptr<OperationSink> operations, std::function<void()> on_death);
+              std::shared_ptr<OperationSink> operations, std::function<void()> on_death,
+              std::optional<std::chrono::seconds> time_limit);
   ChildRunner(const ChildRunner&) = delete;
   ChildRunner& operator=(const ChildRunner&) = delete;
   ~ChildRunner() override;
@@ -35,11 +37,15 @@ class ChildRunner final : public Runner {
 
  private:
   void Monitor();
+  // False if the link is broken.
+  bool AcceptChannel();
 
   const std::unique_ptr<base::Subprocess> child_;
   Link link_;
   const std::shared_ptr<OperationSink> operations_;
   const std::function<void()> on_death_;
+  const std::optional<std::chrono::seconds> time_limit_;
+  const base::TimePoint deadline_;
 
   mutable std::mutex mutex_;
   std::condition_variable died_;

@@ -2,19 +2,24 @@
 
 #include <execinfo.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <charconv>
 #include <csignal>
 #include <cstring>
 #include <memory>
 #include <mutex>
 #include <span>
+#include <utility>
 
 #include "host/base/files.h"
+#include "host/base/log.h"
+#include "host/base/log_output.h"
 
 namespace davit::plugin {
 
@@ -22,8 +27,9 @@ namespace davit::plugin {
 struct CrashRecord {
   std::string name;
   std::string sha256;
-  std::string marker;  // The file to write, or empty.
-  Library library;
+  std::string marker;        // The file to write, or empty.
+  std::uintptr_t begin = 0;  // Of its code.
+  std::uintptr_t end = 0;
   std::atomic<int> instances = 0;
   CrashRecord* next = nullptr;
 };
@@ -36,6 +42,7 @@ std::atomic<CrashRecord*> records = nullptr;
 std::atomic<const std::string*> marker_dir = nullptr;
 std::atomic<bool> json_format = false;
 std::atomic<bool> reporting = false;
+std::atomic<int> fatal_signal = 0;
 
 // The initial-exec model keeps the handler's reads from allocating.
 [[gnu::tls_model("initial-exec")]] thread_local const CrashRecord* running_record = nullptr;
@@ -68,6 +75,17 @@ class SignalStack {
   std::unique_ptr<Memory> memory_;
 };
 
+// Lets the log's earlier lines out first. After one second without room, nothing more is written.
+bool AwaitStandardError() {
+  constexpr int kTimeoutMs = 1000;
+  static bool flushed = false;
+  static bool writable = true;
+  if (!std::exchange(flushed, true)) base::FlushLog();
+  pollfd output{.fd = STDERR_FILENO, .events = POLLOUT};
+  writable = writable && poll(&output, 1, kTimeoutMs) != 0;
+  return writable;
+}
+
 // One log line, built without allocating.
 class Line {
  public:
@@ -81,16 +99,19 @@ class Line {
     constexpr size_t kMaxValueBytes = 600;
     Put(json_ ? ",\"" : " ");
     Put(name);
-    Put(json_ ? R"(":")" : "=");
+    const bool quoted = json_ || value.find(' ') != std::string_view::npos;
+    Put(json_ ? "\":" : "=");
+    Put(quoted ? "\"" : "");
     for (const char c : value.substr(0, kMaxValueBytes)) {
-      const bool plain = c > ' ' && c < '\x7f' && c != '"' && c != '\\';
+      const bool plain = c >= ' ' && c < '\x7f' && c != '"' && c != '\\';
       Put(plain ? std::string_view(&c, 1) : "?");
     }
-    Put(json_ ? "\"" : "");
+    Put(quoted ? "\"" : "");
   }
 
   void Write() {
     Put(json_ ? "}\n" : "\n");
+    if (!AwaitStandardError()) return;
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text_.data(), size_);
   }
 
@@ -106,7 +127,7 @@ class Line {
 
 bool Holds(const CrashRecord& record, const void* frame) {
   const auto address = reinterpret_cast<std::uintptr_t>(frame);
-  return address >= record.library.begin && address < record.library.end;
+  return address >= record.begin && address < record.end;
 }
 
 const CrashRecord* OwnerOf(const void* frame) {
@@ -116,7 +137,22 @@ const CrashRecord* OwnerOf(const void* frame) {
   return nullptr;
 }
 
+// 0, or an errno value.
+int WriteMarker(const CrashRecord& record) {
+  const base::UniqueFd file(
+      open(record.marker.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0644));
+  if (!file) return errno;
+  for (std::string_view rest = record.sha256; !rest.empty();) {
+    const ssize_t size = write(file.get(), rest.data(), rest.size());
+    if (size < 0) return errno;
+    rest.remove_prefix(size);
+  }
+  return 0;
+}
+
 void Report(int signal, const CrashRecord* culprit) {
+  // First, since standard error may take no line.
+  const int error = culprit == nullptr || culprit->marker.empty() ? 0 : WriteMarker(*culprit);
   std::array<char, 16> name{'S', 'I', 'G'};
   std::strncpy(&name[3], sigabbrev_np(signal), name.size() - 4);
   Line line(culprit != nullptr ? "a plugin crashed the process" : "the process crashed");
@@ -125,10 +161,13 @@ void Report(int signal, const CrashRecord* culprit) {
   line.Field("signal", name.data());
   line.Write();
 
-  if (culprit == nullptr || culprit->marker.empty()) return;
-  const int file = open(culprit->marker.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-  [[maybe_unused]] const ssize_t size = write(file, culprit->sha256.data(), culprit->sha256.size());
-  close(file);
+  if (error == 0) return;
+  const char* const cause = strerrordesc_np(error);
+  Line unmarked("cannot write the crash mark, so the next start will not isolate the plugin");
+  unmarked.Field("plugin", culprit->name);
+  unmarked.Field("file", culprit->marker);
+  unmarked.Field("error", cause != nullptr ? cause : "unknown");
+  unmarked.Write();
 }
 
 // Outside a hook only the code tells whose thread it is, and one file may run under several names.
@@ -148,13 +187,13 @@ void WriteBacktrace(std::span<void* const> frames) {
   for (void* const& frame : frames) {
     const CrashRecord* owner = OwnerOf(frame);
     if (owner == nullptr) {
-      backtrace_symbols_fd(&frame, 1, STDERR_FILENO);
+      if (AwaitStandardError()) backtrace_symbols_fd(&frame, 1, STDERR_FILENO);
       continue;
     }
     // The loader knows a plugin only by a descriptor's path, which addr2line cannot use.
     std::array<char, 24> offset{'0', 'x'};
     std::to_chars(&offset[2], &offset.back(),
-                  reinterpret_cast<std::uintptr_t>(frame) - owner->library.begin, 16);
+                  reinterpret_cast<std::uintptr_t>(frame) - owner->begin, 16);
     Line line("frame");
     line.Field("plugin", owner->name);
     line.Field("offset", offset.data());
@@ -162,10 +201,29 @@ void WriteBacktrace(std::span<void* const> frames) {
   }
 }
 
+void Unblock(int signal) {
+  sigset_t one;
+  sigemptyset(&one);
+  sigaddset(&one, signal);
+  pthread_sigmask(SIG_UNBLOCK, &one, nullptr);
+}
+
+void RaiseFatalSignal(int /*cause*/) {
+  static_cast<void>(std::signal(fatal_signal, SIG_DFL));
+  Unblock(fatal_signal);
+  static_cast<void>(raise(fatal_signal));
+}
+
 void OnFatalSignal(int signal) {
   while (reporting.exchange(true)) pause();  // Another thread is already ending the process.
-  // A crash may have left locks held that unwinding needs.
+  fatal_signal = signal;
+  // Writing the report can raise these.
+  for (const int other : {SIGPIPE, SIGXFSZ, SIGTTOU})
+    static_cast<void>(std::signal(other, SIG_IGN));
+  // A crash may have left locks held that unwinding needs, and a write may block after all.
   constexpr unsigned kSecondsToReport = 10;
+  static_cast<void>(std::signal(SIGALRM, RaiseFatalSignal));
+  Unblock(SIGALRM);
   alarm(kSecondsToReport);
   if (running_record != nullptr) Report(signal, running_record);
   std::array<void*, 64> storage{};
@@ -173,6 +231,7 @@ void OnFatalSignal(int signal) {
   if (running_record == nullptr) ReportOwners(signal, frames);
   WriteBacktrace(frames);
   static_cast<void>(std::signal(signal, SIG_DFL));
+  // It stays pending until the handler returns, so that a core dump shows the place of the crash.
   static_cast<void>(raise(signal));
 }
 
@@ -194,7 +253,14 @@ void InstallCrashReport(const std::string& state_dir, bool json) {
 
 bool HasCrashed(const std::string& state_dir, const std::string& name, const std::string& sha256) {
   if (state_dir.empty()) return false;
-  const auto remembered = base::ReadFile(MarkerPath(state_dir, name), 2 * sha256.size());
+  const std::string marker = MarkerPath(state_dir, name);
+  if (access(marker.c_str(), F_OK) != 0) return false;
+  const auto remembered = base::ReadFile(marker, 2 * sha256.size());
+  if (!remembered) {
+    base::Logger().Warn(
+        "cannot read the crash mark",
+        {{"plugin", name}, {"file", marker}, {"error", remembered.error().message}});
+  }
   return remembered && remembered->starts_with(sha256);
 }
 
@@ -208,7 +274,8 @@ CrashSuspect::CrashSuspect(const std::string& name, const std::string& sha256,
   }
   if (record_ == nullptr) {
     const std::string* dir = marker_dir;
-    record_ = new CrashRecord{name, sha256, dir != nullptr ? MarkerPath(*dir, name) : "", library};
+    record_ = new CrashRecord{name, sha256, dir != nullptr ? MarkerPath(*dir, name) : "",
+                              library.begin, library.end};
     record_->next = records;
     records = record_;
   }

@@ -1,6 +1,5 @@
 #include "host/plugin/image.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
@@ -8,70 +7,40 @@
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <cstring>
+#include <cstdlib>
 #include <filesystem>
+#include <map>
+#include <mutex>
 #include <system_error>
 
 #include "host/base/encoding.h"
+#include "host/base/files.h"
 
 namespace davit::plugin {
 namespace {
 
-constexpr off_t kMaxFileBytes = off_t{1} << 30U;
+namespace fs = std::filesystem;
 
-#ifdef __aarch64__
-constexpr Elf64_Half kMachine = EM_AARCH64;
-#else
-constexpr Elf64_Half kMachine = EM_X86_64;
-#endif
+constexpr off_t kMaxFileBytes = off_t{1} << 30U;
 
 base::Error Invalid(std::string message) { return {base::ErrorKind::kInvalid, std::move(message)}; }
 base::Error LastError() { return Invalid(std::generic_category().message(errno)); }
 
-bool Within(std::string_view file, std::uint64_t offset, std::uint64_t size) {
-  return offset <= file.size() && size <= file.size() - offset;
+std::string ShortName(const std::string& path) {
+  constexpr size_t kMaxNameBytes = 200;
+  return fs::path(path).filename().string().substr(0, kMaxNameBytes);
 }
 
-template <typename Entry>
-Entry EntryAt(std::string_view file, std::uint64_t table, size_t position) {
-  Entry entry{};
-  std::memcpy(&entry, file.data() + table + (position * sizeof entry), sizeof entry);
-  return entry;
-}
-
-// The dynamic loader maps what the headers promise, and dies of SIGBUS if the file is shorter.
-bool IsComplete(std::string_view file, const Elf64_Ehdr& header) {
-  if (!Within(file, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)) ||
-      !Within(file, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr))) {
-    return false;
-  }
-  for (size_t i = 0; i < header.e_phnum; ++i) {
-    const auto segment = EntryAt<Elf64_Phdr>(file, header.e_phoff, i);
-    if (segment.p_filesz > 0 && !Within(file, segment.p_offset, segment.p_filesz)) return false;
-  }
-  for (size_t i = 0; i < header.e_shnum; ++i) {
-    const auto section = EntryAt<Elf64_Shdr>(file, header.e_shoff, i);
-    if (section.sh_type != SHT_NOBITS && !Within(file, section.sh_offset, section.sh_size)) {
-      return false;
-    }
+// Stops early if the file does.
+bool CopyBytes(const base::UniqueFd& from, const base::UniqueFd& to, off_t size) {
+  for (off_t offset = 0; offset < size;) {
+    const ssize_t sent = sendfile(to.get(), from.get(), &offset, size - offset);
+    if (sent <= 0) return sent == 0;
   }
   return true;
 }
 
-base::Status CheckElf(std::string_view file) {
-  const base::Error truncated = Invalid("the file is truncated: it ends before its contents do");
-  if (!file.starts_with(ELFMAG)) return Invalid("not a plugin: it is not an ELF shared object");
-  if (file.size() < sizeof(Elf64_Ehdr)) return truncated;
-  const auto header = EntryAt<Elf64_Ehdr>(file, 0, 0);
-  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != kMachine) {
-    return Invalid("it was built for another kind of processor");
-  }
-  if (header.e_type != ET_DYN) return Invalid("not a plugin: it is not a shared object");
-  if (!IsComplete(file, header)) return truncated;
-  return base::Ok{};
-}
-
-base::Result<base::UniqueFd> SealedCopy(const std::string& path) {
+base::Result<base::UniqueFd> CopyToMemory(const std::string& path) {
   // Without O_NONBLOCK, opening a pipe would wait for its writer.
   const base::UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
@@ -79,25 +48,66 @@ base::Result<base::UniqueFd> SealedCopy(const std::string& path) {
   if (!S_ISREG(status.st_mode)) return Invalid("not a plugin: it is not a regular file");
   if (status.st_size > kMaxFileBytes) return Invalid("it is larger than the limit of 1 GiB");
 
-  constexpr size_t kMaxNameBytes = 200;
-  const std::string name = std::filesystem::path(path).filename().string().substr(0, kMaxNameBytes);
-  base::UniqueFd memory(memfd_create(name.c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (!memory) return LastError();
-  for (off_t left = status.st_size; left > 0;) {
-    const ssize_t sent = sendfile(memory.get(), file.get(), nullptr, left);
-    if (sent < 0) return LastError();
-    left = sent == 0 ? 0 : left - sent;
-  }
-  if (fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) != 0) {
+  // A seal against writes would also keep FileCopy from freeing pages.
+  const base::UniqueFd memory(
+      memfd_create(ShortName(path).c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!memory || !CopyBytes(file, memory, status.st_size) ||
+      fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
     return LastError();
   }
-  return memory;
+  base::UniqueFd read_only = Reopen(memory, O_RDONLY);
+  if (!read_only) return LastError();
+  return read_only;
+}
+
+// Profilers find symbols by the path of the mapped file, and a memfd has none. A copy that is there
+// already is kept, since replacing it would take the path from the processes that have it mapped.
+base::Result<base::UniqueFd> CopyToFile(const base::UniqueFd& memory, std::string_view bytes,
+                                        const std::string& path) {
+  if (const auto present = base::ReadFile(path, bytes.size()); !present || *present != bytes) {
+    std::string partial = path + ".XXXXXX";
+    const base::UniqueFd file(mkostemp(partial.data(), O_CLOEXEC));
+    if (!file) return LastError();
+    if (!CopyBytes(memory, file, std::ssize(bytes)) || rename(partial.c_str(), path.c_str()) != 0) {
+      const base::Error error = LastError();
+      unlink(partial.c_str());
+      return error;
+    }
+  }
+  base::UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return LastError();
+  return file;
+}
+
+base::Result<std::shared_ptr<FileCopy>> Keep(const Image& image, base::UniqueFd memory,
+                                             std::string_view bytes) {
+  static std::mutex mutex;
+  static std::map<std::string, std::weak_ptr<FileCopy>> copies;
+  const std::lock_guard lock(mutex);
+  std::erase_if(copies, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<FileCopy> copy = copies[image.sha256].lock();
+  if (copy) return copy;
+
+  if (const char* folder = std::getenv("DAVIT_PLUGIN_COPY_DIR");
+      folder != nullptr && *folder != 0) {
+    auto file = CopyToFile(
+        memory, bytes, fmt::format("{}/{:.12}-{}", folder, image.sha256, ShortName(image.path)));
+    if (!file) {
+      return Invalid(fmt::format("it cannot be copied to {}, the DAVIT_PLUGIN_COPY_DIR: {}", folder,
+                                 file.error().message));
+    }
+    copy = std::make_shared<FileCopy>(std::move(*file));
+  } else {
+    copy = std::make_shared<FileCopy>(std::move(memory), image.elf.mapped);
+  }
+  copies[image.sha256] = copy;
+  return copy;
 }
 
 }  // namespace
 
 base::Result<std::shared_ptr<const Image>> Image::Read(const std::string& path) {
-  auto memory = SealedCopy(path);
+  auto memory = CopyToMemory(path);
   if (!memory) return memory.error();
   const auto size = static_cast<size_t>(lseek(memory->get(), 0, SEEK_END));
   if (size == 0) return Invalid("not a plugin: the file is empty");
@@ -107,9 +117,13 @@ base::Result<std::shared_ptr<const Image>> Image::Read(const std::string& path) 
   const std::unique_ptr<void, decltype(unmap)> mapping(address, unmap);
 
   const std::string_view file(static_cast<const char*>(address), size);
-  if (const base::Status checked = CheckElf(file); !checked) return checked.error();
-  return std::shared_ptr<const Image>(
-      std::make_shared<Image>(Image{path, base::Sha256Hex(file), std::move(*memory)}));
+  auto elf = ElfFile::Parse(file);
+  if (!elf) return elf.error();
+  Image image{.path = path, .sha256 = base::Sha256Hex(file), .elf = std::move(*elf)};
+  auto copy = Keep(image, std::move(*memory), file);
+  if (!copy) return copy.error();
+  image.copy = std::move(*copy);
+  return std::shared_ptr<const Image>(std::make_shared<Image>(std::move(image)));
 }
 
 }  // namespace davit::plugin

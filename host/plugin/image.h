@@ -2,21 +2,26 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "host/base/result.h"
-#include "host/base/unique_fd.h"
+#include "host/plugin/elf_file.h"
+#include "host/plugin/file_copy.h"
+#include "host/plugin/shared_libraries.h"
 
 namespace davit::plugin {
 
-// A sealed copy of a plugin's file, so that what happens to the file later cannot reach mapped
-// code.
+// A private, read-only copy of a plugin's file, so that what happens to the file later cannot reach
+// mapped code. The copy is in memory, or in the folder that DAVIT_PLUGIN_COPY_DIR names.
 struct Image {
   std::string path;
   std::string sha256;
-  base::UniqueFd memory;
+  std::shared_ptr<FileCopy> copy;  // Shared by the images of equal files.
+  ElfFile elf;
+  std::vector<SharedLibrary> libraries;  // As its trial found them; empty before that.
 
   // Refuses what is not a whole ELF shared object for this machine. The error does not name the
-  // file.
+  // file. Thread-safe.
   static base::Result<std::shared_ptr<const Image>> Read(const std::string& path);
 };
 

@@ -1,12 +1,17 @@
 #include "host/plugin/library.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <link.h>
+#include <sys/resource.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <mutex>
+
+#include "host/base/thread_state.h"
 
 #define BOOST_DLL_USE_STD_FS
 #include <boost/dll/shared_library.hpp>
@@ -16,11 +21,43 @@ namespace {
 
 base::Error Invalid(std::string message) { return {base::ErrorKind::kInvalid, std::move(message)}; }
 
+// A debugger opens each library by the loader's name for it, which here is a descriptor's path.
+struct DebugFile {
+  std::shared_ptr<FileCopy> copy;
+  base::UniqueFd descriptor;
+};
+
+// That name outlasts the descriptor. So each load takes the next of a range of high numbers, which
+// other files seldom reach: the name of a replaced version then leads nowhere, and is free if that
+// version comes back.
+int NextDescriptorNumber() {
+  constexpr rlim_t kHighest = 4096;
+  static rlim_t loads = 0;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const rlim_t half = std::clamp<rlim_t>(limit.rlim_cur, 2, kHighest) / 2;
+  return static_cast<int>(half + (loads++ % half));
+}
+
+// Null if no descriptor is left.
+std::shared_ptr<const DebugFile> Expose(const std::shared_ptr<FileCopy>& copy, int number) {
+  base::UniqueFd descriptor(fcntl(copy->descriptor(), F_DUPFD_CLOEXEC, number));
+  if (!descriptor) descriptor.Reset(fcntl(copy->descriptor(), F_DUPFD_CLOEXEC, 0));
+  if (!descriptor) return nullptr;
+  return std::make_shared<DebugFile>(DebugFile{copy, std::move(descriptor)});
+}
+
 // The loader answers a path that it has seen with the library that it loaded then, even if the
-// descriptor is another file by now. So each load spells its serial number in idle path steps.
-std::string UnseenPath(int descriptor, size_t serial) {
-  std::string path = "/proc/self/fd/";
-  for (; serial != 0; serial >>= 1U) path += (serial & 1U) != 0 ? "./" : "../fd/";
+// descriptor is another file by now. So a number's further uses are spelt in idle path steps.
+std::string UnseenPath(int descriptor) {
+  static std::map<int, size_t> uses;
+  // To a debugger, "self" would be itself. getpid() is wrong if /proc is another PID namespace's.
+  std::error_code error;
+  const std::string pid = std::filesystem::read_symlink("/proc/self", error);
+  std::string path = "/proc/" + (error ? "self" : pid) + "/fd/";
+  for (size_t serial = uses[descriptor]++; serial != 0; serial >>= 1U) {
+    path += (serial & 1U) != 0 ? "./" : "../fd/";
+  }
   return path + std::to_string(descriptor);
 }
 
@@ -58,7 +95,8 @@ base::Result<Library> CheckTable(const davit_plugin* table) {
   return Library{table->call};
 }
 
-base::Result<Library> Open(const std::string& path) {
+base::Result<Library> Open(const std::string& path, FileCopy& copy) {
+  const base::PluginThreadState state;
   namespace mode = boost::dll::load_mode;
   std::error_code error;
   const boost::dll::shared_library file(
@@ -69,6 +107,7 @@ base::Result<Library> Open(const std::string& path) {
     if (cause.starts_with(path + ": ")) cause.erase(0, path.size() + 2);
     return Invalid("it cannot be loaded: " + cause);
   }
+  copy.NoteMapped();
   if (!file.has(DAVIT_ENTRY_SYMBOL)) {
     return Invalid(fmt::format("not a plugin: it does not export {}", DAVIT_ENTRY_SYMBOL));
   }
@@ -81,14 +120,31 @@ base::Result<Library> Open(const std::string& path) {
 }  // namespace
 
 base::Result<Library> Library::Load(const Image& image) {
+  struct Loaded {
+    Library library;
+    int number = 0;
+    std::weak_ptr<const DebugFile> debug_file;
+  };
   static std::mutex mutex;
-  static std::map<std::string, Library> loaded;
-  static size_t attempts = 0;
+  static std::map<std::string, Loaded> loaded;
 
   const std::lock_guard lock(mutex);
-  if (const auto known = loaded.find(image.sha256); known != loaded.end()) return known->second;
-  auto library = Open(UnseenPath(image.memory.get(), ++attempts));
-  if (library) loaded.emplace(image.sha256, *library);
+  auto known = loaded.find(image.sha256);
+  std::shared_ptr<const DebugFile> file;
+  if (known != loaded.end()) {
+    file = known->second.debug_file.lock();
+    if (!file) file = Expose(image.copy, known->second.number);
+  } else {
+    file = Expose(image.copy, NextDescriptorNumber());
+    if (!file) return Invalid("it cannot be loaded: no descriptor is left");
+    const int number = file->descriptor.get();
+    auto opened = Open(UnseenPath(number), *image.copy);
+    if (!opened) return opened;
+    known = loaded.emplace(image.sha256, Loaded{*opened, number}).first;
+  }
+  known->second.debug_file = file;
+  Library library = known->second.library;
+  library.debug_file = std::move(file);
   return library;
 }
 

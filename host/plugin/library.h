@@ -3,6 +3,7 @@
 #include <davit/abi.h>
 
 #include <cstdint>
+#include <memory>
 
 #include "host/base/result.h"
 #include "host/plugin/image.h"
@@ -15,6 +16,8 @@ struct Library {
   // The addresses that it occupies.
   std::uintptr_t begin = 0;
   std::uintptr_t end = 0;
+  // While this is held, a debugger finds the whole file under the name that the loader has for it.
+  std::shared_ptr<const void> debug_file;
 
   // Runs the file's initializers, so try it in a child first. Equal contents are loaded once. The
   // error does not name the file. Thread-safe.

@@ -3,6 +3,9 @@
 #include <map>
 #include <mutex>
 
+#include "host/base/log.h"
+#include "host/base/text.h"
+#include "host/base/thread_state.h"
 #include "host/plugin/mutation_detector.h"
 #include "host/plugin/payload.h"
 
@@ -150,6 +153,7 @@ davit_status Dispatch(davit_handle handle, std::uint32_t operation, davit_bytes 
 
 davit_status Invoke(davit_handle handle, std::uint32_t operation, davit_bytes request,
                     davit_reply* reply) noexcept {
+  const base::HostThreadState state;
   try {
     return Dispatch(handle, operation, request, reply);
   } catch (const std::exception&) {
@@ -164,7 +168,14 @@ constexpr davit_host kHost{sizeof(davit_host), DAVIT_ABI_LEVEL, Invoke};
 base::Result<std::shared_ptr<Runner>> LocalRunner::Start(
     const Image& image, const std::string& name, std::shared_ptr<OperationSink> operations) {
   const auto library = Library::Load(image);
-  if (!library) return library.error();
+  std::vector<std::string> notes;
+  if (!image.libraries.empty())
+    notes = LibraryConflicts(image.libraries, ByName(LoadedLibraries()));
+  if (!library) {
+    notes.insert(notes.begin(), library.error().message);
+    return base::Error{library.error().kind, base::Join(notes, "; ")};
+  }
+  for (const std::string& note : notes) base::Logger().Warn(note, {{"plugin", name}});
   return std::shared_ptr<Runner>(
       std::make_shared<LocalRunner>(*library, image, name, std::move(operations)));
 }
@@ -198,6 +209,7 @@ HookResult LocalRunner::Call(const HookRequest& request, OperationSink& operatio
   running_hook = &hook;
   try {
     const CrashSuspect::Scope scope(suspect_, request.key);
+    const base::PluginThreadState state;
     status = library_.call(&call);
   } catch (const std::exception& error) {
     // The ABI forbids this, but a plugin that shares our runtime can still be told apart.

@@ -1,7 +1,7 @@
 #include "host/plugin/trial.h"
 
 #include "host/base/json_writer.h"
-#include "host/base/thread.h"
+#include "host/plugin/child_main.h"
 #include "host/plugin/child_runner.h"
 #include "host/plugin/plugin_log.h"
 
@@ -62,14 +62,14 @@ base::Result<Manifest, Rejection> AskManifest(Runner& runner, const std::string&
 }
 
 Trial::Trial(const Image& image) {
-  auto runner = ChildRunner::Start(image, "", nullptr, nullptr);
+  auto runner = ChildRunner::Start(image, "", nullptr, nullptr, kLongestTrial);
   if (!runner) throw std::runtime_error("cannot try a plugin: " + runner.error().message);
   runner_ = std::move(*runner);
-  timer_ = base::StartThread("trial", [this](const std::stop_token& stop) {
-    if (base::SystemClock().SleepFor(kLongestTrial, stop)) {
-      runner_->Kill("no answer in " + std::to_string(kLongestTrial.count()) + " s");
-    }
-  });
+}
+
+std::vector<SharedLibrary> Trial::Libraries() {
+  ManifestOperations operations("");
+  return LibrariesFromJson(runner_->Call({kLibrariesHook, "", ""}, operations).answer);
 }
 
 }  // namespace davit::plugin

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "host/base/result.h"
@@ -33,10 +32,11 @@ class Trial {
   explicit Trial(const Image& image);
 
   Runner& runner() { return *runner_; }
+  // The shared libraries that the child has with the file loaded.
+  std::vector<SharedLibrary> Libraries();
 
  private:
   std::shared_ptr<Runner> runner_;
-  std::jthread timer_;
 };
 
 }  // namespace davit::plugin
