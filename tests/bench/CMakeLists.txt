@@ -6,20 +6,22 @@ endif()
 davit_add_plugin(bench-probe probe_plugin.cc)
 target_compile_options(bench-probe PRIVATE -O0)
 davit_add_plugin(bench-reader reader_plugin.c)
+davit_add_plugin(bench-worker worker_plugin.c)
 
 add_library(davit_bench_fixture STATIC fixture.cc)
 target_compile_options(davit_bench_fixture PRIVATE -O0)
 target_compile_definitions(davit_bench_fixture PUBLIC
   DAVIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-  PROBE_PLUGIN="$<TARGET_FILE:bench-probe>" READER_PLUGIN="$<TARGET_FILE:bench-reader>")
+  PROBE_PLUGIN="$<TARGET_FILE:bench-probe>" READER_PLUGIN="$<TARGET_FILE:bench-reader>"
+  WORKER_PLUGIN="$<TARGET_FILE:bench-worker>")
 target_link_libraries(davit_bench_fixture PUBLIC Davit::testkit davit_base)
 
 add_executable(davit-bench bounds.cc comparison.cc main.cc measure.cc reconciles.cc replay.cc
-  report.cc)
+  replay_server.cc report.cc scaling.cc)
 target_compile_options(davit-bench PRIVATE -O0)
 target_link_libraries(davit-bench PRIVATE davit_bench_fixture davit_ucloud_stand_in)
-add_dependencies(davit-bench davit bench-probe bench-reader lease-labeler namespace-ca nodeca-daemon
-  pod-census vip-release)
+add_dependencies(davit-bench davit bench-probe bench-reader bench-worker lease-labeler namespace-ca
+  nodeca-daemon pod-census vip-release)
 
 find_package(benchmark REQUIRED)
 add_executable(davit-microbench micro.cc)

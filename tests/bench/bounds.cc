@@ -249,14 +249,12 @@ void MeasureEdits(ControlPlane& cluster, int objects, Figures& figures) {
 }
 
 // The delay of a change that matters, just after a dense run of those that do not.
-Samples EditsBehindNoise(ControlPlane& cluster, int edits,
-                         const testing::Environment& environment) {
+Samples EditsBehindNoise(ControlPlane& cluster, int edits) {
   const Json labels = {{"noisy", "true"}};
   const Json noisy = cluster.client().Create(
       Ref("v1", "ConfigMap", "default")
           .With({{"metadata", {{"generateName", "noisy-"}, {"labels", labels}}}}));
-  const Host host =
-      StartHost(Unelected({Probe({{"selector", "noisy"}})}), cluster.kubeconfig(), environment);
+  const Host host = StartHost(Unelected({Probe({{"selector", "noisy"}})}), cluster.kubeconfig());
   AwaitLog(*host, {"first reconcile"});
   Samples delays;
   for (int edit = 0; edit < edits; ++edit) {
@@ -300,10 +298,8 @@ void MeasureReactions(const Plan& plan, Figures& figures) {
   figures.Limit("Start to a denied watch named in the log and /readyz", "s",
                 {Refusal(cluster, "watch", "list")}, 5);
   MeasureReloads(cluster, figures);
-  const std::string behind = "An edit behind a dense run of ignored ones to its reconcile";
-  figures.Note(behind, "ms", EditsBehindNoise(cluster, plan.Scaled(30), {}));
-  figures.Note(behind + ", batching off", "ms",
-               EditsBehindNoise(cluster, plan.Scaled(30), Unbatched()));
+  figures.Note("An edit behind a dense run of ignored ones to its reconcile", "ms",
+               EditsBehindNoise(cluster, plan.Scaled(30)));
 
   const int objects = plan.Scaled(20'000);
   ForEachInParallel(objects, [&](int number) {

@@ -38,11 +38,10 @@ Synced SyncKcm(ControlPlane& cluster) {
       {"\"Caches are synced\"", "controller=\"GC\""});
 }
 
-Synced SyncDavit(ControlPlane& cluster, bool whole, int pods,
-                 const testing::Environment& environment = {}) {
+Synced SyncDavit(ControlPlane& cluster, bool whole, int pods) {
   const Json config = Unelected({Example("pod-census", {{"whole", whole}})});
-  Synced synced = Sync([&] { return StartHost(config, cluster.kubeconfig(), environment); },
-                       {"caches are synced"});
+  Synced synced =
+      Sync([&] { return StartHost(config, cluster.kubeconfig()); }, {"caches are synced"});
   if (dynamic_cast<testing::HostProcess&>(*synced.process).Metric("davit_cache_objects") != pods) {
     throw std::runtime_error("the host is synced without every Pod");
   }
@@ -94,14 +93,11 @@ void CompareUpdates(ControlPlane& cluster, int pods, int rounds, Figures& figure
            static_cast<double>(paths.size());
   };
   Pair update;
-  Samples unbatched;
   for (int round = 0; round < rounds; ++round) {
     update.kcm.push_back(cost(SyncKcm(cluster)));
     update.davit.push_back(cost(SyncDavit(cluster, false, pods)));
-    unbatched.push_back(cost(SyncDavit(cluster, false, pods, Unbatched())));
   }
   figures.Compare("CPU for a Pod update", "µs", update, 4);
-  figures.NoteUnbatched("CPU for a Pod update", {unbatched, update.kcm});
 }
 
 void MeasureSharing(ControlPlane& cluster, int rounds, Figures& figures) {

@@ -104,8 +104,6 @@ double SettledCpuSeconds(const testing::Process& process) {
   return used;
 }
 
-testing::Environment Unbatched() { return {{"DAVIT_WATCH_BATCH_MILLISECONDS", "0"}}; }
-
 Host StartHost(const Json& config, const std::string& kubeconfig,
                testing::Environment environment) {
   environment["DAVIT_CACHE_MUTATION_DETECTOR"] = std::nullopt;

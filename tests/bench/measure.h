@@ -35,8 +35,6 @@ double PeakRssMib(const testing::Process& process);
 // Waits until the process has next to nothing left to do, and gives its CpuSeconds.
 double SettledCpuSeconds(const testing::Process& process);
 
-// For a host that reads each event at once.
-testing::Environment Unbatched();
 // With the mutation detector off, as in production.
 Host StartHost(const Json& config, const std::string& kubeconfig,
                testing::Environment environment = {});

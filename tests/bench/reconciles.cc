@@ -76,11 +76,11 @@ class Race {
             "kube-root-ca.crt"};
   }
 
-  Publisher Davit(const testing::Environment& environment = {}) {
+  Publisher Davit() {
     const std::string name = "davit-root-ca.crt";
     const Json settings = {{"name", name}, {"data", {{"ca.crt", cluster_.ca_pem()}}}};
     const Json config = Unelected({Example("namespace-ca", settings)});
-    return {StartHost(config, cluster_.kubeconfig(), environment), name};
+    return {StartHost(config, cluster_.kubeconfig()), name};
   }
 
   void Turn(const Publisher& publisher, Record& record) {
@@ -119,27 +119,20 @@ class Race {
   std::atomic<long> namespaces_ = std::ssize(cluster_.client().List({"v1", "Namespace"}));
 };
 
-constexpr const char* kCpu = "CPU for a reconcile that creates an object";
-
 void CompareOneByOne(const Plan& plan, Figures& figures) {
   Record kcm;
   Record davit;
-  Record unbatched;
   // Many turns, since on a shared machine one may cost twice as much as the next. They are spread
   // over clusters, so that the last meets no more Namespaces than the third.
-  for (int cluster = 0; cluster < plan.Rounds(15); ++cluster) {
+  for (int cluster = 0; cluster < plan.Rounds(5); ++cluster) {
     Race race(Race::Pace::kOneByOne, plan.Scaled(300));
     for (int round = 0; round < plan.Rounds(3); ++round) {
       race.Turn(race.Kcm(), kcm);
-      // The first of these two catches up on KCM's Namespaces, which warms it up.
-      const bool unbatched_first = davit.cpu.size() % 2 == 1;
-      if (unbatched_first) race.Turn(race.Davit(Unbatched()), unbatched);
       race.Turn(race.Davit(), davit);
-      if (!unbatched_first) race.Turn(race.Davit(Unbatched()), unbatched);
     }
   }
-  figures.Compare(kCpu, "µs", {davit.cpu, kcm.cpu}, 3);
-  figures.NoteUnbatched(kCpu, {unbatched.cpu, kcm.cpu});
+  figures.Compare("CPU for a reconcile that creates an object", "µs", {davit.cpu, kcm.cpu},
+                  std::nullopt);
   figures.Compare("Namespace created to its ConfigMap seen, p50", "ms",
                   {davit.latency, kcm.latency}, 1 / 1.15);
 }

@@ -1,122 +1,10 @@
-// Measures against a loopback server, which can list more Pods than a real one can soon be given.
-#include <fmt/core.h>
-
-#include <atomic>
-
-#include "host/base/json_view.h"
-#include "tests/bench/fixture.h"
+// Starts, relists and reads of large caches, against the replay server.
 #include "tests/bench/measure.h"
+#include "tests/bench/replay_server.h"
 #include "tests/bench/sections.h"
-#include "tests/support/scripted_server.h"
 
 namespace davit::bench {
 namespace {
-
-// A Pod as the real server writes it, to be sent many times under other identities.
-class Original {
- public:
-  explicit Original(base::JsonView pod)
-      : text_(pod.text()),
-        name_end_(EndOf(pod, "name")),
-        uid_end_(EndOf(pod, "uid")),
-        version_end_(EndOf(pod, "resourceVersion")) {}
-
-  void AppendCopy(int number, int version, std::string& out) const {
-    const size_t start = out.size();
-    out += text_;
-    const std::string serial = fmt::format("{:06}", number);
-    for (const size_t end : {name_end_, uid_end_}) {
-      serial.copy(&out[start + end - serial.size()], serial.size());
-    }
-    out[start + version_end_ - 1] = static_cast<char>('0' + version % 10);
-  }
-
- private:
-  static size_t EndOf(base::JsonView pod, std::string_view member) {
-    const std::string_view quoted = pod["metadata"][member].text();
-    return &quoted.back() - pod.text().data();
-  }
-
-  std::string text_;
-  size_t name_end_;
-  size_t uid_end_;
-  size_t version_end_;
-};
-
-// Serves `pods` Pods over plain HTTP, in one page.
-class ReplayServer {
- public:
-  ReplayServer(const std::vector<Original>& originals, int pods)
-      : originals_(originals),
-        pods_(pods),
-        server_([this](const net::Request& request, test::Responder& responder) {
-          Serve(request.target, responder);
-        }) {}
-
-  std::string url() const { return server_.url(); }
-  // Gives every Pod a new resource version, and expires the watch.
-  void ChangeAll() { ++version_; }
-
- private:
-  void Serve(const std::string& target, test::Responder& responder) const {
-    if (target == "/api/v1") {
-      responder.Send(200, R"({"resources":[{"name":"pods","kind":"Pod","namespaced":true}]})");
-    } else if (!target.starts_with("/api/v1/pods")) {
-      responder.SendStatus(404, "NotFound");
-    } else if (target.find("watch=") == std::string::npos) {
-      List(responder);
-    } else {
-      Watch(responder);
-    }
-  }
-
-  void List(test::Responder& responder) const {
-    constexpr size_t kChunk = 256 << 10;
-    const int version = version_;
-    std::string chunk = fmt::format(
-        R"({{"kind":"PodList","apiVersion":"v1","metadata":{{"resourceVersion":"{}"}},"items":[)",
-        1'000'000 + version);
-    responder.BeginStream();
-    for (int number = 0; number < pods_; ++number) {
-      if (number > 0) chunk += ',';
-      originals_[number * originals_.size() / pods_].AppendCopy(number, version, chunk);
-      if (chunk.size() < kChunk) continue;
-      if (!responder.Write(chunk)) return;
-      chunk.clear();
-    }
-    responder.Write(chunk + "]}");
-    responder.EndStream();
-  }
-
-  void Watch(test::Responder& responder) const {
-    const int version = version_;
-    responder.BeginStream();
-    while (version_ == version) {
-      if (!responder.Pause(std::chrono::milliseconds(50))) return;
-    }
-    responder.Write(R"({"type":"ERROR","object":)" + test::StatusJson(410, "Expired") + "}\n");
-    responder.EndStream();
-  }
-
-  const std::vector<Original>& originals_;
-  const int pods_;
-  std::atomic<int> version_ = 0;
-  test::ScriptedServer server_;
-};
-
-// A replay server, and the kubeconfig that leads to it.
-class Stage {
- public:
-  Stage(testing::ControlPlane& cluster, const std::vector<Original>& originals, int pods)
-      : server_(originals, pods), kubeconfig_(cluster.WriteKubeconfig({.server = server_.url()})) {}
-
-  Host Start(const Json& plugin) const { return StartHost(Unelected({plugin}), kubeconfig_); }
-  void ChangeAll() { server_.ChangeAll(); }
-
- private:
-  ReplayServer server_;
-  std::string kubeconfig_;
-};
 
 struct StartCosts {
   void Measure(const Stage& stage) {
@@ -211,14 +99,7 @@ void MeasureReads(const Stage& small, const Stage& large, int rounds, Figures& f
 
 void MeasureReplay(const Plan& plan, Figures& figures) {
   testing::ControlPlane cluster({.audit = false});
-  LoadPods(cluster.client(), 2 * kPodTemplates);
-  const std::string list = BodyOf(cluster.client().Send("GET", "/api/v1/pods"));
-  std::vector<Original> originals;
-  for (const base::JsonView pod : base::JsonView::Trusted(list)["items"].Elements()) {
-    originals.emplace_back(pod);
-  }
-  cluster.KillApiServer();
-
+  const std::vector<Original> originals = TakeOriginals(cluster);
   const Stage none(cluster, originals, 0);
   Stage small(cluster, originals, plan.Scaled(10'000));
   const Stage large(cluster, originals, plan.Scaled(100'000));

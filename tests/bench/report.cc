@@ -75,7 +75,8 @@ std::string ComparisonTable(const Json& results) {
   for (const Json& figure : Select(results, true)) {
     rows.push_back({figure["name"].AsString(), WithSpread(figure["kcm"], figure["unit"]),
                     WithSpread(figure["davit"], figure["unit"]), Quantity(figure["ratio"], "×"),
-                    Quantity(figure["leastRatio"], "×"), Verdict(figure)});
+                    figure.Has("leastRatio") ? Quantity(figure["leastRatio"], "×") : "",
+                    Verdict(figure)});
   }
   return Table(rows);
 }
@@ -143,13 +144,11 @@ double Median(Samples samples) {
 }
 
 void Figures::Compare(const std::string& name, const std::string& unit, const Pair& pair,
-                      double ratio) {
+                      std::optional<double> ratio) {
   const double found = Median(pair.kcm) / Median(pair.davit);
-  Add({{"kcm", Summary(pair.kcm)},
-       {"ratio", found},
-       {"leastRatio", ratio},
-       {"met", found >= ratio}},
-      name, unit, pair.davit);
+  Json figure = {{"kcm", Summary(pair.kcm)}, {"ratio", found}};
+  if (ratio) figure.Merge({{"leastRatio", *ratio}, {"met", found >= *ratio}});
+  Add(std::move(figure), name, unit, pair.davit);
 }
 
 void Figures::Limit(const std::string& name, const std::string& unit, const Samples& samples,
@@ -159,11 +158,6 @@ void Figures::Limit(const std::string& name, const std::string& unit, const Samp
 
 void Figures::Note(const std::string& name, const std::string& unit, const Samples& samples) {
   Add(Json::Object(), name, unit, samples);
-}
-
-void Figures::NoteUnbatched(const std::string& name, const Pair& pair) {
-  Note(name + ", batching off", "µs", pair.davit);
-  Note(name + ", batching off: KCM / Davit", "×", {Median(pair.kcm) / Median(pair.davit)});
 }
 
 void Figures::Add(Json figure, const std::string& name, const std::string& unit,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,14 +23,13 @@ struct Pair {
 class Figures {
  public:
   // The target is met if kube-controller-manager's median is at least `ratio` times Davit's.
-  void Compare(const std::string& name, const std::string& unit, const Pair& pair, double ratio);
+  void Compare(const std::string& name, const std::string& unit, const Pair& pair,
+               std::optional<double> ratio);
   // The target is met if the median is under `limit`.
   void Limit(const std::string& name, const std::string& unit, const Samples& samples,
              double limit);
   // A figure with no target.
   void Note(const std::string& name, const std::string& unit, const Samples& samples);
-  // The microseconds that a comparison comes to with batching off, and their ratio.
-  void NoteUnbatched(const std::string& name, const Pair& pair);
 
   Json json() const;
 

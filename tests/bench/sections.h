@@ -23,6 +23,7 @@ void MeasureHandover(const Plan& plan, Figures& figures);
 
 // Against a loopback server that replays Pods.
 void MeasureReplay(const Plan& plan, Figures& figures);
+void MeasureScaling(const Plan& plan, Figures& figures);
 
 // Bounds on reacting: to changes on a busy host, and to faults that take long to play out.
 void MeasureReactions(const Plan& plan, Figures& figures);
