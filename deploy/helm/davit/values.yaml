@@ -67,6 +67,13 @@ networkPolicy:
   enabled: false
   from: []
 
+# Puts the election's requests in a priority level that the plugins' requests cannot fill. It needs
+# Kubernetes 1.29, and the right to create a FlowSchema.
+flowSchema:
+  enabled: false
+  priorityLevel: leader-election
+  matchingPrecedence: 200  # Must be lower than that of any other FlowSchema for the account.
+
 # Sized from docs/performance.md. Raise the memory if plugins cache many whole objects.
 resources:
   requests:

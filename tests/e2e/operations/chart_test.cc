@@ -74,6 +74,12 @@ TEST(ChartTest, ThePlainManifestsAreTheChartsDefaults) {
   EXPECT_EQ(plain, chart);
 }
 
+TEST(ChartTest, ThePlainFlowSchemaIsTheCharts) {
+  const std::string id = "FlowSchema /davit.davit-system";
+  EXPECT_EQ(Objects(testing::ReadFile(kDeployDir + "/kustomize/flowschema.yaml")).at(id)["spec"],
+            Objects(Render("flowSchema: {enabled: true}")).at(id)["spec"]);
+}
+
 TEST(ChartTest, ItGrantsWhatDavitRbacPrints) {
   for (const char* values : {
            "{}",
@@ -173,6 +179,7 @@ rbac: {extraRules: [{namespace: default, apiGroups: [""], resources: [pods], ver
 serviceMonitor: {enabled: true, labels: {release: a}}
 alerts: {enabled: true, labels: {release: a}}
 dashboard: {enabled: true}
+flowSchema: {enabled: true}
 networkPolicy: {enabled: true, from: [{podSelector: {}}]}
 env: [{name: A, value: b}]
 podLabels: {a: b}
@@ -183,12 +190,26 @@ imagePullSecrets: [{name: pull}]
 )"});
   for (const Json& object : ParseYaml(manifests)) {
     const Ref ref(object);
-    EXPECT_EQ(ref.name_space.empty(), ref.kind.starts_with("Cluster")) << ref.kind;
+    EXPECT_EQ(ref.name_space.empty(), ref.kind.starts_with("Cluster") || ref.kind == "FlowSchema")
+        << ref.kind;
   }
   ApplyStrictly({"-f", "-"}, manifests);
   CreatePodOf(ns(), "all-davit");
   EXPECT_THAT(client().Get(Ref(group + "/v1", "PrometheusRule", ns(), "all-davit"))["spec"].Dump(),
               HasSubstr(R"(davit_build_info{job=\"all-davit\", namespace=\")" + ns()));
+}
+
+TEST_F(InstallTest, TheFlowSchemaTakesTheHostsRequestsForItsLease) {
+  HelmInstall({{"flowSchema", {{"enabled", true}}}});
+  testing::ApiClient account(
+      cluster().WriteKubeconfig({.user = cluster().ServiceAccountUser(ns(), "prod-davit")}));
+  EXPECT_TRUE(Eventually([&] {
+    account.Find(Ref("coordination.k8s.io/v1", "Lease", ns(), "prod"));
+    return client()
+               .Send("GET", "/metrics")
+               .body.find(R"(dispatched_requests_total{flow_schema="prod-davit.)" + ns() +
+                          R"(",priority_level="leader-election"})") != std::string::npos;
+  }));
 }
 
 TEST_F(InstallTest, AllThreePluginsWorkWithTheChartsConfigAndServiceAccount) {
