@@ -18,6 +18,7 @@ davit_host_library(net davit_base)
 target_link_libraries(davit_net PRIVATE Boost::headers OpenSSL::SSL)
 
 davit_host_library(kube davit_net)
+target_include_directories(davit_kube SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 
 davit_host_library(cache davit_kube)
 target_link_libraries(davit_cache PRIVATE PkgConfig::zstd)

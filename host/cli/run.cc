@@ -10,6 +10,7 @@
 #include "host/base/thread_state.h"
 #include "host/cli/commands.h"
 #include "host/manager/host.h"
+#include "host/net/socket_quota.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -63,6 +64,7 @@ void ServeSignals(manager::Host& host, const std::atomic<bool>& started) {
 int Run(const RunArguments& arguments) {
   base::LimitHeaps();
   const base::HostThreadState state;
+  net::RaiseDescriptorLimit();
   std::atomic<bool> started = false;
   manager::Host host(
       {arguments.config, {arguments.kubeconfig, arguments.context}, arguments.dry_run});

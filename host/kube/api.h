@@ -9,7 +9,8 @@ namespace davit::kube {
 //
 // Every HTTP status is a Response; an error means that none arrived. Both calls add credentials,
 // renew them once on a 401, and send "Accept: application/json" unless the request has its own. Of
-// a reply's headers they keep only Retry-After and Warning.
+// a reply's headers they keep only Content-Type, Retry-After and Warning. A 429 that a busier
+// transport has caused slows that one, and is repeated at once: see Throttle.
 class Api {
  public:
   virtual ~Api() = default;

@@ -9,12 +9,18 @@
 #include "host/base/log.h"
 #include "host/kube/credentials.h"
 #include "host/kube/request_metrics.h"
+#include "host/kube/throttle.h"
+#include "host/net/socket_quota.h"
 
 namespace davit::kube {
 namespace {
 
 constexpr int kMaxRetries = 10;
-constexpr std::array<std::string_view, 2> kReplyHeaders = {"Retry-After", "Warning"};
+constexpr std::array<std::string_view, 3> kReplyHeaders = {"Content-Type", "Retry-After",
+                                                           "Warning"};
+// How long a refused request waits for those of busier transports to finish. It doubles each time.
+constexpr base::Duration kFirstWaitForRoom = std::chrono::milliseconds(20);
+constexpr base::Duration kLongestWaitForRoom = std::chrono::milliseconds(500);
 
 // Logs each of the server's Warning headers once. Thread-safe.
 class WarningLog {
@@ -49,6 +55,7 @@ struct Shared {
 
   Credentials credentials;
   WarningLog warnings;
+  Throttle::Group throttles{base::SystemClock()};
   std::atomic<std::uint64_t> timeouts = 0;
 };
 
@@ -77,32 +84,79 @@ std::optional<std::chrono::seconds> RetryDelay(const net::Response& response) {
   return std::chrono::seconds(seconds);
 }
 
+// Without Retry-After, a 429 is an answer, such as a refused eviction.
+bool IsOverload(const base::Result<net::Response>& response) {
+  return response && response->status == 429 && RetryDelay(*response);
+}
+
+// Priority and fairness refuses in plain text. A Status is about one resource, such as one whose
+// storage is starting, and other transports are not its cause.
+bool IsOutOfSeats(const net::Response& response) {
+  return net::FindHeader(response.headers, "Content-Type").value_or("").starts_with("text/plain");
+}
+
 class RestApi final : public Api {
  public:
-  RestApi(std::shared_ptr<Shared> shared, std::shared_ptr<base::MetricSet> metrics)
-      : shared_(std::move(shared)), metrics_(std::move(metrics), route().server.Authority()) {}
+  RestApi(std::shared_ptr<Shared> shared, Throttle::Rank rank,
+          const std::shared_ptr<base::MetricSet>& metrics)
+      : shared_(std::move(shared)),
+        metrics_(metrics, route().server.Authority()),
+        throttle_(shared_->throttles, rank, *metrics) {}
 
   base::Result<net::Response> Send(const net::Request& request,
                                    const net::CallOptions& options) override {
-    const base::Clock& clock = base::SystemClock();
     const net::Call call(options);
-    for (int retries = 0;; ++retries) {
-      const base::TimePoint start = clock.Now();
-      auto response = Authenticated(request, call, nullptr);
-      metrics_.Observe(request.method, clock.Now() - start);
+    const Throttle::CallScope in_progress = throttle_.BeginCall();
+    for (int retries = 0, early_retries = 0;;) {
+      auto response = Throttled(request, call);
+      if (WaitForRoom(response, call, early_retries)) continue;
       const auto delay = response ? RetryDelay(*response) : std::nullopt;
-      if (!delay || retries == kMaxRetries || *delay >= call.Remaining()) return response;
-      clock.SleepFor(*delay, options.cancel);
+      if (!delay || retries++ == kMaxRetries || *delay >= call.Remaining()) return response;
+      base::SystemClock().SleepFor(*delay, options.cancel);
     }
   }
 
   base::Result<net::Response> Stream(const net::Request& request, const net::CallOptions& options,
                                      net::BodySink& sink) override {
-    return Authenticated(request, net::Call(options), &sink);
+    const net::Call call(options);
+    const net::SocketQuota::Permit socket = streams_.Force();
+    for (int early_retries = 0;;) {
+      auto response = Authenticated(request, call, &sink);
+      if (!WaitForRoom(response, call, early_retries)) return response;
+    }
   }
 
  private:
   const net::Route& route() const { return shared_->credentials.profile().route; }
+
+  base::Result<net::Response> Throttled(const net::Request& request, const net::Call& call) {
+    const auto in_flight = throttle_.BeginRequest(call);
+    if (!in_flight) return in_flight.error();
+    const base::TimePoint start = base::SystemClock().Now();
+    auto response = Authenticated(request, call, nullptr);
+    metrics_.Observe(request.method, base::SystemClock().Now() - start);
+    if (IsOverload(response)) {
+      throttle_.NoteRefusal(IsOutOfSeats(*response));
+    } else if (response) {
+      throttle_.NoteSuccess();
+    }
+    return response;
+  }
+
+  // True if busier transports caused a 429, and have been slowed. Retry-After then does not apply:
+  // it can be longer than a Lease lasts, and this host's load on the server has gone down.
+  bool WaitForRoom(const base::Result<net::Response>& response, const net::Call& call,
+                   int& early_retries) {
+    if (!IsOverload(response) || early_retries == kMaxRetries) return false;
+    if (throttle_.rank() != Throttle::Rank::kFirst && !IsOutOfSeats(*response)) return false;
+    const base::Duration wait =
+        std::min(kFirstWaitForRoom * (1 << early_retries), kLongestWaitForRoom);
+    // Twice the wait, so that the others are still paused when the request arrives.
+    if (!throttle_.MakeRoom(2 * wait) || wait >= call.Remaining()) return false;
+    ++early_retries;
+    base::SystemClock().SleepFor(wait, call.options().cancel);
+    return true;
+  }
 
   // Tries once more if the credentials may be to blame, and there are newer ones.
   base::Result<net::Response> Authenticated(const net::Request& request, const net::Call& call,
@@ -164,7 +218,9 @@ class RestApi final : public Api {
   }
 
   const std::shared_ptr<Shared> shared_;
-  RequestMetrics metrics_;
+  RequestMetrics metrics_;  // Keeps the set that `throttle_` borrows.
+  Throttle throttle_;
+  net::SocketQuota streams_;
   std::mutex mutex_;
   std::shared_ptr<net::HttpClient> client_;
   std::shared_ptr<const net::TlsContext> tls_;  // Both as they were when `client_` was made.
@@ -183,7 +239,10 @@ class ProfileConnection final : public Connection {
   }
   std::string default_namespace() const override { return profile().name_space; }
   std::shared_ptr<Api> NewApi(std::shared_ptr<base::MetricSet> metrics) override {
-    return std::make_shared<RestApi>(shared_, std::move(metrics));
+    return std::make_shared<RestApi>(shared_, Throttle::Rank::kOrdinary, metrics);
+  }
+  std::shared_ptr<Api> NewElectionApi(std::shared_ptr<base::MetricSet> metrics) override {
+    return std::make_shared<RestApi>(shared_, Throttle::Rank::kFirst, metrics);
   }
 
  private:

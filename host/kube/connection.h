@@ -29,6 +29,8 @@ class Connection {
   // transport of this connection times out, all of them drop their idle connections, which
   // probably died the same way. A transport may outlive the Connection.
   virtual std::shared_ptr<Api> NewApi(std::shared_ptr<base::MetricSet> metrics) = 0;
+  // The same, but after a 429 its requests go before those of all other transports.
+  virtual std::shared_ptr<Api> NewElectionApi(std::shared_ptr<base::MetricSet> metrics) = 0;
 };
 
 }  // namespace davit::kube

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 
 #include <array>
 #include <ctime>
@@ -45,7 +44,7 @@ base::Result<std::string> ReadToEnd(int fd, const net::Call& call) {
   std::string output;
   std::array<char, 4096> block{};
   while (output.size() <= kMaxOutputBytes) {
-    if (auto ready = call.WaitFor(fd, POLLIN); !ready) return ready.error();
+    if (auto ready = call.WaitForPipe(fd); !ready) return ready.error();
     const ssize_t size = read(fd, block.data(), block.size());
     if (size == 0) return output;
     if (size < 0 && errno != EINTR) return net::SystemError(errno);

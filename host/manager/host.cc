@@ -124,8 +124,9 @@ void Host::Contend() {
     roster_.SetTerm(std::make_shared<election::Term>(clock_, base::TimePoint::max()));
     return;
   }
-  auto election = election::Election::Start(connection_->NewApi(metrics_), *lease_, metrics_,
-                                            [this](const auto& term) { roster_.SetTerm(term); });
+  auto election =
+      election::Election::Start(connection_->NewElectionApi(metrics_), *lease_, metrics_,
+                                [this](const auto& term) { roster_.SetTerm(term); });
   const std::lock_guard lock(mutex_);
   election_ = std::move(election);
 }

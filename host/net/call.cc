@@ -2,26 +2,16 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/eventfd.h>
+#include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 #include <system_error>
-
-#include "host/base/unique_fd.h"
 
 namespace davit::net {
 namespace {
 
 // Stands for "no limit", and cannot overflow when it is added to a time.
 constexpr base::Duration kLongestLimit = std::chrono::hours(24 * 365);
-
-// A thread waits for one thing at a time, so one descriptor can wake all of its calls.
-int WakeDescriptor() {
-  thread_local base::UniqueFd wake;
-  if (!wake) wake.Reset(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-  return wake.get();
-}
 
 int PollMilliseconds(base::Duration wait) {
   const auto rounded = std::chrono::ceil<std::chrono::milliseconds>(wait).count();
@@ -51,10 +41,16 @@ base::Status Call::Check() const {
   return base::Ok{};
 }
 
-base::Status Call::WaitFor(int fd, short events) const {
-  const int wake = WakeDescriptor();
-  if (wake < 0) return SystemError(errno);
-  const std::stop_callback on_cancel(options_.cancel, [wake] { eventfd_write(wake, 1); });
+base::Status Call::WaitFor(int socket, short events) const {
+  const std::stop_callback on_cancel(options_.cancel, [socket] { shutdown(socket, SHUT_RDWR); });
+  return Poll(socket, events, kLongestLimit);
+}
+
+base::Status Call::WaitForPipe(int pipe) const {
+  return Poll(pipe, POLLIN, std::chrono::milliseconds(50));
+}
+
+base::Status Call::Poll(int fd, short events, base::Duration step) const {
   const base::Duration idle_limit =
       std::min(options_.idle_timeout.value_or(kLongestLimit), kLongestLimit);
   const base::TimePoint idle_deadline = base::SystemClock().Now() + idle_limit;
@@ -63,17 +59,12 @@ base::Status Call::WaitFor(int fd, short events) const {
     const base::TimePoint now = base::SystemClock().Now();
     if (now >= idle_deadline) return TimedOut("timed out after a silence of", idle_limit);
 
-    std::array<pollfd, 2> entries{{{.fd = fd, .events = events}, {.fd = wake, .events = POLLIN}}};
-    const int timeout = PollMilliseconds(std::min(deadline_, idle_deadline) - now);
-    if (poll(entries.data(), entries.size(), timeout) < 0 && errno != EINTR) {
+    pollfd entry{.fd = fd, .events = events};
+    const base::TimePoint until = std::min({deadline_, idle_deadline, now + step});
+    if (poll(&entry, 1, PollMilliseconds(until - now)) < 0 && errno != EINTR) {
       return SystemError(errno);
     }
-    if (entries[1].revents != 0) {
-      eventfd_t count = 0;
-      eventfd_read(wake, &count);  // It may have been meant for an earlier call.
-    } else if (entries[0].revents != 0) {
-      return base::Ok{};
-    }
+    if (entry.revents != 0 && !options_.cancel.stop_requested()) return base::Ok{};
   }
 }
 

@@ -27,8 +27,11 @@ class Call {
   // kCancelled or kTimedOut, once the call must end.
   base::Status Check() const;
 
-  // Until `fd` has one of poll's `events`, or has failed.
-  base::Status WaitFor(int fd, short events) const;
+  // Until `socket` has one of poll's `events`, or has failed. A cancellation shuts the socket down,
+  // which ends the wait without a second descriptor for each thread.
+  base::Status WaitFor(int socket, short events) const;
+  // Until `pipe` can be read. A cancellation is noticed within 50 ms.
+  base::Status WaitForPipe(int pipe) const;
 
   // Until `ready` returns true. It is asked with `lock` held.
   template <typename Predicate>
@@ -41,6 +44,8 @@ class Call {
   }
 
  private:
+  base::Status Poll(int fd, short events, base::Duration step) const;
+
   const CallOptions& options_;
   base::Duration limit_;
   base::TimePoint deadline_;

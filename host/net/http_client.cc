@@ -13,9 +13,6 @@
 namespace davit::net {
 namespace {
 
-constexpr size_t kMaxIdleConnections = 32;
-// Below the idle limits of the API server (90 s) and of common load balancers (50 s and more).
-constexpr std::chrono::seconds kMaxIdleTime(45);
 // For the name, the connection, the proxy and the handshake together.
 constexpr std::chrono::seconds kDialTimeout(15);
 // A body up to this size shares a write, and so a packet, with the head.
@@ -94,7 +91,7 @@ base::Result<Response> HttpClient::Send(Attempt& attempt, const Call& call) {
 
   for (bool first = true;; first = false) {
     if (auto alive = call.Check(); !alive) return alive.error();
-    std::unique_ptr<Stream> stream = first ? TakeIdle() : nullptr;
+    std::unique_ptr<Stream> stream = first ? idle_.Take() : nullptr;
     const bool reused = stream != nullptr;
     if (!reused) {
       auto dialled = Dial(Call(call, kDialTimeout));
@@ -108,7 +105,7 @@ base::Result<Response> HttpClient::Send(Attempt& attempt, const Call& call) {
     ReplyReader reader(request.method, attempt.sink, attempt.wanted_headers);
     auto response = Exchange(*stream, *head, body, reader, call);
     if (response) {
-      if (reader.reusable()) KeepIdle(std::move(stream));
+      if (reader.reusable()) idle_.Keep(std::move(stream));
       return response;
     }
     const bool harmless = (request.method == "GET" || request.method == "HEAD") &&
@@ -117,11 +114,6 @@ base::Result<Response> HttpClient::Send(Attempt& attempt, const Call& call) {
       return During("request to " + route_.server.HostAndPort(), response.error());
     }
   }
-}
-
-void HttpClient::DropIdleConnections() {
-  const std::scoped_lock lock(mutex_);
-  idle_.clear();
 }
 
 base::Result<std::string> HttpClient::FormatHead(const Attempt& attempt) const {
@@ -175,24 +167,6 @@ base::Result<std::unique_ptr<Stream>> HttpClient::ConnectToProxy(const Url& prox
   auto stream = ConnectTcp(proxy.host, proxy.port, call);
   if (!stream || !proxy.secure()) return stream;
   return tls_->Secure(std::move(*stream), proxy.host, call);
-}
-
-std::unique_ptr<Stream> HttpClient::TakeIdle() {
-  const base::TimePoint oldest_usable = base::SystemClock().Now() - kMaxIdleTime;
-  const std::scoped_lock lock(mutex_);
-  while (!idle_.empty() && idle_.front().since < oldest_usable) idle_.pop_front();
-  while (!idle_.empty()) {
-    std::unique_ptr<Stream> stream = std::move(idle_.back().stream);
-    idle_.pop_back();
-    if (stream->IsQuiet()) return stream;
-  }
-  return nullptr;
-}
-
-void HttpClient::KeepIdle(std::unique_ptr<Stream> stream) {
-  const std::scoped_lock lock(mutex_);
-  if (idle_.size() == kMaxIdleConnections) idle_.pop_front();
-  idle_.push_back({std::move(stream), base::SystemClock().Now()});
 }
 
 }  // namespace davit::net

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <deque>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "host/net/http.h"
+#include "host/net/idle_connections.h"
 #include "host/net/tls.h"
 #include "host/net/url.h"
 
@@ -40,19 +39,12 @@ class HttpClient {
   // Repeats a GET or HEAD once if its connection breaks, unless the sink has seen a part of it.
   base::Result<Response> Send(Attempt& attempt, const Call& call);
 
-  void DropIdleConnections();
+  void DropIdleConnections() { idle_.Clear(); }
 
  private:
-  struct Idle {
-    std::unique_ptr<Stream> stream;
-    base::TimePoint since;
-  };
-
   base::Result<std::string> FormatHead(const Attempt& attempt) const;
   base::Result<std::unique_ptr<Stream>> Dial(const Call& call) const;
   base::Result<std::unique_ptr<Stream>> ConnectToProxy(const Url& proxy, const Call& call) const;
-  std::unique_ptr<Stream> TakeIdle();
-  void KeepIdle(std::unique_ptr<Stream> stream);
 
   const Route route_;
   const std::shared_ptr<const TlsContext> tls_;
@@ -60,8 +52,7 @@ class HttpClient {
   const bool forwarded_;
   std::string target_prefix_;
   Headers standard_headers_;
-  std::mutex mutex_;
-  std::deque<Idle> idle_;  // Oldest first.
+  IdleConnections idle_;
 };
 
 }  // namespace davit::net

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstring>
+#include <map>
 #include <thread>
 #include <vector>
 
@@ -38,21 +39,38 @@ Addresses LookUp(const std::string& host, std::uint16_t port) {
   return addresses;
 }
 
+struct Answer {
+  std::mutex mutex;
+  std::condition_variable_any arrived;
+  std::optional<Addresses> addresses;
+};
+
 // getaddrinfo cannot be interrupted, so it runs on a thread that the caller can walk away from.
-Addresses Resolve(const std::string& host, std::uint16_t port, const Call& call) {
-  if (ParseIpAddress(host)) return LookUp(host, port);
-  struct Answer {
+// Callers share one that is under way, or those that time out would pile up threads and sockets.
+std::shared_ptr<Answer> StartLookUp(const std::string& host, std::uint16_t port) {
+  struct UnderWay {
     std::mutex mutex;
-    std::condition_variable_any arrived;
-    std::optional<Addresses> addresses;
+    std::map<std::pair<std::string, std::uint16_t>, std::shared_ptr<Answer>> answers;
   };
+  static auto* const under_way = new UnderWay;  // Detached threads may outlive statics.
+  const std::scoped_lock lock(under_way->mutex);
+  if (const auto same = under_way->answers.find({host, port}); same != under_way->answers.end()) {
+    return same->second;
+  }
   const auto answer = std::make_shared<Answer>();
   base::StartThread("resolve", [answer, host, port](const std::stop_token& /*stop*/) {
     Addresses addresses = LookUp(host, port);
-    const std::scoped_lock lock(answer->mutex);
+    const std::scoped_lock both(under_way->mutex, answer->mutex);
+    under_way->answers.erase({host, port});
     answer->addresses = std::move(addresses);
     answer->arrived.notify_all();
   }).detach();
+  return under_way->answers[{host, port}] = answer;
+}
+
+Addresses Resolve(const std::string& host, std::uint16_t port, const Call& call) {
+  if (ParseIpAddress(host)) return LookUp(host, port);
+  const auto answer = StartLookUp(host, port);
   std::unique_lock lock(answer->mutex);
   const auto waited =
       call.WaitFor(answer->arrived, lock, [&] { return answer->addresses.has_value(); });
@@ -79,8 +97,7 @@ class TcpStream final : public Stream {
   base::Status Send(std::string_view bytes, const Call& call) override {
     while (!bytes.empty()) {
       if (auto alive = call.Check(); !alive) return alive;
-      const ssize_t size =
-          send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+      const ssize_t size = send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
       if (size >= 0) {
         bytes.remove_prefix(size);
       } else if (errno != EAGAIN && errno != EINTR) {

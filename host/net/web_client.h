@@ -14,7 +14,8 @@ class WebClient {
   virtual ~WebClient() = default;
 
   // `request.target` is taken from `url`. A malformed URL, method or header gives kInvalid. No
-  // error's message repeats a URL's query, a header or a body, since they may hold secrets.
+  // error's message repeats a URL's user, path or query, a header or a body, since they may hold
+  // secrets.
   virtual base::Result<Response> Send(const std::string& url, Request request,
                                       const CallOptions& options) = 0;
 };

@@ -2,8 +2,12 @@
 
 #include <algorithm>
 
+#include "host/base/encoding.h"
+#include "host/base/json_scanner.h"
 #include "host/base/json_writer.h"
+#include "host/base/text.h"
 #include "host/kube/api_failure.h"
+#include "host/kube/patch_body.h"
 #include "host/plugin/api_status.h"
 
 namespace davit::plugin {
@@ -28,6 +32,21 @@ std::string Describe(const kube::ApiFailure& failure) {
   return json.EndObject().Take();
 }
 
+// A log may look like JSON, so the server's word counts. A reply without a type may be either.
+bool MayBeJson(const net::Response& response) {
+  const auto header = net::FindHeader(response.headers, "Content-Type");
+  if (!header) return true;
+  const std::string type = base::AsciiLower(header->substr(0, header->find_first_of("; ")));
+  return type == "application/json" || type.ends_with("+json");
+}
+
+std::string DescribeText(std::string_view text) {
+  base::JsonWriter json;
+  json.BeginObject().Member("body", text);
+  if (!base::IsUtf8(text)) json.Member("bodyBase64", base::Base64Encode(text));
+  return json.EndObject().Take();
+}
+
 void SetBody(net::Request& request, std::string_view method, std::string_view type,
              std::string_view body) {
   request.method = method;
@@ -35,7 +54,7 @@ void SetBody(net::Request& request, std::string_view method, std::string_view ty
   request.body = body;
 }
 
-std::string_view Body(const Payload& request, std::string_view name, JsonType type) {
+JsonView Body(const Payload& request, std::string_view name, JsonType type) {
   const JsonView body = request.Typed(name, type);
   if (!body.exists()) request.Fail(name, "is required");
   if (body[DAVIT_PARTIAL_MARK].exists()) {
@@ -43,7 +62,7 @@ std::string_view Body(const Payload& request, std::string_view name, JsonType ty
                  "was cut to a watch's fields, and sending it would erase the rest; send a patch "
                  "of what changes, or read the object live");
   }
-  return body.text();
+  return body;
 }
 
 void SetPatch(net::Request& out, const Payload& request) {
@@ -56,7 +75,8 @@ void SetPatch(net::Request& out, const Payload& request) {
                                           {"json", kJson},
                                           {"strategic", "application/strategic-merge-patch+json"}});
   SetBody(out, "PATCH", type,
-          Body(request, "patch", type == kJson ? JsonType::kArray : JsonType::kObject));
+          type == kJson ? kube::JsonPatchBody(Body(request, "patch", JsonType::kArray))
+                        : Body(request, "patch", JsonType::kObject).text());
 }
 
 std::string DeleteOptions(const Payload& request, bool dry_run) {
@@ -119,7 +139,7 @@ davit_status ApiOperations::Invoke(Caller& caller, std::uint32_t operation, cons
     return StatusOfRefusal(failure.code, failure.reason);
   }
   const auto body = JsonView::Parse(response.body);
-  if (body && body->is_object()) {
+  if (body && body->is_object() && (call.access.subresource.empty() || MayBeJson(response))) {
     if (writes && !gate_.dry_run()) own_writes_.Record(caller, call.resource, call.access, *body);
     reply = std::move(response.body);
   } else if (call.access.subresource.empty()) {
@@ -128,7 +148,7 @@ davit_status ApiOperations::Invoke(Caller& caller, std::uint32_t operation, cons
                   "the server's reply is unreadable: " +
                       (body ? "it is not a JSON object" : body.error().message));
   } else {
-    reply = base::JsonWriter().BeginObject().Member("body", response.body).EndObject().Take();
+    reply = DescribeText(response.body);
   }
   return DAVIT_OK;
 }
@@ -156,7 +176,7 @@ ApiOperations::Call ApiOperations::Prepare(std::uint32_t operation, const Payloa
     case DAVIT_OP_UPDATE:
       access.verb = operation == DAVIT_OP_CREATE ? "create" : "update";
       SetBody(call.request, operation == DAVIT_OP_CREATE ? "POST" : "PUT", "application/json",
-              Body(request, "object", JsonType::kObject));
+              Body(request, "object", JsonType::kObject).text());
       break;
     case DAVIT_OP_PATCH:
       access.verb = "patch";
@@ -164,7 +184,7 @@ ApiOperations::Call ApiOperations::Prepare(std::uint32_t operation, const Payloa
       break;
     case DAVIT_OP_APPLY:
       SetBody(call.request, "PATCH", "application/apply-patch+yaml",
-              Body(request, "object", JsonType::kObject));
+              kube::ApplyBody(Body(request, "object", JsonType::kObject)));
       target.Query("force", request.Flag("force") ? "true" : "");
       access.verb = "create";
       if (access.subresource.empty()) gate_.RequireDeclared(access);

@@ -75,6 +75,12 @@ struct Envelope {
   msghdr message{};
 };
 
+std::shared_ptr<Channel> TakeLast(std::vector<std::shared_ptr<Channel>>& channels) {
+  auto channel = std::move(channels.back());
+  channels.pop_back();
+  return channel;
+}
+
 }  // namespace
 
 bool Channel::Send(FrameType type, std::uint32_t code, std::string_view payload,
@@ -174,15 +180,27 @@ base::Result<std::pair<base::UniqueFd, base::UniqueFd>> Link::NewSockets() {
 }
 
 base::Result<std::shared_ptr<Channel>> Link::Borrow() {
-  {
-    const std::lock_guard lock(mutex_);
-    if (broken_) return Broken();
-    if (!idle_.empty()) {
-      auto channel = std::move(idle_.back());
-      idle_.pop_back();
-      return channel;
+  std::unique_lock lock(mutex_);
+  if (broken_) return Broken();
+  if (!idle_.empty()) return TakeLast(idle_);
+  lock.unlock();
+  return Open(nullptr);
+}
+
+base::Result<std::shared_ptr<Channel>> Link::BorrowWithinBudget() {
+  std::unique_lock lock(mutex_);
+  while (!broken_) {
+    if (!idle_.empty()) return TakeLast(idle_);
+    if (auto permit = quota_.TryAcquire()) {
+      lock.unlock();
+      return Open(std::move(permit));
     }
+    returned_.wait_for(lock, std::chrono::seconds(1));  // The budget may have more by then.
   }
+  return Broken();
+}
+
+base::Result<std::shared_ptr<Channel>> Link::Open(net::SocketQuota::Permit permit) {
   auto ends = NewSockets();
   if (!ends) return ends.error();
   auto& [ours, theirs] = *ends;
@@ -194,12 +212,13 @@ base::Result<std::shared_ptr<Channel>> Link::Borrow() {
   if (Uninterrupted([&] { return sendmsg(socket_.get(), &envelope.message, MSG_NOSIGNAL); }) <= 0) {
     return errno == EPIPE || errno == ECONNRESET ? Broken() : Shortage(errno);
   }
-  return Keep(std::move(ours));
+  return Keep(std::move(ours), std::move(permit));
 }
 
 void Link::Return(std::shared_ptr<Channel> channel) {
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(channel));
+  returned_.notify_one();
 }
 
 base::Result<std::shared_ptr<Channel>> Link::Accept() {
@@ -219,19 +238,21 @@ base::Result<std::shared_ptr<Channel>> Link::Accept() {
 void Link::Break() {
   const std::lock_guard lock(mutex_);
   broken_ = true;
+  returned_.notify_all();
   shutdown(socket_.get(), SHUT_RDWR);
   for (const auto& known : all_) {
     if (const auto channel = known.lock()) channel->Break();
   }
 }
 
-base::Result<std::shared_ptr<Channel>> Link::Keep(base::UniqueFd socket) {
+base::Result<std::shared_ptr<Channel>> Link::Keep(base::UniqueFd socket,
+                                                  net::SocketQuota::Permit permit) {
   const std::lock_guard lock(mutex_);
   if (broken_) return Broken();
   if (all_.size() == all_.capacity()) {
     std::erase_if(all_, [](const auto& known) { return known.expired(); });
   }
-  auto channel = std::make_shared<Channel>(std::move(socket));
+  auto channel = std::make_shared<Channel>(std::move(socket), std::move(permit));
   all_.push_back(channel);
   return channel;
 }

@@ -2,6 +2,7 @@
 // it is no stable format.
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -13,6 +14,7 @@
 #include "host/base/clock.h"
 #include "host/base/result.h"
 #include "host/base/unique_fd.h"
+#include "host/net/socket_quota.h"
 #include "host/plugin/runner.h"
 
 namespace davit::plugin {
@@ -41,7 +43,8 @@ inline constexpr base::TimePoint kNoDeadline = base::TimePoint::max();
 // One conversation at a time: each side sends one frame, then waits for one.
 class Channel {
  public:
-  explicit Channel(base::UniqueFd socket) : socket_(std::move(socket)) {}
+  explicit Channel(base::UniqueFd socket, net::SocketQuota::Permit permit = nullptr)
+      : permit_(std::move(permit)), socket_(std::move(socket)) {}
 
   bool Send(FrameType type, std::uint32_t code, std::string_view payload, std::string_view key = {},
             base::TimePoint deadline = kNoDeadline);
@@ -60,6 +63,7 @@ class Channel {
   // The size read, or 0.
   size_t ReadSome(char* into, size_t most, base::TimePoint deadline);
 
+  net::SocketQuota::Permit permit_;
   base::UniqueFd socket_;
 };
 
@@ -78,6 +82,9 @@ class Link {
 
   // An idle channel or a new one, for one conversation.
   base::Result<std::shared_ptr<Channel>> Borrow();
+  // The same, but waits for an idle one while the process's budget of sockets allows no new one.
+  // The channel must not outlive the link.
+  base::Result<std::shared_ptr<Channel>> BorrowWithinBudget();
   void Return(std::shared_ptr<Channel> channel);
   // Waits for the other side to open a channel.
   base::Result<std::shared_ptr<Channel>> Accept();
@@ -85,13 +92,17 @@ class Link {
   void Break();
 
  private:
-  base::Result<std::shared_ptr<Channel>> Keep(base::UniqueFd socket);
+  base::Result<std::shared_ptr<Channel>> Open(net::SocketQuota::Permit permit);
+  base::Result<std::shared_ptr<Channel>> Keep(base::UniqueFd socket,
+                                              net::SocketQuota::Permit permit = nullptr);
 
+  net::SocketQuota quota_;
   base::UniqueFd socket_;
   std::mutex mutex_;
   bool broken_ = false;
   std::vector<std::weak_ptr<Channel>> all_;
   std::vector<std::shared_ptr<Channel>> idle_;
+  std::condition_variable returned_;
 };
 
 }  // namespace davit::plugin

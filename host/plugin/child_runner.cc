@@ -50,7 +50,10 @@ ChildRunner::ChildRunner(std::unique_ptr<base::Subprocess> child, base::UniqueFd
 ChildRunner::~ChildRunner() { Kill("stopped"); }
 
 HookResult ChildRunner::Call(const HookRequest& request, OperationSink& operations) {
-  if (auto borrowed = link_.Borrow()) {
+  // Only reconciles come in hundreds, and the other hooks must not wait behind them.
+  auto borrowed =
+      request.hook == DAVIT_HOOK_RECONCILE ? link_.BorrowWithinBudget() : link_.Borrow();
+  if (borrowed) {
     Channel& channel = **borrowed;
     // If the child has closed the channel, its refusal can still be read.
     if (!channel.Send(FrameType::kCall, request.hook, request.payload, request.key, deadline_)) {

@@ -12,6 +12,9 @@ namespace {
 
 constexpr size_t kMaxPending = 1000;
 constexpr size_t kMaxMessageBytes = 4096;
+constexpr int kMaxTries = 12;  // As in client-go.
+constexpr base::Duration kFirstBackoff = std::chrono::seconds(1);
+constexpr base::Duration kLongestBackoff = std::chrono::seconds(15);
 
 std::string HomeOf(const Event& event) {
   return event.name_space.empty() ? "default" : event.name_space;
@@ -43,10 +46,10 @@ std::string NewName(const Event& event, std::chrono::system_clock::time_point no
 }
 
 base::JsonWriter& AddCount(base::JsonWriter& json, const Event& event, const EventSeries& series,
-                           const base::Clock& clock) {
+                           std::chrono::system_clock::time_point time) {
   return json.Member("message", event.message)
       .Member("count", series.count)
-      .Member("lastTimestamp", base::FormatTime(clock.WallNow()));
+      .Member("lastTimestamp", base::FormatTime(time));
 }
 
 }  // namespace
@@ -70,7 +73,7 @@ void EventRecorder::Invoke(const Caller& caller, const Payload& request) {
     telemetry_.dropped_events.Increment();
     return;
   }
-  pending_.push_back({std::move(event), caller.mandate->shared_from_this()});
+  pending_.push_back({std::move(event), caller.mandate->shared_from_this(), clock_.WallNow()});
   changed_.notify_all();
   if (!thread_.joinable()) {
     thread_ = base::StartThread("events", [this](const std::stop_token& stop) { Run(stop); });
@@ -104,31 +107,56 @@ void EventRecorder::Run(const std::stop_token& stop) {
 }
 
 void EventRecorder::Send(Pending& pending, const std::stop_token& stop) {
-  Event& event = pending.event;
-  EventSeries* const series = correlator_.Observe(event);
+  EventSeries* const series = correlator_.Observe(pending.event);
   if (series == nullptr) {
     telemetry_.dropped_events.Increment();
     return;
   }
+  std::stop_source ended;
+  const StopRelay on_stop(stop, ended);
+  const StopRelay on_end_of_mandate(pending.mandate->ended(), ended);
+  base::Duration backoff = kFirstBackoff;
+  for (int tries = 1;; ++tries) {
+    try {
+      Write(pending, *series, stop);
+      return;
+    } catch (const Refusal& refusal) {
+      if (refusal.status() != DAVIT_UNAVAILABLE || tries == kMaxTries ||
+          !clock_.SleepFor(base::RandomBetween(backoff / 2, backoff), ended.get_token())) {
+        throw;
+      }
+    }
+    backoff = std::min(2 * backoff, kLongestBackoff);
+  }
+}
+
+// A series keeps its name and sends its whole count, so repeating a write that landed adds nothing.
+void EventRecorder::Write(const Pending& pending, EventSeries& series,
+                          const std::stop_token& stop) {
+  const Event& event = pending.event;
   const Caller caller{.mandate = pending.mandate.get(), .cancel = stop};
   net::Response response{.status = 404};
-  if (!series->name.empty()) {
+  if (series.name.empty()) {
+    series.name = NewName(event, clock_.WallNow());
+    series.first_time = base::FormatTime(pending.time);
+  } else {
     base::JsonWriter patch;
-    AddCount(patch.BeginObject(), event, *series, clock_).EndObject();
+    AddCount(patch.BeginObject(), event, series, pending.time).EndObject();
     response = gate_.CallApi(caller, {"PATCH",
-                                      TargetOf(event, series->name, telemetry_.name),
+                                      TargetOf(event, series.name, telemetry_.name),
                                       {{"Content-Type", "application/merge-patch+json"}},
                                       patch.Take()});
   }
-  if (response.status == 404) {
-    series->name = NewName(event, clock_.WallNow());
-    if (series->first_time.empty()) series->first_time = base::FormatTime(clock_.WallNow());
-    response = gate_.CallApi(caller, Creation(event, *series));
-  }
-  if (!response.ok()) throw Refusal(DAVIT_ERROR, kube::ApiFailure::FromResponse(response).message);
+  if (response.status == 404) response = gate_.CallApi(caller, Creation(pending, series));
+  if (response.ok()) return;
+  // A 409 is an earlier try that landed late, which the next patches.
+  const bool passing = response.status == 409 || response.status == 429 || response.status >= 500;
+  throw Refusal(passing ? DAVIT_UNAVAILABLE : DAVIT_ERROR,
+                kube::ApiFailure::FromResponse(response).message);
 }
 
-net::Request EventRecorder::Creation(const Event& event, const EventSeries& series) const {
+net::Request EventRecorder::Creation(const Pending& pending, const EventSeries& series) const {
+  const Event& event = pending.event;
   base::JsonWriter json;
   json.BeginObject().Member("apiVersion", "v1").Member("kind", "Event");
   json.Key("metadata").BeginObject().Member("name", series.name).EndObject();
@@ -137,7 +165,8 @@ net::Request EventRecorder::Creation(const Event& event, const EventSeries& seri
   json.Member("name", event.name).Member("uid", event.uid).EndObject();
   json.Key("source").BeginObject().Member("component", telemetry_.name).EndObject();
   json.Member("type", event.type).Member("reason", event.reason);
-  AddCount(json.Member("firstTimestamp", series.first_time), event, series, clock_).EndObject();
+  AddCount(json.Member("firstTimestamp", series.first_time), event, series, pending.time)
+      .EndObject();
   return {"POST",
           TargetOf(event, "", telemetry_.name),
           {{"Content-Type", "application/json"}},

@@ -12,7 +12,7 @@
 namespace davit::plugin {
 
 // DAVIT_OP_EVENT. Events go out on a thread of their own, started by the first, so that none slows
-// or fails a reconcile. Thread-safe.
+// or fails a reconcile. In an outage they wait in order, while the mandate lasts. Thread-safe.
 class EventRecorder {
  public:
   // All must outlive it.
@@ -27,11 +27,13 @@ class EventRecorder {
   struct Pending {
     Event event;
     std::shared_ptr<const Mandate> mandate;
+    std::chrono::system_clock::time_point time;
   };
 
   void Run(const std::stop_token& stop);
   void Send(Pending& pending, const std::stop_token& stop);
-  net::Request Creation(const Event& event, const EventSeries& series) const;
+  void Write(const Pending& pending, EventSeries& series, const std::stop_token& stop);
+  net::Request Creation(const Pending& pending, const EventSeries& series) const;
 
   Gate& gate_;
   Telemetry& telemetry_;

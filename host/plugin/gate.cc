@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/net/url.h"
+
 namespace davit::plugin {
 namespace {
 
@@ -99,9 +101,9 @@ net::Response Gate::CallWeb(const Caller& caller, const std::string& url, net::R
   const bool writes = IsWrite(request);
   if (writes) RequireMandate(caller);
   if (writes && dry_run_) {
-    // The query and the user part may hold secrets.
-    std::string shown = url.substr(0, url.find_first_of("?#"));
-    shown.erase(0, shown.rfind('@') + 1);
+    // Any other part may be a secret, as the path of a chat service's webhook is.
+    const auto parsed = net::Url::Parse(url);
+    const std::string shown = parsed ? parsed->Authority() : parsed.error().message;
     telemetry_.log.Write(base::LogLevel::kInfo, "dry run: outbound HTTP is not sent",
                          caller.Fields({{"method", request.method}, {"url", shown}}));
     throw Refusal(DAVIT_DRY_RUN, "dry run");
@@ -116,10 +118,19 @@ net::Response Gate::Pass(const Caller& caller, bool writes, base::Duration timeo
   std::optional<EitherStop> own;
   if (writes && caller.hook == 0) own.emplace(caller.cancel, caller.mandate->ended());
   // The caller's deadline is left to its watchdog: as a time-out it would look like a dead link.
-  auto response =
-      send({.timeout = timeout, .cancel = own ? own->token() : caller.cancel, .may_send = [&] {
-              return !IsCancelled(caller) && (!writes || caller.mandate->MayWrite());
-            }});
+  net::CallOptions options{
+      .timeout = timeout, .cancel = own ? own->token() : caller.cancel, .may_send = [&] {
+        return !IsCancelled(caller) && (!writes || caller.mandate->MayWrite());
+      }};
+  net::SocketQuota::Permit socket = sockets_.TryAcquire();
+  if (!socket) {
+    const net::Call wait(options);
+    auto granted = sockets_.Acquire(wait);
+    if (!granted) throw Refusal(StatusOf(granted.error().kind), granted.error().message);
+    socket = std::move(*granted);
+    options.timeout = wait.Remaining();
+  }
+  auto response = send(options);
   if (response) return std::move(*response);
   if (writes && response.error().kind == base::ErrorKind::kWithheld) RequireMandate(caller);
   throw Refusal(StatusOf(response.error().kind), response.error().message);

@@ -11,6 +11,7 @@
 #include "host/cache/object.h"
 #include "host/election/term.h"
 #include "host/kube/api.h"
+#include "host/net/socket_quota.h"
 #include "host/net/web_client.h"
 #include "host/plugin/options.h"
 #include "host/plugin/permissions.h"
@@ -93,6 +94,7 @@ class Gate {
   Telemetry& telemetry_;
   const base::Clock& clock_;
   std::optional<queue::TokenBucket> limit_;
+  net::SocketQuota sockets_;
 };
 
 }  // namespace davit::plugin

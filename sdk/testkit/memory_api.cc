@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "host/kube/patch_body.h"
 #include "host/kube/selector.h"
 #include "sdk/testkit/json_patch.h"
 
@@ -29,6 +30,14 @@ std::string_view Take(std::string_view& text, char separator) {
   const std::string_view part = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(text.size(), part.size() + 1));
   return part;
+}
+
+// The body of an apply may have YAML's mark for a long key.
+Json ParseBody(std::string text) {
+  for (size_t at = 0; (at = text.find(kube::kExplicitKey, at)) != std::string::npos;) {
+    text.erase(at, kube::kExplicitKey.size());
+  }
+  return Json::Parse(text);
 }
 
 net::Response Failure(int code, const std::string& reason, const std::string& message) {
@@ -69,7 +78,7 @@ struct MemoryApi::Call : Write {
       const std::string name(Take(parameter, '='));
       query.Edit(name) = PercentDecode(parameter);
     }
-    if (!request.body.empty()) body = Json::Parse(request.body);
+    if (!request.body.empty()) body = ParseBody(request.body);
     verb = VerbOf(request);
     if (key.name.empty()) key.name = Key::Of(body).name;
   }

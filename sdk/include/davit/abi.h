@@ -274,6 +274,7 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 // Calls to the API server. Each request has a target, and needs a permission that covers it:
 //   ["group"], "version", "resource", ["namespace"], ["name"], ["subresource"]
 // The reply is the server's, whole; from a subresource that answers text, it is {"body": text}.
+// The Content-Type tells which. If the text is not UTF-8, "bodyBase64" also has its exact bytes.
 
 #define DAVIT_OP_GET 11u
 // Also: ["labelSelector"], ["fieldSelector"], ["limit"], ["continue"]. Items of built-in resources

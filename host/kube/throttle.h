@@ -1,0 +1,92 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "host/base/clock.h"
+#include "host/base/metrics.h"
+#include "host/net/wait_queue.h"
+
+namespace davit::kube {
+
+// One transport's limit on requests in flight. There is none until the server answers 429; each 429
+// then halves it, and it grows again while requests succeed. Thread-safe.
+//
+// The transports of one account compete for the seats of one priority level, and the server refuses
+// whichever request comes next. So such a 429 slows the busiest transports, whoever received it.
+class Throttle {
+  struct EndCall {
+    void operator()(Throttle* throttle) const;
+  };
+  struct EndRequest {
+    void operator()(Throttle* throttle) const;
+  };
+
+ public:
+  // The throttles of one account.
+  class Group {
+   public:
+    // `clock` must outlive it.
+    explicit Group(const base::Clock& clock) : clock_(clock) {}
+
+   private:
+    friend class Throttle;
+
+    const base::Clock& clock_;
+    std::mutex mutex_;
+    std::vector<Throttle*> members_;
+  };
+
+  enum class Rank {
+    kOrdinary,
+    kFirst,  // Is never slowed, and all others make room for it.
+  };
+
+  // While they live, a call counts as in progress, and a request as in flight.
+  using CallScope = std::unique_ptr<Throttle, EndCall>;
+  using RequestScope = std::unique_ptr<Throttle, EndRequest>;
+
+  // `group` and `metrics` must outlive it.
+  Throttle(Group& group, Rank rank, base::MetricSet& metrics);
+  Throttle(const Throttle&) = delete;
+  Throttle& operator=(const Throttle&) = delete;
+  ~Throttle();
+
+  Rank rank() const { return rank_; }
+
+  // A call may make several requests, and wait between them.
+  CallScope BeginCall();
+  // Waits until the limit allows another.
+  base::Result<RequestScope> BeginRequest(const net::Call& call);
+
+  void NoteSuccess();
+  // Halves this transport's limit, unless the account is `out_of_seats` and this one is quiet. Call
+  // it while the refused request counts as in flight.
+  void NoteRefusal(bool out_of_seats);
+  // If this transport is quiet and others are busy, slows those, and keeps them from starting
+  // requests for `pause`. False if there are none.
+  bool MakeRoom(base::Duration pause);
+
+ private:
+  int MostCalls() const;
+  bool IsBusy(int most_calls) const { return rank_ == Rank::kOrdinary && 2 * calls_ > most_calls; }
+  void Halve(base::TimePoint now);
+
+  Group& group_;
+  const Rank rank_;
+  base::MetricSet& metrics_;
+
+  // All under the group's mutex.
+  int calls_ = 0;
+  int in_flight_ = 0;
+  std::optional<int> limit_;
+  int sent_before_halving_ = 0;  // At most so many requests in flight predate the last halving.
+  base::TimePoint last_refusal_;
+  base::TimePoint last_change_;
+  base::TimePoint paused_until_;
+  net::WaitQueue waiters_;
+};
+
+}  // namespace davit::kube
