@@ -15,14 +15,19 @@ static davit_bytes setting(const davit_call* call, const char* name) {
 }
 
 static davit_status describe(const davit_call* call) {
+  static const char kPods[] = "{\"version\": \"v1\", \"resource\": \"pods\"}";
+  // The host first asks without settings, to learn their schema.
+  const davit_bytes watch = setting(call, "watch");
   return davit_invoke(
       call, DAVIT_OP_ANSWER, NULL,
       "{'name': 'bench-worker', 'version': '0.1.0', 'controllers': %v, 'watches': [%v],"
       " 'permissions': [{'resource': 'pods', 'verbs': ['patch']}],"
       " 'configSchema': {'type': 'object', 'properties': {'controllers': {'type': 'array'},"
-      "     'watch': {'type': 'object'}, 'patches': {'type': 'boolean'},"
+      "     'watch': {'type': 'object', 'additionalProperties': true},"
+      "     'patches': {'type': 'boolean'},"
       "     'lists': {'type': 'integer'}, 'expected': {'type': 'integer'}}}}",
-      setting(call, "controllers"), setting(call, "watch"));
+      setting(call, "controllers"),
+      watch.size > 0 ? watch : (davit_bytes){kPods, sizeof kPods - 1});
 }
 
 static davit_status start(davit_call* call) {

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <latch>
 
 #include "host/base/files.h"
 #include "host/kube/credentials.h"
@@ -293,6 +294,32 @@ TEST_F(ApiTest, RetryAfterIsHonouredWhileTheTimeOutAllows) {
   EXPECT_EQ(api->Send({.target = "/3600"}, {})->status, 429);
   EXPECT_THAT(base::RenderMetrics({metrics_}),
               AllOf(HasSubstr("method=\"POST\"} 11\n"), HasSubstr("method=\"GET\"} 1\n")));
+}
+
+TEST_F(ApiTest, A429ThatABusierTransportCausedIsRepeatedWithoutWaitingForRetryAfter) {
+  std::latch busy_calls(2);
+  std::atomic<int> tries = 0;
+  const ScriptedServer server([&](const net::Request& request, Responder& responder) {
+    if (request.target == "/hang") {
+      busy_calls.count_down();
+      responder.Pause();
+    } else if (++tries % 2 == 1) {
+      const char* const type = request.target == "/seats" ? "text/plain" : "application/json";
+      responder.Send(429, "", {{"Retry-After", "3600"}, {"Content-Type", type}});
+    } else {
+      responder.Send(200, "");
+    }
+  });
+  const auto connection = Connect(server);
+  const auto hang = [busy = connection->NewApi(metrics_)](const std::stop_token& stop) {
+    EXPECT_FALSE(busy->Send({.target = "/hang"}, {.cancel = stop}));
+  };
+  const std::jthread first(hang);
+  const std::jthread second(hang);
+  busy_calls.wait();
+  EXPECT_EQ(connection->NewApi(metrics_)->Send({.target = "/seats"}, {})->status, 200);
+  EXPECT_EQ(connection->NewElectionApi(metrics_)->Send({.target = "/lease"}, {})->status, 200);
+  EXPECT_EQ(connection->NewApi(metrics_)->Send({.target = "/one-resource"}, {})->status, 429);
 }
 
 TEST_F(ApiTest, ATimeOutOnOneTransportDropsTheIdleConnectionsOfAll) {
