@@ -5,6 +5,8 @@
 #include <mutex>
 #include <random>
 
+#include "host/base/liveness.h"
+
 namespace davit::base {
 namespace {
 
@@ -26,7 +28,9 @@ class BootClock final : public Clock {
     std::mutex mutex;
     std::condition_variable_any never;
     std::unique_lock lock(mutex);
+    MonitoredLoop::Heartbeat(duration);
     never.wait_for(lock, stop, duration, [] { return false; });
+    MonitoredLoop::Heartbeat();
     return !stop.stop_requested();
   }
 };

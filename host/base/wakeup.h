@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "host/base/clock.h"
+#include "host/base/liveness.h"
 
 namespace davit::base {
 
@@ -20,9 +21,11 @@ class Wakeup {
   }
 
   void Wait(Duration longest = std::chrono::hours(1)) {
+    longest = std::min<Duration>(longest, std::chrono::hours(1));
+    MonitoredLoop::Heartbeat(longest);
     std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, std::min<Duration>(longest, std::chrono::hours(1)),
-                      [this] { return signalled_; });
+    changed_.wait_for(lock, longest, [this] { return signalled_; });
+    MonitoredLoop::Heartbeat();
     signalled_ = false;
   }
 

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
 #include "host/cache/informer.h"
 #include "host/kube/api_failure.h"
 #include "host/kube/list_decoder.h"
+#include "host/kube/resource_version.h"
 #include "host/kube/watch_decoder.h"
 
 namespace davit::cache {
@@ -49,12 +51,8 @@ class WatchFeed final : public kube::WatchDecoder {
   WatchFeed(Informer& informer, std::function<void()> on_open)
       : informer_(informer), on_open_(std::move(on_open)) {}
 
-  void OnOpen() override {
-    opened_ = true;
-    on_open_();
-  }
+  void OnOpen() override { on_open_(); }
 
-  bool opened() const { return opened_; }
   // What the server reported inside the stream.
   const std::optional<kube::ApiFailure>& failure() const { return failure_; }
 
@@ -83,8 +81,57 @@ class WatchFeed final : public kube::WatchDecoder {
   Informer& informer_;
   std::function<void()> on_open_;
   std::string projected_;
-  bool opened_ = false;
   std::optional<kube::ApiFailure> failure_;
+};
+
+// Applies the events that followed a list to that list, until it has reached `version`.
+class CatchUpFeed final : public kube::WatchDecoder {
+ public:
+  CatchUpFeed(Listing& listing, std::string version)
+      : listing_(listing), version_(std::move(version)) {}
+
+  // False, with the list unchanged, if the stream ended too early.
+  bool Finish() {
+    if (!reached_) return false;
+    std::erase_if(listing_.objects,
+                  [&](const ObjectPtr& object) { return changed_.contains(object->key()); });
+    for (const auto& [key, object] : changed_) {
+      if (object) listing_.objects.push_back(object);
+    }
+    listing_.version = version_;
+    return true;
+  }
+
+ private:
+  bool OnEvent(kube::WatchEventType type, base::JsonView json) override {
+    if (type == kube::WatchEventType::kError) return false;
+    const Identity identity = Identity::Of(json);
+    if (kube::VersionBefore(version_, identity.version)) return GoOnAfter(identity.version);
+    if (type != kube::WatchEventType::kBookmark) {
+      std::string projected;
+      listing_.projection->Apply(json, projected);
+      changed_[identity.key] =
+          type == kube::WatchEventType::kDeleted ? nullptr : listing_.NewObject(projected);
+    }
+    return GoOnAfter(identity.version);
+  }
+
+  bool OnSkipped(kube::WatchEventType type, const kube::SkippedObject& object) override {
+    if (type == kube::WatchEventType::kDeleted) {
+      changed_[MakeKey(object.name_space, object.name)] = nullptr;
+    }
+    return GoOnAfter(object.resource_version);
+  }
+
+  bool GoOnAfter(std::string_view version) {
+    reached_ = kube::VersionReached(version, version_);
+    return !reached_;
+  }
+
+  Listing& listing_;
+  const std::string version_;
+  std::map<std::string, ObjectPtr, std::less<>> changed_;  // Null if deleted.
+  bool reached_ = false;
 };
 
 }  // namespace davit::cache

@@ -38,9 +38,12 @@ bool PathCovers(const FieldPath& wide, const FieldPath& narrow) {
          IsManagedFields(wide) == IsManagedFields(narrow);
 }
 
+// Only a prefix of a path can cover it.
 bool AnyCovers(const std::set<FieldPath>& paths, const FieldPath& path) {
-  return std::any_of(paths.begin(), paths.end(),
-                     [&](const FieldPath& known) { return PathCovers(known, path); });
+  for (FieldPath prefix = path;; prefix.pop_back()) {
+    if (paths.contains(prefix) && PathCovers(prefix, path)) return true;
+    if (prefix.empty()) return false;
+  }
 }
 
 }  // namespace
@@ -76,7 +79,11 @@ FieldSet::FieldSet(std::initializer_list<FieldPath> paths) {
 
 void FieldSet::Add(const FieldPath& path) {
   if (AnyCovers(paths_, path)) return;
-  std::erase_if(paths_, [&](const FieldPath& known) { return PathCovers(path, known); });
+  // The paths that begin with this one follow it in the set's order.
+  for (auto known = paths_.lower_bound(path);
+       known != paths_.end() && std::ranges::mismatch(path, *known).in1 == path.end();) {
+    known = PathCovers(path, *known) ? paths_.erase(known) : std::next(known);
+  }
   paths_.insert(path);
 }
 

@@ -2,77 +2,95 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
-#include "host/base/bell.h"
 #include "host/cache/subscription.h"
 #include "host/kube/resource_version.h"
 
 namespace davit::cache {
 namespace {
 
-bool KeyBefore(const ObjectPtr& a, const ObjectPtr& b) { return a->key() < b->key(); }
-
 bool IsSameObject(const ObjectPtr& stored, const kube::SkippedObject& skipped) {
   return stored && (skipped.uid.empty() || stored->uid() == skipped.uid);
 }
 
-// Tells `note` each change that `object` makes by taking the place of `old`, which may be null.
-template <typename Note>
-void NoteChanges(ObjectPtr old, const ObjectPtr& object, bool rewound, const Note& note) {
+// Appends the changes that `object` makes by taking the place of `old`, which may be null. With
+// `distrust_version`, one resource version may stand for two states.
+void AppendChanges(ObjectPtr old, const ObjectPtr& object, bool rewound, bool distrust_version,
+                   std::vector<Change>& changes) {
   if (old && old->uid() == object->uid()) {
-    // After a restore, one version can stand for two states.
-    if (rewound || old->version() != object->version()) {
-      note({.type = ChangeType::kUpdate, .object = object, .old = std::move(old)});
+    if (distrust_version || old->version() != object->version()) {
+      changes.push_back({.type = ChangeType::kUpdate, .object = object, .old = std::move(old)});
     }
     return;
   }
-  if (old) note({.type = ChangeType::kDelete, .object = std::move(old), .rewound = rewound});
-  note({.type = ChangeType::kAdd, .object = object});
+  if (old) {
+    changes.push_back({.type = ChangeType::kDelete, .object = std::move(old), .rewound = rewound});
+  }
+  changes.push_back({.type = ChangeType::kAdd, .object = object});
+}
+
+std::vector<Change> Differences(const Store& before, const Store& after, const Listing& listing) {
+  std::vector<Change> changes;
+  for (ObjectPtr& old : before.List({})) {
+    if (after.Get(old->key())) continue;
+    changes.push_back(
+        {.type = ChangeType::kDelete, .object = std::move(old), .rewound = listing.rewound});
+  }
+  for (const ObjectPtr& object : after.List({})) {
+    ObjectPtr old = before.Get(object->key());
+    if (old == object) continue;
+    const bool distrust_version = listing.rewound || listing.polled || object->version().empty();
+    AppendChanges(std::move(old), object, listing.rewound, distrust_version, changes);
+  }
+  return changes;
+}
+
+ObjectPtr NewObject(std::string_view projected, const Projection& projection, Packer& packer) {
+  const Identity identity = Identity::Of(base::JsonView::Trusted(projected));
+  if (identity.key.empty()) return nullptr;
+  return std::make_shared<const Object>(identity, packer.Pack(projected), projection.shape());
 }
 
 }  // namespace
 
-Informer::Informer(WatchKey key, const base::Clock& clock, std::function<void()> on_widened)
+ObjectPtr Listing::NewObject(std::string_view projected) {
+  return cache::NewObject(projected, *projection, packer);
+}
+
+Informer::Informer(WatchKey key, const base::Clock& clock)
     : key_(std::move(key)),
       clock_(clock),
-      on_widened_(std::move(on_widened)),
       log_({{"resource", key_.resource.FullName()}}),
-      wanted_(std::make_shared<Projection>(FieldSet())) {}
+      wanted_(std::make_shared<Projection>(FieldSet())),
+      status_{key_} {}
 
 InformerStatus Informer::status() const {
-  const std::lock_guard lock(mutex_);
-  InformerStatus status{key_, store_.size(), store_.bytes(), Usable(), problem_.message};
-  for (const Subscription* subscription : subscriptions_) {
-    status.subscribers.push_back(subscription->request_.subscriber);
-  }
-  auto& names = status.subscribers;
-  std::sort(names.begin(), names.end());
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  status.last_contact = last_contact_;
-  status.counters = counters_;
+  const std::lock_guard lock(status_mutex_);
+  InformerStatus status = status_;
+  status.problem = problem_.message.empty() ? wider_list_problem_ : problem_.message;
   return status;
 }
 
-bool Informer::NeedsList() const {
-  const std::lock_guard lock(mutex_);
-  return !stored_ || listing_ || !stored_->fields().Covers(wanted_->fields());
+bool Informer::NeedsWiderList() const {
+  const std::lock_guard lock(store_mutex_);
+  return stored_ && !stored_->fields().Covers(wanted_->fields());
 }
 
 Listing Informer::BeginList() {
-  const std::lock_guard lock(mutex_);
-  listing_ = wanted_;
-  return {.projection = listing_,
+  const std::lock_guard lock(store_mutex_);
+  return {.projection = wanted_,
           .number = ++lists_begun_,
-          .same_fields = stored_ && stored_->fields() == listing_->fields()};
+          .same_fields = stored_ && stored_->fields() == wanted_->fields()};
 }
 
-bool Informer::AddToList(Listing& listing, std::string_view projected) {
-  const Identity identity = Identity::Of(base::JsonView::Trusted(projected));
-  if (identity.key.empty()) return false;
+bool Informer::AddToList(Listing& listing, std::string_view projected) const {
   // Sharing what has not changed keeps a relist from doubling the memory.
   if (listing.same_fields && !listing.rewound) {
-    const std::lock_guard lock(mutex_);
+    const Identity identity = Identity::Of(base::JsonView::Trusted(projected));
+    std::unique_lock lock(store_mutex_);
     ObjectPtr stored = store_.Get(identity.key);
+    lock.unlock();
     std::string unpacked;
     if (stored && stored->version() == identity.version &&
         stored->Json(unpacked).text() == projected) {
@@ -80,56 +98,61 @@ bool Informer::AddToList(Listing& listing, std::string_view projected) {
       return true;
     }
   }
-  listing.objects.push_back(
-      std::make_shared<Object>(identity, packer_.Pack(projected), listing.projection->shape()));
+  ObjectPtr object = listing.NewObject(projected);
+  if (!object) return false;
+  listing.objects.push_back(std::move(object));
   return true;
 }
 
 void Informer::SkipInList(Listing& listing, const kube::SkippedObject& object) {
-  const std::lock_guard lock(mutex_);
   ReportSkipped(object);
+  const std::lock_guard lock(store_mutex_);
   ObjectPtr stored = store_.Get(MakeKey(object.name_space, object.name));
   if (IsSameObject(stored, object)) listing.objects.push_back(std::move(stored));
 }
 
-void Informer::FinishList(Listing listing) {
-  std::vector<ObjectPtr>& listed = listing.objects;
-  std::sort(listed.begin(), listed.end(), KeyBefore);
+bool Informer::FinishList(Listing listing) {
+  {
+    const std::lock_guard lock(update_mutex_);
+    const auto lacks_fields = [&](const Subscription* subscription) {
+      return subscription->subscribed_ &&
+             !listing.projection->fields().Covers(subscription->request_.fields);
+    };
+    if (std::ranges::any_of(subscriptions_, lacks_fields)) return false;
+    for (const Change& change : ReplaceStore(std::move(listing))) Notify(change);
+    UpdateSubscribers();
+  }
+  SendInitialAdds();
+  return true;
+}
 
-  const std::lock_guard lock(mutex_);
-  const bool rewound = listing.rewound || kube::VersionBefore(listing.version, version_);
-  std::vector<Change> changes;
-  for (const ObjectPtr& stored : store_.List({})) {
-    if (std::binary_search(listed.begin(), listed.end(), stored, KeyBefore)) continue;
-    store_.Erase(stored->key());
-    changes.push_back({.type = ChangeType::kDelete, .object = stored, .rewound = rewound});
-  }
-  for (const ObjectPtr& object : listed) {
-    if (!stored_) {
-      store_.Put(object);
-      LogChange({.object = object});
-    } else if (store_.Get(object->key()) != object) {
-      NoteChanges(store_.Put(object), object, rewound,
-                  [&](Change change) { changes.push_back(std::move(change)); });
-    }
-  }
-  stored_ = std::move(listing.projection);
-  listing_ = nullptr;
-  kind_ = std::move(listing.kind);
-  version_ = std::move(listing.version);
-  ++counters_.lists;
-  if (rewound) {
-    ++counters_.rewinds;
+// The new store is built beside the old one, so that readers wait only for the swap.
+std::vector<Change> Informer::ReplaceStore(Listing listing) {
+  listing.rewound =
+      listing.rewound || (!listing.polled && kube::VersionBefore(listing.version, version_));
+  if (listing.rewound) {
+    Count(&InformerCounters::rewinds);
     log_.Warn("the server's resource version went back; its storage was probably restored");
   }
-
-  for (const Change& change : changes) Publish(change);
-  for (Subscription* subscription : subscriptions_) {
-    if (listing.consistent) subscription->overlay_.ForgetBeforeList(listing.number);
-    if (!subscription->active_ && stored_->fields().Covers(subscription->request_.fields)) {
-      Activate(*subscription);
-    }
+  Store store = store_.EmptyCopy();
+  for (const ObjectPtr& object : std::exchange(listing.objects, {})) {
+    store.Put(object);
+    if (!stored_) LogChange({.object = object});
   }
+  std::vector<Change> changes;
+  if (stored_) changes = Differences(store_, store, listing);
+  packer_ = std::move(listing.packer);
+  Count(&InformerCounters::lists);
+
+  const std::lock_guard lock(store_mutex_);
+  std::swap(store_, store);
+  stored_ = std::move(listing.projection);
+  kind_ = std::move(listing.kind);
+  version_ = last_change_version_ = listing.version;
+  for (Subscription* subscription : subscriptions_) {
+    subscription->overlay_.AfterList(listing.consistent ? listing.number : 0);
+  }
+  return changes;
 }
 
 bool Informer::Apply(bool deleted, base::JsonView object) {
@@ -139,115 +162,179 @@ bool Informer::Apply(bool deleted, base::JsonView object) {
 }
 
 bool Informer::ApplyProjected(bool deleted, std::string_view projected) {
-  const Identity identity = Identity::Of(base::JsonView::Trusted(projected));
-  if (identity.key.empty()) return false;
-  const auto state =
-      std::make_shared<const Object>(identity, packer_.Pack(projected), projection().shape());
-
-  const base::Bell::Hold hold;  // The first thing that a woken worker does is to read this cache.
-  const std::lock_guard lock(mutex_);
-  if (!identity.version.empty()) version_ = identity.version;
-  last_contact_ = clock_.WallNow();
-  if (deleted) {
-    Remove(state);
-  } else {
-    NoteChanges(store_.Put(state), state, false, [this](const Change& change) { Publish(change); });
-  }
+  const ObjectPtr state = NewObject(projected, projection(), packer_);
+  if (!state) return false;
+  const std::lock_guard lock(update_mutex_);
+  Update(state, deleted, std::string(state->version()));
   return true;
 }
 
 void Informer::Skip(bool deleted, const kube::SkippedObject& object) {
-  const std::lock_guard lock(mutex_);
   ReportSkipped(object);
-  if (!object.resource_version.empty()) version_ = object.resource_version;
+  std::unique_lock lock(update_mutex_);
   const ObjectPtr stored = store_.Get(MakeKey(object.name_space, object.name));
-  if (stored && (deleted || !IsSameObject(stored, object))) Remove(stored);
+  if (stored && (deleted || !IsSameObject(stored, object))) {
+    Update(stored, true, object.resource_version);
+    return;
+  }
+  lock.unlock();
+  Bookmark(object.resource_version);
+}
+
+void Informer::Update(const ObjectPtr& state, bool deleted, const std::string& version) {
+  std::vector<Change> changes;
+  {
+    const std::lock_guard lock(store_mutex_);
+    if (!version.empty()) version_ = last_change_version_ = version;
+    if (deleted) {
+      ObjectPtr old = store_.Erase(state->key());
+      if (old && old->uid() != state->uid()) {
+        changes.push_back({.type = ChangeType::kDelete, .object = std::move(old)});
+      }
+      changes.push_back({.type = ChangeType::kDelete, .object = state});
+    } else {
+      AppendChanges(store_.Put(state), state, false, version.empty(), changes);
+    }
+    for (Subscription* subscription : subscriptions_) {
+      for (const Change& change : changes) subscription->overlay_.AfterChange(change);
+      subscription->overlay_.AfterNewVersion();
+    }
+  }
+  {
+    const std::lock_guard lock(status_mutex_);
+    status_.objects = store_.size();
+    status_.bytes = store_.bytes();
+    status_.last_contact = clock_.WallNow();
+  }
+  for (const Change& change : changes) Notify(change);
 }
 
 void Informer::Bookmark(const std::string& version) {
-  const std::lock_guard lock(mutex_);
+  NoteContact();
+  const std::lock_guard update_lock(update_mutex_);
+  const std::lock_guard lock(store_mutex_);
   // A server whose cache lags behind our list marks an older version.
   if (!version.empty() && !kube::VersionBefore(version, version_)) version_ = version;
+  for (Subscription* subscription : subscriptions_) subscription->overlay_.AfterNewVersion();
 }
 
-void Informer::SweepWrites() {
-  const std::lock_guard lock(mutex_);
-  for (Subscription* subscription : subscriptions_) {
-    subscription->overlay_.Sweep(store_, version_, clock_.Now());
-  }
+void Informer::ExpireWrites() {
+  const std::lock_guard lock(store_mutex_);
+  for (Subscription* subscription : subscriptions_) subscription->overlay_.Expire(clock_.Now());
 }
 
 std::string Informer::version() const {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(store_mutex_);
   return version_;
 }
 
+std::string Informer::last_change_version() const {
+  const std::lock_guard lock(store_mutex_);
+  return last_change_version_;
+}
+
 void Informer::SetProblem(Problem problem) {
-  const std::lock_guard lock(mutex_);
-  const bool watch_tried = stored_ != nullptr;
-  if (problem == problem_ && watch_tried == watch_tried_) return;
-  problem_ = std::move(problem);
-  watch_tried_ = watch_tried;
-  for (Subscription* subscription : subscriptions_) subscription->TellStatusChanged();
+  const std::lock_guard update_lock(update_mutex_);
+  {
+    const std::lock_guard lock(status_mutex_);
+    const bool synced = stored_ && !problem.blocking;
+    if (problem == problem_ && synced == status_.synced) return;
+    problem_ = std::move(problem);
+    status_.synced = synced;
+  }
+  NotifyStatusChanged();
+}
+
+void Informer::SetWiderListProblem(std::string message) {
+  {
+    const std::lock_guard lock(status_mutex_);
+    if (message == wider_list_problem_) return;
+    wider_list_problem_ = std::move(message);
+  }
+  const std::lock_guard update_lock(update_mutex_);
+  NotifyStatusChanged();
 }
 
 void Informer::NoteContact() {
-  const std::lock_guard lock(mutex_);
-  last_contact_ = clock_.WallNow();
+  const std::lock_guard lock(status_mutex_);
+  status_.last_contact = clock_.WallNow();
 }
 
 void Informer::Count(std::uint64_t InformerCounters::* counter) {
-  const std::lock_guard lock(mutex_);
-  ++(counters_.*counter);
+  const std::lock_guard lock(status_mutex_);
+  ++(status_.counters.*counter);
 }
 
 void Informer::Attach(Subscription& subscription) {
-  const FieldSet& fields = subscription.request_.fields;
-  bool widened = false;
   {
-    const std::lock_guard lock(mutex_);
-    subscriptions_.push_back(&subscription);
-    wanted_ = std::make_shared<Projection>(WantedFields());
-    for (const FieldPath& index : subscription.request_.indexes) store_.AddIndex(index);
-    const auto& coming = listing_ ? listing_ : stored_;
-    widened = coming && !coming->fields().Covers(fields);
-    if (stored_ && !widened && stored_->fields().Covers(fields)) Activate(subscription);
+    const std::lock_guard update_lock(update_mutex_);
+    for (const FieldPath& path : subscription.request_.indexes) {
+      auto index = store_.BuildIndex(path);
+      const std::lock_guard lock(store_mutex_);
+      store_.AddIndex(path, std::move(index));
+    }
+    {
+      const std::lock_guard lock(store_mutex_);
+      subscriptions_.push_back(&subscription);
+    }
+    UpdateSubscribers();
   }
-  if (widened && on_widened_) on_widened_();
+  SendInitialAdds();
 }
 
 void Informer::Detach(Subscription& subscription) {
-  const std::lock_guard lock(mutex_);
-  std::erase(subscriptions_, &subscription);
-  wanted_ = std::make_shared<Projection>(WantedFields());
-  for (const FieldPath& index : subscription.request_.indexes) store_.DropIndex(index);
-}
-
-void Informer::Activate(Subscription& subscription) {
-  subscription.active_ = true;
-  subscription.TellAll({.initial = true});
-  subscription.TellStatusChanged();
-}
-
-FieldSet Informer::WantedFields() const {
-  FieldSet fields;
-  for (const Subscription* subscription : subscriptions_) fields.Add(subscription->request_.fields);
-  return fields;
-}
-
-
-void Informer::Remove(const ObjectPtr& last_known) {
-  const ObjectPtr old = store_.Erase(last_known->key());
-  if (old && old->uid() != last_known->uid()) Publish({.type = ChangeType::kDelete, .object = old});
-  Publish({.type = ChangeType::kDelete, .object = last_known});
-}
-
-void Informer::Publish(const Change& change) {
-  LogChange(change);
-  for (Subscription* subscription : subscriptions_) {
-    subscription->overlay_.Observe(change, store_, version_);
-    subscription->Tell(change);
+  const std::lock_guard update_lock(update_mutex_);
+  {
+    const std::lock_guard lock(store_mutex_);
+    std::erase(subscriptions_, &subscription);
+    for (const FieldPath& path : subscription.request_.indexes) store_.DropIndex(path);
   }
+  UpdateSubscribers();
+}
+
+void Informer::SendInitialAdds() {
+  while (true) {
+    const std::lock_guard lock(update_mutex_);
+    const auto next = std::ranges::find_if(subscriptions_, [](const Subscription* subscription) {
+      return subscription->subscribed_ && !subscription->filled_;
+    });
+    if (next == subscriptions_.end()) return;
+    (*next)->SendNextInitialAdds();
+  }
+}
+
+bool Informer::usable() const {
+  const std::lock_guard lock(status_mutex_);
+  return status_.synced;
+}
+
+void Informer::UpdateSubscribers() {
+  FieldSet fields;
+  std::set<std::string> names;
+  for (Subscription* subscription : subscriptions_) {
+    const SubscriptionRequest& request = subscription->request_;
+    fields.Add(request.fields);
+    names.insert(request.subscriber);
+    if (stored_ && stored_->fields().Covers(request.fields)) subscription->subscribed_ = true;
+  }
+  if (fields != wanted_->fields()) {
+    auto wanted = std::make_shared<const Projection>(std::move(fields));
+    const std::lock_guard lock(store_mutex_);
+    wanted_ = std::move(wanted);
+  }
+  const std::lock_guard lock(status_mutex_);
+  status_.subscribers.assign(names.begin(), names.end());
+  status_.objects = store_.size();
+  status_.bytes = store_.bytes();
+}
+
+void Informer::Notify(const Change& change) {
+  LogChange(change);
+  for (Subscription* subscription : subscriptions_) subscription->Notify(change);
+}
+
+void Informer::NotifyStatusChanged() {
+  for (const Subscription* subscription : subscriptions_) subscription->NotifyStatusChanged();
 }
 
 void Informer::LogChange(const Change& change) const {
@@ -258,7 +345,7 @@ void Informer::LogChange(const Change& change) const {
 }
 
 void Informer::ReportSkipped(const kube::SkippedObject& object) {
-  ++counters_.skipped_objects;
+  Count(&InformerCounters::skipped_objects);
   log_.Warn("skipped an object; the cache keeps its last readable state",
             {{"key", MakeKey(object.name_space, object.name)}, {"cause", object.cause}});
 }

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "host/base/clock.h"
+#include "host/base/fair_mutex.h"
 #include "host/base/log.h"
 #include "host/cache/projection.h"
 #include "host/cache/store.h"
@@ -53,51 +54,65 @@ struct InformerStatus {
 
 // A list on its way into the store, which readers see whole or not at all.
 struct Listing {
+  // `projected` is cut by `projection`. Null if it has no name.
+  ObjectPtr NewObject(std::string_view projected);
+
   std::shared_ptr<const Projection> projection;
   std::uint64_t number = 0;
   bool same_fields = false;  // As the stored objects have.
   bool consistent = true;
   bool rewound = false;
+  bool polled = false;  // No watch follows it, and its resource versions may mean nothing.
   std::string kind;
   std::string version;
   std::vector<ObjectPtr> objects;
+  Packer packer;
 };
 
-// One shared cache. A single feeder fills it through the functions here; its readers use
-// Subscription. It has no thread and does no I/O. Thread-safe.
+// One shared cache. A reflector fills it through the functions here; its readers use Subscription.
+// It has no thread and does no I/O.
+//
+// Threading: thread-safe, but only one thread at a time may call the functions that change the
+//            store: FinishList, Apply, ApplyProjected, Skip and Bookmark.
 class Informer {
  public:
-  // `on_widened` runs when a new subscriber needs fields that only a new list can bring.
-  Informer(WatchKey key, const base::Clock& clock, std::function<void()> on_widened = {});
+  Informer(WatchKey key, const base::Clock& clock);
 
   const WatchKey& key() const { return key_; }
   const base::Logger& log() const { return log_; }
+  // Waits for no reader or writer of the store.
   InformerStatus status() const;
 
-  bool NeedsList() const;
+  // Whether it is filled, but a subscriber needs fields that only a new list can bring.
+  bool NeedsWiderList() const;
   Listing BeginList();
   // Adds one object, already projected, to `listing`. False if it has no name.
-  bool AddToList(Listing& listing, std::string_view projected);
+  bool AddToList(Listing& listing, std::string_view projected) const;
   // Keeps the last known state of an object that cannot be read.
   void SkipInList(Listing& listing, const kube::SkippedObject& object);
-  void FinishList(Listing listing);
+  // False, with nothing changed, if a subscriber that came meanwhile reads fields that it lacks.
+  bool FinishList(Listing listing);
 
   // Events of the watch that follows a finished list. False if `object` has no name.
   bool Apply(bool deleted, base::JsonView object);
   // The same for an object that projection() has already cut.
   bool ApplyProjected(bool deleted, std::string_view projected);
-  // For the feeder only: nobody else changes it, so it is read unlocked.
+  // Only for the thread that changes the store.
   const Projection& projection() const { return *stored_; }
   void Skip(bool deleted, const kube::SkippedObject& object);
   void Bookmark(const std::string& version);
   // Lets old entries of the overlays go. Call only when the watch has nothing more to deliver, or
   // nobody may read.
-  void SweepWrites();
+  void ExpireWrites();
+
   // The resource version up to which the store is complete.
   std::string version() const;
-
+  // That of its last list or event, which a bookmark does not move.
+  std::string last_change_version() const;
   // Subscribers count as synced only from the first call that follows a list.
   void SetProblem(Problem problem);
+  // Concerns only the subscribers that wait for more fields.
+  void SetWiderListProblem(std::string message);
   void NoteContact();
   void Count(std::uint64_t InformerCounters::* counter);
 
@@ -106,35 +121,46 @@ class Informer {
 
   void Attach(Subscription& subscription);
   void Detach(Subscription& subscription);
-  void Activate(Subscription& subscription);
-  FieldSet WantedFields() const;
-  bool Usable() const { return watch_tried_ && !problem_.blocking; }
-  void Remove(const ObjectPtr& last_known);
-  void Publish(const Change& change);
+  // Gives each new subscriber whose fields are stored an add for each object.
+  void SendInitialAdds();
+  bool usable() const;
+
+  // These need `update_mutex_`.
+  void UpdateSubscribers();
+  std::vector<Change> ReplaceStore(Listing listing);
+  // Stores `state` or, if it is `deleted`, removes it.
+  void Update(const ObjectPtr& state, bool deleted, const std::string& version);
+  void Notify(const Change& change);
+  void NotifyStatusChanged();
+
   void LogChange(const Change& change) const;
   void ReportSkipped(const kube::SkippedObject& object);
 
   const WatchKey key_;
   const base::Clock& clock_;
-  const std::function<void()> on_widened_;
   const base::Logger log_;
+  Packer packer_;  // For the thread that changes the store.
 
-  // The feeder's alone.
-  Packer packer_;
+  // Held while the store changes and its listeners are told, which keeps changes in order. Reads
+  // do not take it, so no listener and no walk of the store delays one.
+  mutable base::FairMutex update_mutex_;
 
-  mutable std::mutex mutex_;
+  // Changing these needs both `update_mutex_` and this. Reading them needs either.
+  mutable std::mutex store_mutex_;
   Store store_;
   std::string kind_;
   std::string version_;
-  std::shared_ptr<const Projection> stored_;   // Null before the first list.
-  std::shared_ptr<const Projection> listing_;  // Of a list that has begun and not finished.
-  std::shared_ptr<const Projection> wanted_;   // All subscribers' fields.
-  std::uint64_t lists_begun_ = 0;
-  bool watch_tried_ = false;
-  Problem problem_;
-  std::optional<std::chrono::system_clock::time_point> last_contact_;
-  InformerCounters counters_;
+  std::string last_change_version_;
+  std::shared_ptr<const Projection> stored_;  // Null before the first list.
+  std::shared_ptr<const Projection> wanted_;  // All subscribers' fields.
   std::vector<Subscription*> subscriptions_;
+
+  std::atomic<std::uint64_t> lists_begun_ = 0;
+
+  mutable std::mutex status_mutex_;
+  InformerStatus status_;  // Without its problem.
+  Problem problem_;
+  std::string wider_list_problem_;
 };
 
 }  // namespace davit::cache

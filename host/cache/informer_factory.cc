@@ -1,48 +1,71 @@
 #include "host/cache/informer_factory.h"
 
+#include <system_error>
+#include <thread>
+
+#include "host/base/liveness.h"
 #include "host/base/memory.h"
 #include "host/base/thread.h"
 
 namespace davit::cache {
 
-// An informer with the thread that feeds it.
-class InformerFactory::Fed {
+// An informer with its reflector and threads.
+class InformerFactory::SharedInformer {
  public:
-  Fed(const WatchKey& key, const InformerFactory& factory)
+  SharedInformer(const WatchKey& key, const InformerFactory& factory)
       : api_(factory.api_),
         clock_(factory.clock_),
-        informer_(key, clock_, [this] { Interrupt(); }),
+        informer_(key, clock_),
         reflector_(informer_, *api_, clock_, factory.timing_) {}
 
   Informer& informer() { return informer_; }
 
-  void Start() {
-    if (thread_.joinable()) return;
-    thread_ = base::StartThread("w/" + informer_.key().resource.plural,
-                                [this](const std::stop_token& stop) { Run(stop); });
-  }
-
-  void RequestStop() { thread_.request_stop(); }
-
- private:
-  void Run(const std::stop_token& stop) {
-    const std::stop_callback on_stop(stop, [this] { Interrupt(); });
-    while (true) {
-      const std::stop_token cancel = Rearm();
-      if (stop.stop_requested()) return;
-      clock_.SleepFor(reflector_.Step(cancel), stop);
+  // Throws std::system_error if it cannot start a thread.
+  void Sync(bool may_list_stale) {
+    const std::string& plural = informer_.key().resource.plural;
+    if (!watcher_.joinable()) {
+      if (may_list_stale) reflector_.AllowStaleList();
+      watcher_ = base::StartThread("w/" + plural, [this](const auto& stop) { Run(stop); });
+    }
+    if (informer_.NeedsWiderList() == lister_.joinable()) return;
+    if (lister_.joinable()) {
+      lister_ = {};
+      informer_.SetWiderListProblem("");
+    } else {
+      lister_ = base::StartThread("l/" + plural, [this](const auto& stop) { ListWider(stop); });
     }
   }
 
-  std::stop_token Rearm() {
+ private:
+  void Run(const std::stop_token& stop) {
+    const base::MonitoredLoop loop("the watch of " + informer_.key().resource.FullName());
+    const std::stop_callback on_stop(stop, [this] { CancelStep(); });
+    while (true) {
+      const std::stop_token cancel = NewStep();
+      if (stop.stop_requested()) return;
+      clock_.SleepFor(reflector_.Step(cancel), cancel);
+    }
+  }
+
+  void ListWider(const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      const base::Duration pause = reflector_.ListWider(stop);
+      if (reflector_.has_wider_list()) CancelStep();
+      clock_.SleepFor(pause, stop);
+    }
+  }
+
+  std::stop_token NewStep() {
     const std::lock_guard lock(mutex_);
-    if (step_.stop_requested()) step_ = {};
+    step_ = {};
     return step_.get_token();
   }
 
-  void Interrupt() {
-    const std::lock_guard lock(mutex_);
-    step_.request_stop();
+  void CancelStep() {
+    std::unique_lock lock(mutex_);
+    std::stop_source step = step_;
+    lock.unlock();
+    step.request_stop();
   }
 
   const std::shared_ptr<kube::Api> api_;
@@ -51,46 +74,59 @@ class InformerFactory::Fed {
   Reflector reflector_;
   std::mutex mutex_;
   std::stop_source step_;
-  std::jthread thread_;
+  std::jthread watcher_;
+  std::jthread lister_;  // Only while a wider list is needed.
 };
 
 InformerFactory::InformerFactory(std::shared_ptr<kube::Api> api, const base::Clock& clock,
                                  WatchTiming timing)
     : api_(std::move(api)), clock_(clock), timing_(timing) {}
 
-InformerFactory::~InformerFactory() {
-  for (const auto& [key, fed] : informers_) fed->RequestStop();
-}
+InformerFactory::~InformerFactory() = default;
 
 std::shared_ptr<Informer> InformerFactory::InformerFor(const WatchKey& key) {
   const std::lock_guard lock(mutex_);
-  std::shared_ptr<Fed>& fed = informers_[key];
-  if (!fed) fed = std::make_shared<Fed>(key, *this);
-  return {fed, &fed->informer()};
+  std::shared_ptr<SharedInformer>& shared = informers_[key];
+  if (!shared) shared = std::make_shared<SharedInformer>(key, *this);
+  return {shared, &shared->informer()};
 }
 
-void InformerFactory::Sync() {
-  std::vector<std::shared_ptr<Fed>> unused;
-  {
-    const std::lock_guard lock(mutex_);
-    for (auto at = informers_.begin(); at != informers_.end();) {
-      if (at->second.use_count() > 1) {
-        (at++)->second->Start();
-      } else {
-        unused.push_back(std::move(informers_.extract(at++).mapped()));
-      }
-    }
+base::Status InformerFactory::Sync() {
+  std::vector<std::shared_ptr<SharedInformer>> used;
+  std::vector<std::shared_ptr<SharedInformer>> unused;
+  std::map<std::string, int> informers_of_resource;
+  std::unique_lock lock(mutex_);
+  std::erase_if(informers_, [&](const auto& entry) {
+    const bool in_use = entry.second.use_count() > 1;
+    (in_use ? used : unused).push_back(entry.second);
+    ++informers_of_resource[entry.first.resource.FullName()];
+    return !in_use;
+  });
+  const bool first = !std::exchange(started_, true);
+  lock.unlock();
+
+  if (!unused.empty()) {
+    unused.clear();
+    base::ReturnFreeMemory();
   }
-  if (unused.empty()) return;
-  unused.clear();
-  base::ReturnFreeMemory();
+  try {
+    for (const auto& shared : used) {
+      // Otherwise a plugin may have seen, through another watch or a call, a newer state than
+      // that of a lagging server.
+      const std::string resource = shared->informer().key().resource.FullName();
+      shared->Sync(/*may_list_stale=*/first && informers_of_resource[resource] == 1);
+    }
+  } catch (const std::system_error& error) {
+    return base::Error{base::ErrorKind::kFailed, error.what()};
+  }
+  return base::Ok{};
 }
 
 std::vector<InformerStatus> InformerFactory::statuses() const {
   const std::lock_guard lock(mutex_);
   std::vector<InformerStatus> statuses;
   statuses.reserve(informers_.size());
-  for (const auto& [key, fed] : informers_) statuses.push_back(fed->informer().status());
+  for (const auto& [key, shared] : informers_) statuses.push_back(shared->informer().status());
   return statuses;
 }
 

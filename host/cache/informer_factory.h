@@ -28,19 +28,21 @@ class InformerFactory final : public InformerSource {
 
   std::shared_ptr<Informer> InformerFor(const WatchKey& key) override;
 
-  // Starts new informers, and stops those that nobody holds. It is a step of its own so that
-  // subscribers who arrive together are served by one list.
-  void Sync();
+  // Starts new informers and the lists that new subscribers need, and stops those that nobody
+  // needs. It is a step of its own so that subscribers who arrive together are served by one list.
+  // It fails if no thread can be started. Call it from one thread at a time, about once a second.
+  base::Status Sync();
   std::vector<InformerStatus> statuses() const;
 
  private:
-  class Fed;
+  class SharedInformer;
 
   const std::shared_ptr<kube::Api> api_;
   const base::Clock& clock_;
   const WatchTiming timing_;
   mutable std::mutex mutex_;
-  std::map<WatchKey, std::shared_ptr<Fed>> informers_;
+  std::map<WatchKey, std::shared_ptr<SharedInformer>> informers_;
+  bool started_ = false;  // Sync has started some.
 };
 
 }  // namespace davit::cache

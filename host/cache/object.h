@@ -45,6 +45,8 @@ class Object {
   // The memory that it takes.
   size_t bytes() const { return sizeof(*this) + data_.size(); }
 
+  size_t json_bytes() const { return UnpackedSize(Part(json_at_, data_.size()), sample_.get()); }
+
   // Valid as long as this object lives and `scratch` is left alone.
   base::JsonView Json(std::string& scratch) const {
     return base::JsonView::Trusted(Unpack(Part(json_at_, data_.size()), sample_.get(), scratch));
@@ -70,15 +72,14 @@ enum class ChangeType { kAdd, kUpdate, kDelete };
 
 struct Change {
   ChangeType type = ChangeType::kAdd;
-  ObjectPtr object;            // The new state, or the last known one.
-  ObjectPtr old;               // In an update.
-  bool initial = false;        // An add of what was there before the subscriber.
-  bool resync = false;         // An update with equal sides.
-  bool rewound = false;        // A delete that a restore of the server's storage caused.
-  bool changed_since = false;  // A real update was folded into it.
+  ObjectPtr object;      // The new state, or the last known one.
+  ObjectPtr old;         // In an update.
+  bool initial = false;  // An add of what was there before the subscriber.
+  bool resync = false;   // An update with equal sides.
+  bool rewound = false;  // A delete that a restore of the server's storage caused.
 
   // Whether it only repeats what was there, so that its keys can wait behind others.
-  bool IsRoutine() const { return (initial || resync) && !changed_since; }
+  bool IsRoutine() const { return initial || resync; }
 };
 
 }  // namespace davit::cache

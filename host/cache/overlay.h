@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
+#include <set>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "host/base/clock.h"
@@ -12,9 +11,25 @@
 
 namespace davit::cache {
 
-// One subscriber's writes that the store does not show yet, so that it can read them back.
+struct Selection {
+  std::string name_space;            // Empty for all.
+  const FieldPath* index = nullptr;  // One of the subscription's, to look `value` up in.
+  std::string value;
+
+  std::vector<ObjectPtr> From(const Store& store) const {
+    return index == nullptr ? store.List(name_space) : store.Lookup(*index, value, name_space);
+  }
+};
+
+struct IndexCounts {
+  std::int64_t total = 0;
+  ValueCounts counts;
+};
+
+// One subscriber's writes that the store does not show yet, so that it can read them back. No read
+// costs more for the writes that are not in its result.
 //
-// Throughout, `reached` is the resource version up to which the store is complete.
+// Ownership: borrows the store, and the resource version up to which the store is complete.
 // Threading: not synchronized.
 class Overlay {
  public:
@@ -28,28 +43,42 @@ class Overlay {
     base::TimePoint time;
   };
 
-  // A key that reads differently from what the store has. Either side may be null.
-  struct Difference {
-    ObjectPtr stored;
-    ObjectPtr shown;
-  };
+  Overlay(const Store& store, const std::string& reached, const std::vector<FieldPath>& indexes);
 
-  void Record(const std::string& key, Write write, const Store& store, std::string_view reached);
+  void Record(const std::string& key, Write write);
+  void CopyWrites(const Overlay& other);
 
-  ObjectPtr Resolve(std::string_view key, ObjectPtr stored, std::string_view reached) const;
-  std::vector<Difference> Differences(const Store& store, std::string_view reached) const;
+  // The store's content with the writes applied.
+  ObjectPtr Get(std::string_view key) const;
+  std::vector<ObjectPtr> List(const Selection& selection) const;
+  IndexCounts Count(const FieldPath& index) const;
 
-  // The watch has delivered `change`.
-  void Observe(const Change& change, const Store& store, std::string_view reached);
-  // A consistent list is in the store, and it holds every write made before it began.
-  void ForgetBeforeList(std::uint64_t list_number);
-  // Drops what the watch has passed or will never deliver.
-  void Sweep(const Store& store, std::string_view reached, base::TimePoint now);
+  // One of these three must follow each change to the store or its version.
+  void AfterChange(const Change& change);
+  void AfterNewVersion();
+  // The list holds every write made before list number `complete_before` began.
+  void AfterList(std::uint64_t complete_before);
 
-  bool empty() const { return writes_.empty(); }
+  // Drops the writes that the watch should have delivered long ago.
+  void Expire(base::TimePoint now);
 
  private:
+  // Ordered as resource versions are: by length, and then by text.
+  using VersionAndKey = std::tuple<size_t, std::string, std::string>;
+
+  bool IsAhead(const Write& write) const;
+  void Erase(const std::string& key);
+  // Brings `shown_` and `replaced_` up to date for one key, and drops its write once the store
+  // has it.
+  void Refresh(const std::string& key);
+  std::vector<std::string> Keys() const;
+
+  const Store& store_;
+  const std::string& reached_;
   std::map<std::string, Write, std::less<>> writes_;
+  std::set<VersionAndKey> ahead_;  // Of the writes that `reached_` had not passed.
+  Store shown_;                    // What reads get in place of the store's objects.
+  Store replaced_;                 // The store's objects that reads do not get.
 };
 
 }  // namespace davit::cache

@@ -45,10 +45,14 @@ class ContextPool {
 
 }  // namespace
 
+size_t UnpackedSize(std::string_view packed, const std::string* sample) {
+  return sample == nullptr ? packed.size() : ZSTD_getFrameContentSize(packed.data(), packed.size());
+}
+
 std::string_view Unpack(std::string_view packed, const std::string* sample, std::string& scratch) {
   if (sample == nullptr) return packed;
   static auto* const pool = new ContextPool;  // Detached threads may outlive statics.
-  scratch.resize(ZSTD_getFrameContentSize(packed.data(), packed.size()));
+  scratch.resize(UnpackedSize(packed, sample));
   if (pool->Decompress(scratch, packed, *sample) != scratch.size()) {
     throw std::runtime_error("a cached object is damaged");
   }

@@ -19,6 +19,8 @@ struct Packed {
 // The JSON. It is `packed` itself where that is plain, and otherwise lies in `scratch`.
 std::string_view Unpack(std::string_view packed, const std::string* sample, std::string& scratch);
 
+size_t UnpackedSize(std::string_view packed, const std::string* sample);
+
 // Compresses large objects against an earlier one of the same cache. Objects of one resource differ
 // little, so one sample does nearly as well as a trained dictionary, and needs no training.
 //

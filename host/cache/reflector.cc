@@ -1,12 +1,11 @@
 #include "host/cache/reflector.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "host/base/memory.h"
 #include "host/cache/feeds.h"
-#include "host/kube/discovery.h"
 #include "host/kube/resource_version.h"
 
 namespace davit::cache {
@@ -16,64 +15,106 @@ using namespace std::chrono_literals;
 
 constexpr base::Duration kAtOnce{};
 constexpr base::Duration kWatchMargin = 5s;
+// API Priority and Fairness queues a request for at most 15 s by default.
+constexpr base::Duration kLongestQueueWait = 15s;
+// A refusal comes at once. A proxy may hold an acceptance back until the first event.
+constexpr base::Duration kWaitForRefusal = 1s;
 constexpr base::Duration kHealthyWatch = 10s;
-constexpr base::Duration kLongestListSilence = 35s;
-constexpr base::Duration kLongestList = 10min;
 constexpr base::Duration kLogRepeat = 1min;
-// A restore behind a load balancer breaks no connection, and a watch from the future stays silent.
+// After an etcd restore our resourceVersion may be ahead of the server's. The watch then gets no
+// event and no error.
 constexpr int kQuietWatchesPerCheck = 10;
 constexpr int kTriesThatMakeAnOutage = 3;
-constexpr std::string_view kPageSize = "500";
 
-net::Headers AcceptMetadata(bool wanted, std::string_view kind) {
-  if (!wanted) return {};
-  return {
-      {"Accept", fmt::format("application/json;as={};g=meta.k8s.io;v=v1,application/json", kind)}};
+// 0.25 s, doubling to 4 s, and up to three quarters more.
+base::Duration Backoff(int& failures) {
+  const base::Duration least = base::Duration(250ms) * (1U << failures);
+  failures = std::min(failures + 1, 4);
+  return base::RandomBetween(least, least * 7 / 4);
 }
 
-base::Result<kube::ListMetadata, kube::ApiFailure> ReadPage(kube::Api& api,
-                                                            const kube::Target& target,
-                                                            bool metadata_only,
-                                                            kube::ListDecoder& decoder,
-                                                            const std::stop_token& cancel) {
-  const auto response =
-      api.Stream({.target = target.str(),
-                  .headers = AcceptMetadata(metadata_only, "PartialObjectMetadataList")},
-                 {.timeout = kLongestList,
-                  .idle_timeout = kLongestListSilence,
-                  .cancel = cancel,
-                  .bulk = true},
-                 decoder);
-  if (!response || !response->ok()) return kube::ApiFailure::Of(response);
-  const auto page = decoder.Finish();
-  if (!page) return kube::ApiFailure::FromError(page.error());
-  if (page->resource_version.empty()) {
-    return kube::ApiFailure{.message = "the list has no resource version, so it cannot be watched"};
-  }
-  return *page;
-}
-
-bool IsExpired(const kube::ApiFailure& failure) {
-  return failure.code == 410 || failure.reason == "Expired" || failure.reason == "Gone";
-}
-
-bool IsTooNew(const kube::ApiFailure& failure) {
-  for (const base::JsonView cause : base::JsonView::Trusted(failure.details)["causes"].Elements()) {
-    if (cause["reason"].IsString("ResourceVersionTooLarge")) return true;
-  }
-  return false;
-}
+bool IsRefusal(int code) { return code == 400 || code == 403 || code == 404; }
 
 }  // namespace
 
 Reflector::Reflector(Informer& informer, kube::Api& api, const base::Clock& clock,
                      WatchTiming timing)
-    : informer_(informer), api_(api), clock_(clock), timing_(timing) {}
+    : informer_(informer),
+      api_(api),
+      clock_(clock),
+      timing_(timing),
+      requests_(informer, api),
+      wider_requests_(informer, api) {}
 
 base::Duration Reflector::Step(const std::stop_token& cancel) {
-  if (next_ == Next::kDiscover) return Discover(cancel);
-  if (next_ == Next::kList || informer_.NeedsList()) return List(cancel);
-  return next_ == Next::kCheckVersion ? CheckVersion(cancel) : Watch(cancel);
+  AdoptWiderList(cancel);
+  switch (next_) {
+    case Next::kDiscover:
+      return Discover(cancel);
+    case Next::kList:
+      return List(cancel);
+    case Next::kCheckVersion:
+      return CheckVersion(cancel);
+    case Next::kWatch:
+      break;
+  }
+  return Watch(cancel);
+}
+
+base::Duration Reflector::ListWider(const std::stop_token& cancel) {
+  if (has_wider_list()) return 1s;
+  if (!informer_.NeedsWiderList()) {
+    wider_tries_ = 0;
+    return 1s;
+  }
+  auto listing = wider_requests_.List(/*consistent=*/true, /*rewound=*/false, cancel);
+  if (listing) {
+    const std::lock_guard lock(mutex_);
+    wider_list_ = std::move(*listing);
+    return 1s + Backoff(wider_tries_);
+  }
+  if (cancel.stop_requested()) return kAtOnce;
+  const std::string message =
+      fmt::format("cannot list {} with more fields: {}", informer_.key().resource.FullName(),
+                  listing.error().message);
+  informer_.Count(&InformerCounters::errors);
+  informer_.SetWiderListProblem(message);
+  return std::max(Backoff(wider_tries_), listing.error().retry_after);
+}
+
+bool Reflector::has_wider_list() const {
+  const std::lock_guard lock(mutex_);
+  return wider_list_.has_value();
+}
+
+void Reflector::AdoptWiderList(const std::stop_token& cancel) {
+  std::unique_lock lock(mutex_);
+  std::optional<Listing> listing = std::exchange(wider_list_, std::nullopt);
+  lock.unlock();
+  // After a failure, the list that follows it has the new fields.
+  if (!listing || listing->number < stored_list_ || next_ == Next::kDiscover || rewound_) return;
+
+  // The watch went on during the list, and subscribers must not see objects go back.
+  if (const std::string seen = informer_.last_change_version();
+      !polling_ && kube::VersionBefore(listing->version, seen)) {
+    constexpr std::chrono::seconds kLongestCatchUp = 10s;
+    CatchUpFeed feed(*listing, seen);
+    informer_.Count(&InformerCounters::watch_starts);
+    static_cast<void>(requests_.Watch(*listing->projection, listing->version, kLongestCatchUp,
+                                      {.timeout = kLongestCatchUp + kWatchMargin, .cancel = cancel},
+                                      feed));
+    if (!feed.Finish()) {
+      informer_.SetWiderListProblem(fmt::format("cannot watch {} from its list with more fields",
+                                                informer_.key().resource.FullName()));
+      if (next_ == Next::kWatch) next_ = Next::kCheckVersion;
+      return;
+    }
+  }
+  // Nothing changed between the last event and a later bookmark.
+  if (kube::VersionBefore(listing->version, informer_.version())) {
+    listing->version = informer_.version();
+  }
+  StoreList(std::move(*listing));
 }
 
 base::Duration Reflector::Discover(const std::stop_token& cancel) {
@@ -83,53 +124,40 @@ base::Duration Reflector::Discover(const std::stop_token& cancel) {
   if (!found->namespaced && !informer_.key().name_space.empty()) {
     return Fail("list", {.code = 400, .message = "it is cluster-scoped, but has a namespace here"});
   }
-  kind_ = found->kind;
+  resource_ = *found;
   next_ = Next::kList;
   return kAtOnce;
 }
 
 base::Duration Reflector::List(const std::stop_token& cancel) {
-  next_ = Next::kList;
-  Listing listing = informer_.BeginList();
-  listing.kind = kind_;
-  listing.rewound = rewound_;
-  // The server's own cache answers far sooner, but may be older than what we have already seen.
-  listing.consistent = !may_list_stale_;
-  const bool metadata_only = listing.projection->fields().IsMetadataOnly();
-
-  kube::ListMetadata page;
-  do {
-    kube::Target target = Collection();
-    target.Query("limit", unpaged_ ? "" : kPageSize).Query("continue", page.continue_token);
-    const bool first_page = page.continue_token.empty();
-    if (first_page && !listing.consistent) target.Query("resourceVersion", "0");
-    ListFeed feed(informer_, listing);
-    auto read = ReadPage(api_, target, metadata_only, feed, cancel);
-    if (!read) {
-      // Pages that take longer than the server keeps their snapshot would never finish.
-      if (!first_page && IsExpired(read.error())) unpaged_ = true;
-      return Fail("list", read.error());
-    }
-    NoteAnswer();
-    page = std::move(*read);
-    if (first_page) listing.version = page.resource_version;
-  } while (!page.continue_token.empty());
-
-  informer_.FinishList(std::move(listing));
-  base::ReturnFreeMemory();
-  metadata_only_ = metadata_only;
-  may_list_stale_ = unpaged_ = rewound_ = false;
-  listed_at_ = clock_.Now();
+  auto listing = requests_.List(!may_list_stale_, rewound_, cancel);
+  if (!listing) return Fail("list", listing.error());
+  NoteAnswer();
+  const bool watchable = resource_.watchable && !listing->version.empty();
+  if (!StoreList(std::move(*listing))) return kAtOnce;
+  if (!watchable) return PollLater();
   next_ = Next::kWatch;
   return kAtOnce;
 }
 
+bool Reflector::StoreList(Listing listing) {
+  listing.kind = resource_.kind;
+  listing.polled = polling_;
+  const std::uint64_t number = listing.number;
+  if (!informer_.FinishList(std::move(listing))) return false;
+  informer_.SetWiderListProblem("");
+  base::ReturnFreeMemory();
+  stored_list_ = number;
+  may_list_stale_ = rewound_ = false;
+  listed_at_ = clock_.Now();
+  return true;
+}
+
 base::Duration Reflector::CheckVersion(const std::stop_token& cancel) {
-  DiscardingFeed feed;
-  const auto page = ReadPage(api_, Collection().Query("limit", "1"), true, feed, cancel);
-  if (!page) return Fail("list", page.error());
+  const auto version = requests_.CurrentVersion(cancel);
+  if (!version) return Fail("list", version.error());
   NoteAnswer();
-  rewound_ = kube::VersionBefore(page->resource_version, informer_.version());
+  rewound_ = kube::VersionBefore(*version, informer_.version());
   quiet_watches_ = 0;
   next_ = rewound_ ? Next::kList : Next::kWatch;
   return kAtOnce;
@@ -139,57 +167,73 @@ base::Duration Reflector::Watch(const std::stop_token& cancel) {
   const auto timeout = std::chrono::round<std::chrono::seconds>(
       base::RandomBetween(timing_.timeout, timing_.timeout * 3 / 2));
   const std::string from = informer_.version();
-  kube::Target target = Collection();
-  target.Query("watch", "1").Query("resourceVersion", from).Query("allowWatchBookmarks", "true");
-  target.Query("timeoutSeconds", std::to_string(timeout.count()));
-
+  const base::TimePoint began = clock_.Now();
   std::stop_source end;
   const std::stop_callback on_cancel(cancel, [&end] { end.request_stop(); });
+
+  std::optional<base::TimePoint> opened;
   WatchFeed feed(informer_, [&] {
+    opened = clock_.Now();
     NoteAnswer();
-    // A cache that stood still while it was refused must catch up before plugins act on it again.
-    if (blocked_ && !ListedLately()) {
-      next_ = Next::kList;
-      end.request_stop();
-      return;
-    }
-    blocked_ = false;
-    informer_.SetProblem({});
+    watch_refused_ = polling_ = false;
+    if (!ResumeSubscribers()) end.request_stop();
   });
+  bool assume_open = !watch_refused_ && !polling_ && !informer_.status().synced;
+  // The server's timeoutSeconds begin when the request leaves its queue.
+  const auto time_left = [&]() -> base::Duration {
+    const base::TimePoint now = clock_.Now();
+    if (opened) return *opened + timeout + kWatchMargin - now;
+    if (assume_open && now < began + kWaitForRefusal) return began + kWaitForRefusal - now;
+    if (std::exchange(assume_open, false) && !ResumeSubscribers()) end.request_stop();
+    return began + kLongestQueueWait + timeout + kWatchMargin - now;
+  };
   informer_.Count(&InformerCounters::watch_starts);
-  const base::TimePoint began = clock_.Now();
-  const auto response = api_.Stream(
-      {.target = target.str(), .headers = AcceptMetadata(metadata_only_, "PartialObjectMetadata")},
-      {.timeout = timeout + kWatchMargin,
-       .cancel = end.get_token()},
-      feed);
+  const auto response =
+      requests_.Watch(informer_.projection(), from, timeout,
+                      {.timeout = 2 * (timeout + kWatchMargin) + kLongestQueueWait,
+                       .time_left = time_left,
+                       .cancel = end.get_token()},
+                      feed);
   if (next_ == Next::kList) return kAtOnce;
 
   const bool healthy =
-      feed.opened() &&
-      clock_.Now() - began >= std::min<base::Duration>(kHealthyWatch, timeout * 9 / 10);
+      opened && clock_.Now() - began >= std::min<base::Duration>(kHealthyWatch, timeout * 9 / 10);
   if (healthy) NoteRecovery();
   if (feed.failure()) return AfterWatchFailure(*feed.failure(), true);
   if (!response || !response->ok()) return AfterWatchFailure(kube::ApiFailure::Of(response), false);
   if (feed.broken()) {
     return AfterWatchFailure({.message = "the stream holds something that is no event"}, true);
   }
-  if (!healthy) return Backoff();
-
+  if (!healthy) return Backoff(failures_);
   informer_.NoteContact();
-  informer_.SweepWrites();
+  informer_.ExpireWrites();
   quiet_watches_ = informer_.version() == from ? quiet_watches_ + 1 : 0;
   if (quiet_watches_ >= kQuietWatchesPerCheck) next_ = Next::kCheckVersion;
   return kAtOnce;
 }
 
+bool Reflector::ResumeSubscribers() {
+  // A cache that stood still while it was refused must catch up before plugins act on it again.
+  if (blocked_ && !ListedLately()) {
+    next_ = Next::kList;
+    return false;
+  }
+  blocked_ = false;
+  informer_.SetProblem({});
+  return true;
+}
+
 base::Duration Reflector::AfterWatchFailure(const kube::ApiFailure& failure, bool in_stream) {
   if (failure.kind == base::ErrorKind::kCancelled) return kAtOnce;
+  if (failure.code == 405 || failure.code == 501) return PollLater();
   if (IsExpired(failure) || IsTooNew(failure)) {
     informer_.log().Info("the watch cannot resume; listing again", {{"cause", failure.message}});
     NoteAnswer();
     next_ = Next::kList;
-    return ListedLately() ? Backoff() : kAtOnce;
+    // A server that can resume from no list of its own is followed by these lists alone.
+    if (!ListedLately()) return kAtOnce;
+    ResumeSubscribers();
+    return Backoff(failures_);
   }
   if (failure.kind == base::ErrorKind::kTimedOut) informer_.Count(&InformerCounters::stalls);
   if (in_stream && failure.code != 429) {
@@ -197,14 +241,19 @@ base::Duration Reflector::AfterWatchFailure(const kube::ApiFailure& failure, boo
   } else if (failure.code == 0 || failure.code >= 500) {
     next_ = Next::kCheckVersion;
   }
+  watch_refused_ = watch_refused_ || IsRefusal(failure.code);
   return Fail("watch", failure);
 }
 
-kube::Target Reflector::Collection() const {
-  const WatchKey& key = informer_.key();
-  kube::Target target(key.resource, key.name_space);
-  return target.Query("labelSelector", key.labels.ToString())
-      .Query("fieldSelector", key.fields.ToString());
+base::Duration Reflector::PollLater() {
+  if (!std::exchange(polling_, true)) {
+    informer_.log().Info("the server cannot watch this resource, so it is listed periodically");
+  }
+  failures_ = 0;
+  next_ = Next::kList;
+  if (!ResumeSubscribers()) return kAtOnce;
+  const base::Duration period = base::Duration(timing_.timeout) / 4;
+  return base::RandomBetween(period, period * 3 / 2);
 }
 
 bool Reflector::ListedLately() const {
@@ -237,24 +286,16 @@ base::Duration Reflector::Fail(std::string_view verb, const kube::ApiFailure& fa
   } else if (std::exchange(unanswered_, 0) >= kTriesThatMakeAnOutage) {
     failures_ = 0;
   }
-
   if (logged_code_ != failure.code || clock_.Now() - logged_at_ >= kLogRepeat) {
     informer_.log().Warn(message);
     logged_code_ = failure.code;
     logged_at_ = clock_.Now();
   }
-  blocked_ = blocked_ || failure.code == 400 || failure.code == 403 || failure.code == 404;
-  if (blocked_) informer_.SweepWrites();
+  blocked_ = blocked_ || IsRefusal(failure.code);
+  if (blocked_) informer_.ExpireWrites();
   informer_.Count(&InformerCounters::errors);
   informer_.SetProblem({std::move(message), blocked_});
-  return std::max(Backoff(), failure.retry_after);
-}
-
-base::Duration Reflector::Backoff() {
-  // 0.25 s, doubling to 4 s, and up to three quarters more.
-  const base::Duration least = base::Duration(250ms) * (1U << std::min(failures_, 4));
-  failures_ = std::min(failures_ + 1, 4);
-  return base::RandomBetween(least, least * 7 / 4);
+  return std::max(Backoff(failures_), failure.retry_after);
 }
 
 }  // namespace davit::cache

@@ -4,7 +4,6 @@
 
 namespace davit::cache {
 
-
 template <typename Slots>
 std::vector<ObjectPtr> Store::InNamespace(const Slots& slots, std::string_view name_space) {
   const std::string prefix = MakeKey(name_space, "");
@@ -24,6 +23,20 @@ ObjectPtr Store::Get(std::string_view key) const {
 
 std::vector<ObjectPtr> Store::List(std::string_view name_space) const {
   return InNamespace(order_, name_space);
+}
+
+std::vector<ObjectPtr> Store::ListAfter(std::string_view key, size_t count) const {
+  std::vector<ObjectPtr> found;
+  for (auto at = order_.upper_bound(key); at != order_.end() && found.size() < count; ++at) {
+    found.push_back((*at)->object);
+  }
+  return found;
+}
+
+Store Store::EmptyCopy() const {
+  Store copy;
+  for (const auto& [path, index] : indexes_) copy.indexes_[path].users = index.users;
+  return copy;
 }
 
 ObjectPtr Store::Put(const ObjectPtr& object) {
@@ -52,14 +65,16 @@ ObjectPtr Store::Erase(std::string_view key) {
   return old;
 }
 
-
-void Store::AddIndex(const FieldPath& path) {
-  Index& index = indexes_[path];
-  if (index.users++ > 0) return;
+Store::Index Store::BuildIndex(const FieldPath& path) const {
+  Index index;
+  if (indexes_.contains(path)) return index;
   std::string scratch;
-  for (const Slot* slot : order_) {
-    Enter(index, ScalarsAt(slot->object->Json(scratch), path), *slot);
-  }
+  for (const Slot* slot : order_) Enter(index, ScalarsAt(slot->object->Json(scratch), path), *slot);
+  return index;
+}
+
+void Store::AddIndex(const FieldPath& path, Index built) {
+  ++indexes_.try_emplace(path, std::move(built)).first->second.users;
 }
 
 void Store::DropIndex(const FieldPath& path) {

@@ -19,21 +19,33 @@ using ValueCounts = std::map<std::string, std::int64_t>;
 //
 // Threading: not synchronized.
 class Store {
+  struct Index;
+
  public:
   Store() = default;
   Store(const Store&) = delete;
   Store& operator=(const Store&) = delete;
+  Store(Store&&) = default;
+  Store& operator=(Store&&) = default;
+
+  // An empty store with the same indexes.
+  Store EmptyCopy() const;
 
   ObjectPtr Get(std::string_view key) const;
   // An empty namespace stands for all.
   std::vector<ObjectPtr> List(std::string_view name_space) const;
+
+  // At most `count` objects whose keys come after `key`.
+  std::vector<ObjectPtr> ListAfter(std::string_view key, size_t count) const;
 
   // Each returns the object that had the key, if any.
   ObjectPtr Put(const ObjectPtr& object);
   ObjectPtr Erase(std::string_view key);
 
   // An index is shared by all who add its path, and goes when all have dropped it.
-  void AddIndex(const FieldPath& path);
+  // Building one reads every object, so it is a step of its own that changes nothing.
+  Index BuildIndex(const FieldPath& path) const;
+  void AddIndex(const FieldPath& path, Index built);
   void DropIndex(const FieldPath& path);
   std::vector<ObjectPtr> Lookup(const FieldPath& index, const std::string& value,
                                 std::string_view name_space) const;

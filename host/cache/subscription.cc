@@ -1,137 +1,91 @@
 #include "host/cache/subscription.h"
 
-#include <algorithm>
-
 #include "host/kube/resource_version.h"
 
 namespace davit::cache {
-namespace {
-
-bool IsSelected(const Object& object, const Selection& selection) {
-  if (!selection.name_space.empty() && SplitKey(object.key()).name_space != selection.name_space) {
-    return false;
-  }
-  if (selection.index == nullptr) return true;
-  std::string scratch;
-  const auto values = ScalarsAt(object.Json(scratch), *selection.index);
-  return std::binary_search(values.begin(), values.end(), selection.value);
-}
-
-void Tally(Census& census, const ObjectPtr& object, const FieldPath& index, int step) {
-  if (!object) return;
-  census.total += step;
-  std::string scratch;
-  for (const std::string& value : ScalarsAt(object->Json(scratch), index)) {
-    if ((census.counts[value] += step) == 0) census.counts.erase(value);
-  }
-}
-
-}  // namespace
 
 Subscription::Subscription(std::shared_ptr<Informer> informer, SubscriptionRequest request,
                            Listener& listener)
-    : informer_(std::move(informer)), request_(std::move(request)), listener_(&listener) {
+    : informer_(std::move(informer)),
+      request_(std::move(request)),
+      listener_(&listener),
+      overlay_(informer_->store_, informer_->version_, request_.indexes) {
   informer_->Attach(*this);
 }
 
 Subscription::~Subscription() { informer_->Detach(*this); }
 
 SubscriptionStatus Subscription::status() const {
-  const std::lock_guard lock(informer_->mutex_);
-  return {active_, Allows(View::kOwnWrites), informer_->problem_};
+  const bool filled = filled_;
+  const std::lock_guard lock(informer_->status_mutex_);
+  SubscriptionStatus status{filled, filled && informer_->status_.synced, informer_->problem_};
+  if (!filled && status.problem.message.empty()) {
+    status.problem.message = informer_->wider_list_problem_;
+  }
+  return status;
 }
 
 std::string Subscription::kind() const {
-  const std::lock_guard lock(informer_->mutex_);
+  const std::lock_guard lock(informer_->store_mutex_);
   return informer_->kind_;
 }
 
 ObjectPtr Subscription::Get(std::string_view key, View view) const {
-  const std::lock_guard lock(informer_->mutex_);
-  return Find(key, view);
+  const std::lock_guard lock(informer_->store_mutex_);
+  return view == View::kStored ? informer_->store_.Get(key) : overlay_.Get(key);
 }
 
 bool Subscription::IsReadable(View view) const {
-  const std::lock_guard lock(informer_->mutex_);
-  return Allows(view);
-}
-
-std::optional<Reading> Subscription::Read(std::string_view key, View view) const {
-  const std::lock_guard lock(informer_->mutex_);
-  if (!Allows(view)) return std::nullopt;
-  return Reading{Find(key, view), informer_->kind_};
-}
-
-bool Subscription::Allows(View view) const {
-  return active_ && (view == View::kStored || informer_->Usable());
-}
-
-ObjectPtr Subscription::Find(std::string_view key, View view) const {
-  ObjectPtr stored = informer_->store_.Get(key);
-  if (view == View::kStored) return stored;
-  return overlay_.Resolve(key, std::move(stored), informer_->version_);
+  return filled_ && (view == View::kStored || informer_->usable());
 }
 
 std::vector<ObjectPtr> Subscription::List(const Selection& selection, View view) const {
-  std::unique_lock lock(informer_->mutex_);
-  const Store& store = informer_->store_;
-  std::vector<ObjectPtr> objects =
-      selection.index == nullptr
-          ? store.List(selection.name_space)
-          : store.Lookup(*selection.index, selection.value, selection.name_space);
-  const auto differences = Differences(view);
-  lock.unlock();
-
-  for (const auto& [stored, shown] : differences) {
-    const std::string_view key = (stored ? stored : shown)->key();
-    auto at = std::lower_bound(objects.begin(), objects.end(), key,
-                               [](const ObjectPtr& a, std::string_view b) { return a->key() < b; });
-    if (at != objects.end() && *at == stored) at = objects.erase(at);
-    if (shown && IsSelected(*shown, selection)) objects.insert(at, shown);
-  }
-  return objects;
+  const std::lock_guard lock(informer_->store_mutex_);
+  return view == View::kStored ? selection.From(informer_->store_) : overlay_.List(selection);
 }
 
-Census Subscription::Count(const FieldPath& index, View view) const {
-  const std::lock_guard lock(informer_->mutex_);
+IndexCounts Subscription::Count(const FieldPath& index, View view) const {
+  const std::lock_guard lock(informer_->store_mutex_);
+  if (view == View::kOwnWrites) return overlay_.Count(index);
   const Store& store = informer_->store_;
-  Census census{static_cast<std::int64_t>(store.size()), store.Count(index)};
-  for (const auto& [stored, shown] : Differences(view)) {
-    Tally(census, stored, index, -1);
-    Tally(census, shown, index, 1);
-  }
-  return census;
+  return {static_cast<std::int64_t>(store.size()), store.Count(index)};
 }
 
 void Subscription::Replay(const Change& model) {
-  const std::lock_guard lock(informer_->mutex_);
-  TellAll(model);
+  std::string cursor;
+  for (bool more = filled_; more;) {
+    const std::lock_guard lock(informer_->update_mutex_);
+    more = SendChunk(model, cursor);
+  }
 }
 
 void Subscription::Mute() {
-  const std::lock_guard lock(informer_->mutex_);
+  const std::lock_guard lock(informer_->update_mutex_);
   listener_ = nullptr;
 }
 
 void Subscription::RecordWrite(base::JsonView object, const Identity& identity) {
   if (identity.key.empty() || identity.version.empty()) return;
   const WatchKey& watched = informer_->key();
-  const bool selected = watched.labels.Matches(object) && watched.fields.Matches(object);
-
-  const std::lock_guard lock(informer_->mutex_);
+  const bool labels_match = watched.labels.Matches(object);
+  const bool fields_match = watched.fields.Matches(object);
+  const bool unsure = !fields_match && !watched.fields.FindsAllFields(object);
+  const std::lock_guard lock(informer_->store_mutex_);
+  // If only the server can tell, the object stays in or out until the watch says otherwise.
+  const bool selected = labels_match && (unsure ? !!overlay_.Get(identity.key) : fields_match);
   Overlay::Write write{.version = identity.version};
   if (selected && !kube::VersionReached(informer_->version_, identity.version)) {
-    write.object = Keep(object, identity);
+    write.object = Project(object, identity);
   }
   Record(identity.key, std::move(write));
 }
 
 void Subscription::RecordDelete(const std::string& key, const std::string& uid,
                                 const std::string& version) {
-  const std::lock_guard lock(informer_->mutex_);
+  const std::lock_guard lock(informer_->store_mutex_);
   Overlay::Write write{.version = version, .deleted_uid = uid};
   if (uid.empty()) {
-    const ObjectPtr shown = overlay_.Resolve(key, informer_->store_.Get(key), informer_->version_);
+    const ObjectPtr shown = overlay_.Get(key);
     if (!shown) return;
     write.deleted_uid = shown->uid();
   }
@@ -139,24 +93,17 @@ void Subscription::RecordDelete(const std::string& key, const std::string& uid,
 }
 
 bool Subscription::HasReached(std::string_view version) const {
-  const std::lock_guard lock(informer_->mutex_);
-  return kube::VersionReached(informer_->version_, version);
+  return kube::VersionReached(informer_->version(), version);
 }
 
 void Subscription::InheritWrites(const Subscription& predecessor) {
   if (predecessor.informer_ != informer_) return;
-  const std::lock_guard lock(informer_->mutex_);
-  overlay_ = predecessor.overlay_;
+  const std::lock_guard lock(informer_->store_mutex_);
+  overlay_.CopyWrites(predecessor.overlay_);
 }
 
-ObjectPtr Subscription::Keep(base::JsonView object, const Identity& identity) const {
-  // Few writes are read back before the watch delivers them, so a small one is cut only then.
-  // But every look-up in an index reads them all.
-  constexpr size_t kLargestUncut = 4096;
-  if (object.text().size() <= kLargestUncut && request_.indexes.empty()) {
-    return std::make_shared<Object>(identity, Packed{object.text()});
-  }
-  // With all that the store has or will have, so that a successor can take the write over.
+// To all that the store has or will have, so that a successor can take the write over.
+ObjectPtr Subscription::Project(base::JsonView object, const Identity& identity) const {
   const auto& stored = informer_->stored_;
   const auto& wanted = informer_->wanted_;
   const bool enough = stored == wanted || (stored && stored->fields().Covers(wanted->fields()));
@@ -169,30 +116,37 @@ ObjectPtr Subscription::Keep(base::JsonView object, const Identity& identity) co
 void Subscription::Record(const std::string& key, Overlay::Write write) {
   write.lists_begun = informer_->lists_begun_;
   write.time = informer_->clock_.Now();
-  overlay_.Record(key, std::move(write), informer_->store_, informer_->version_);
+  overlay_.Record(key, std::move(write));
 }
 
-std::vector<Overlay::Difference> Subscription::Differences(View view) const {
-  if (view == View::kStored) return {};
-  return overlay_.Differences(informer_->store_, informer_->version_);
-}
-
-void Subscription::Tell(const Change& change) {
+void Subscription::Notify(const Change& change) {
+  // An object that is still to get its initial add gets it with this change included.
+  const bool had_add = filled_ || change.object->key() <= last_initial_add_;
   const bool inherited = request_.successor && change.type == ChangeType::kDelete;
-  if (listener_ != nullptr && (active_ || inherited))
-         listener_->OnChange(change, informer_->kind_);
+  if (listener_ != nullptr && (had_add || inherited)) listener_->OnChange(change, informer_->kind_);
 }
 
-void Subscription::TellAll(Change model) {
-  for (ObjectPtr& object : informer_->store_.List({})) {
+void Subscription::NotifyStatusChanged() const {
+  if (listener_ != nullptr) listener_->OnStatusChanged();
+}
+
+void Subscription::SendNextInitialAdds() {
+  if (SendChunk({.initial = true}, last_initial_add_)) return;
+  filled_ = true;
+  NotifyStatusChanged();
+}
+
+bool Subscription::SendChunk(Change model, std::string& cursor) {
+  constexpr size_t kChunkSize = 256;
+  if (listener_ == nullptr) return false;
+  std::vector<ObjectPtr> objects = informer_->store_.ListAfter(cursor, kChunkSize);
+  if (!objects.empty()) cursor = objects.back()->key();
+  for (ObjectPtr& object : objects) {
     if (model.type == ChangeType::kUpdate) model.old = object;
     model.object = std::move(object);
-    Tell(model);
+    listener_->OnChange(model, informer_->kind_);
   }
-}
-
-void Subscription::TellStatusChanged() {
-  if (listener_ != nullptr) listener_->OnStatusChanged();
+  return objects.size() == kChunkSize;
 }
 
 }  // namespace davit::cache

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,7 +11,7 @@
 
 namespace davit::cache {
 
-// Called with the informer locked: be quick, and do not call back into any subscription.
+// Called while the informer holds back further changes: be quick, and call no subscription.
 class Listener {
  public:
   virtual ~Listener() = default;
@@ -38,22 +39,6 @@ struct SubscriptionStatus {
 // Whether a read shows the subscriber's own writes ahead of the watch.
 enum class View { kOwnWrites, kStored };
 
-struct Selection {
-  std::string name_space;            // Empty for all.
-  const FieldPath* index = nullptr;  // One of the subscription's, to look `value` up in.
-  std::string value;
-};
-
-struct Reading {
-  ObjectPtr object;
-  std::string kind;
-};
-
-struct Census {
-  std::int64_t total = 0;
-  ValueCounts counts;
-};
-
 // One reader's share of an informer. Its listener first gets an add for each cached object, maybe
 // before the constructor returns. Thread-safe.
 class Subscription {
@@ -64,18 +49,18 @@ class Subscription {
   Subscription& operator=(const Subscription&) = delete;
   ~Subscription();
 
+  // Waits for no reader or writer of the store.
   SubscriptionStatus status() const;
   std::string kind() const;
 
   ObjectPtr Get(std::string_view key, View view) const;
   // The store may be read once it is filled, and the subscriber's own view once it is synced.
   bool IsReadable(View view) const;
-  // Get and kind at one moment. Nothing unless it is readable.
-  std::optional<Reading> Read(std::string_view key, View view) const;
   std::vector<ObjectPtr> List(const Selection& selection, View view) const;
-  Census Count(const FieldPath& index, View view) const;
+  IndexCounts Count(const FieldPath& index, View view) const;
 
-  // Gives the listener `model`, an add or a resync, for each cached object.
+  // Gives the listener `model`, an add or a resync, for each cached object. Changes
+  // go on meanwhile.
   void Replay(const Change& model);
   // The listener hears nothing more. Reads go on working.
   void Mute();
@@ -91,22 +76,27 @@ class Subscription {
  private:
   friend class Informer;
 
-  bool Allows(View view) const;
-  ObjectPtr Find(std::string_view key, View view) const;
-  ObjectPtr Keep(base::JsonView object, const Identity& identity) const;
+  // These need the informer's `store_mutex_`.
+  ObjectPtr Project(base::JsonView object, const Identity& identity) const;
   void Record(const std::string& key, Overlay::Write write);
-  std::vector<Overlay::Difference> Differences(View view) const;
-  void Tell(const Change& change);
-  void TellAll(Change model);
-  void TellStatusChanged();
+
+  // These need its `update_mutex_`.
+  void Notify(const Change& change);
+  void NotifyStatusChanged() const;
+  void SendNextInitialAdds();
+  // Sends `model` for a few objects after the key `cursor`, and moves that on. False at the end.
+  bool SendChunk(Change model, std::string& cursor);
 
   const std::shared_ptr<Informer> informer_;
   const SubscriptionRequest request_;
+  std::atomic<bool> filled_ = false;  // It has had all its initial adds.
 
-  // Guarded by the informer's mutex.
+  // Guarded by the informer's `update_mutex_`.
   Listener* listener_;
-  bool active_ = false;  // The store has its fields.
-  Overlay overlay_;
+  bool subscribed_ = false;       // The store has its fields, and must keep them.
+  std::string last_initial_add_;  // The key up to which it has had them.
+
+  Overlay overlay_;  // Guarded by its `store_mutex_`.
 };
 
 }  // namespace davit::cache

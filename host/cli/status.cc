@@ -50,9 +50,10 @@ std::string FormatHost(JsonView status) {
   if (const std::string problem = status["election"]["problem"].String(); !problem.empty()) {
     rows.push_back({"Election:", problem});
   }
-  if (const JsonView reload = status["reload"]; reload.exists() && !reload["successful"].IsTrue()) {
-    rows.push_back(
-        {"Reload:", "refused, so the former config runs: " + reload["message"].String()});
+  if (const std::string refusal = status["reload"]["message"].String(); !refusal.empty()) {
+    rows.push_back({"Reload:", "refused, so the former config runs: " + refusal});
+  } else if (status["reload"]["pending"].IsTrue()) {
+    rows.push_back({"Reload:", "not complete: an upgrade is pending"});
   }
   return FormatTable(rows);
 }
@@ -77,24 +78,43 @@ std::string FormatPlugins(JsonView plugins) {
   return FormatTable(rows);
 }
 
+void AddKeyNotes(JsonView controller, std::vector<std::string>& notes) {
+  const std::string name = controller["name"].String();
+  std::vector<std::string> retried;
+  std::int64_t unlisted = controller["failingKeyCount"].Int().value_or(0);
+  for (const JsonView failing : controller["failingKeys"].Elements()) {
+    const std::string key = failing["key"].String();
+    if (failing["terminal"].IsTrue()) {
+      notes.push_back(
+          fmt::format("{} failed, and is not retried: {}", key, failing["message"].String()));
+    } else {
+      retried.push_back(fmt::format("{} ({}x)", key, failing["failures"].text()));
+    }
+    --unlisted;
+  }
+  if (!retried.empty()) notes.push_back("keeps failing: " + base::Join(retried));
+  if (unlisted > 0) notes.push_back(fmt::format("at least {} more keys have failed", unlisted));
+  for (const JsonView slowed : controller["slowedKeys"].Elements()) {
+    notes.push_back(fmt::format("{} is slowed, because it writes {} in a loop",
+                                slowed["key"].String(), slowed["object"].String()));
+  }
+  for (const JsonView running : controller["runningKeys"].Elements()) {
+    if (running["seconds"].Number() < kSlowReconcileSeconds) continue;
+    notes.push_back(fmt::format("a reconcile of {} began {} and still runs, for {}", name,
+                                Ago(running["seconds"]), running["key"].String()));
+  }
+}
+
 void AddControllerNotes(JsonView controller, bool running, std::vector<std::string>& notes) {
   const std::string name = controller["name"].String();
   if (const JsonView error = controller["lastError"]; error.is_object()) {
     notes.push_back(fmt::format("last error of {}, {}, for {}: {}", name, Ago(error["secondsAgo"]),
                                 error["key"].String(), error["message"].String()));
   }
-  std::vector<std::string> failing;
-  for (const JsonView key : controller["failingKeys"].Elements()) {
-    failing.push_back(fmt::format("{} ({}x)", key["key"].String(), key["failures"].text()));
-  }
-  if (!failing.empty()) notes.push_back("keeps failing: " + base::Join(failing));
+  AddKeyNotes(controller, notes);
   if (controller["tombstones"].Int() > 0) {
     notes.push_back(
         fmt::format("deleted objects that wait for {}: {}", name, controller["tombstones"].text()));
-  }
-  if (controller["longestRunningSeconds"].Number() >= kSlowReconcileSeconds) {
-    notes.push_back(fmt::format("a reconcile of {} began {} and still runs", name,
-                                Ago(controller["longestRunningSeconds"])));
   }
   const auto is_zero = [&](const char* key) { return controller[key].Int() == 0; };
   if (running && is_zero("reconciles") && is_zero("queueDepth") && is_zero("activeWorkers")) {
@@ -132,6 +152,10 @@ std::vector<std::string> NotesOn(JsonView plugin, JsonView status) {
   std::vector<std::string> notes;
   const std::string message = plugin["message"].String();
   if (!message.empty()) notes.push_back(message);
+  if (const JsonView pending = plugin["pendingUpgrade"]; pending.is_object()) {
+    notes.push_back(fmt::format("an upgrade to version {} is pending: {}",
+                                pending["version"].String(), pending["cause"].String()));
+  }
   for (const std::string& permission : PlainTexts(plugin["missingPermissions"])) {
     notes.push_back("missing permission: " + permission);
   }

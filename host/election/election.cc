@@ -7,6 +7,7 @@
 #include <climits>
 #include <random>
 
+#include "host/base/liveness.h"
 #include "host/base/thread.h"
 #include "host/election/elector.h"
 
@@ -30,6 +31,7 @@ class RunningElection final : public Election {
       : elector_(std::move(api), base::SystemClock(), std::move(settings), NewIdentity(),
                  std::move(metrics), std::move(on_elected)),
         thread_(base::StartThread("election", [this](const std::stop_token& stop) {
+          const base::MonitoredLoop loop("leader election");
           while (!stop.stop_requested()) elector_.Step(stop);
         })) {}
 

@@ -43,8 +43,8 @@ void Elector::Step(const std::stop_token& stop) {
   Report(problem);
   EndOverdueTerm();
   if (term_) {
-    const base::TimePoint next = std::min(start + settings_.retry_period, term_->deadline());
-    clock_.SleepFor(std::max(next - clock_.Now(), base::Duration::zero()), stop);
+    const base::Duration until_next = start + settings_.retry_period - clock_.Now();
+    clock_.SleepFor(std::clamp(until_next, base::Duration::zero(), term_->Remaining()), stop);
     EndOverdueTerm();
   } else if (!problem && HeldByAnother()) {
     StandBy(stop);
@@ -219,7 +219,7 @@ bool Elector::HeldByAnother() const {
 
 net::CallOptions Elector::RequestOptions(const std::stop_token& stop) const {
   base::Duration timeout = std::max<base::Duration>(settings_.renew_deadline / 2, seconds(1));
-  if (term_) timeout = std::min(timeout, term_->deadline() - clock_.Now());
+  if (term_) timeout = std::min(timeout, term_->Remaining());
   return {.timeout = timeout, .cancel = stop};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <stop_token>
 
@@ -13,23 +14,40 @@ class Term {
   // `clock` must outlive the term.
   Term(const base::Clock& clock, base::TimePoint deadline) : clock_(clock), deadline_(deadline) {}
 
-  // Reads the clock itself, so it is right even in a process that has just been resumed.
-  bool MayWrite() const { return !ended_.stop_requested() && clock_.Now() < deadline_.load(); }
-  // Stopped at the deadline, or when the Lease is seen to name someone else.
-  std::stop_token ended() const { return ended_.get_token(); }
-  base::TimePoint deadline() const { return deadline_; }
-
-  // False if it is too late.
-  bool Extend(base::TimePoint deadline) {
-    if (!MayWrite()) return false;
-    deadline_ = deadline;
+  // Reads the clock itself, so it is right even in a process that has just been resumed. Whoever
+  // first finds the deadline passed records that, so that no later Extend can undo it.
+  bool MayWrite() const {
+    base::TimePoint deadline = deadline_;
+    while (clock_.Now() >= deadline) {
+      if (deadline == kOver || deadline_.compare_exchange_strong(deadline, kOver)) return false;
+    }
     return true;
   }
-  void End() { ended_.request_stop(); }
+
+  // Stopped at the deadline, or when the Lease is seen to name someone else.
+  std::stop_token ended() const { return ended_.get_token(); }
+  // How long it lasts unless it is extended.
+  base::Duration Remaining() const {
+    const base::TimePoint now = clock_.Now();
+    return std::max(deadline_.load(), now) - now;
+  }
+
+  // False if it is too late. For one thread at a time.
+  bool Extend(base::TimePoint deadline) {
+    base::TimePoint current = deadline_;
+    return MayWrite() && deadline_.compare_exchange_strong(current, deadline);
+  }
+
+  void End() {
+    deadline_ = kOver;
+    ended_.request_stop();
+  }
 
  private:
+  static constexpr base::TimePoint kOver = base::TimePoint::min();
+
   const base::Clock& clock_;
-  std::atomic<base::TimePoint> deadline_;
+  mutable std::atomic<base::TimePoint> deadline_;
   std::stop_source ended_;
 };
 

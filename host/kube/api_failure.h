@@ -9,6 +9,9 @@
 
 namespace davit::kube {
 
+// By default the API server gives up on a request after 60 s, and says so.
+inline constexpr std::chrono::seconds kLongestServerWait(65);
+
 // Why a call to the API server failed. Decide on code and reason, never on the message.
 struct ApiFailure {
   int code = 0;  // HTTP; 0 when no answer arrived.

@@ -151,7 +151,7 @@ void Credentials::RereadFiles() {
 }
 
 void Credentials::StartPlugin(const ExecConfig& exec) {
-  plugin_thread_ = base::StartThread(
+  auto thread = base::TryStartThread(
       "credentials",
       [this, &exec, authorities = tls_settings_.authorities](const std::stop_token& stop) {
         const auto answer = RunExecPlugin(exec, profile_, authorities, stop);
@@ -160,6 +160,8 @@ void Credentials::StartPlugin(const ExecConfig& exec) {
         plugin_running_ = false;
         plugin_ended_.notify_all();
       });
+  if (!thread) return Adopt(exec, thread.error());
+  plugin_thread_ = std::move(*thread);
   plugin_running_ = true;
 }
 

@@ -12,6 +12,7 @@ namespace davit::kube {
 struct ResourceInfo {
   std::string kind;
   bool namespaced = false;
+  bool watchable = true;
 };
 
 // Asks the server about one resource. One that it does not serve fails with the code 404.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <optional>
 
@@ -135,16 +136,53 @@ std::optional<std::string> TakeFieldValue(std::string_view& rest) {
   return value;
 }
 
-bool FieldEquals(base::JsonView object, std::string_view field, const std::string& expected) {
+// The selectable fields of built-in kinds that are not the string at the path of their name.
+struct SpecialField {
+  std::string_view api_version;
+  std::string_view kind;
+  std::string_view field;
+  std::string_view path;
+  std::string_view if_omitted;
+};
+
+constexpr std::array<SpecialField, 10> kSpecialFields = {{
+    {"batch/v1", "Job", "status.successful", "status.succeeded", "0"},
+    {"apps/v1", "ReplicaSet", "status.replicas", "status.replicas", "0"},
+    {"v1", "ReplicationController", "status.replicas", "status.replicas", "0"},
+    {"v1", "Event", "source", "source.component", ""},
+    {"v1", "Event", "source", "reportingComponent", ""},  // If the above is omitted.
+    {"v1", "Namespace", "name", "metadata.name", ""},
+    {"v1", "Node", "spec.unschedulable", "spec.unschedulable", "false"},
+    {"v1", "Pod", "spec.hostNetwork", "spec.hostNetwork", "false"},
+    {"v1", "Pod", "spec.host", "spec.nodeName", ""},
+    {"v1", "Pod", "status.podIPs", "", ""},  // Accepted, but the server never gives it a value.
+}};
+
+std::optional<std::string> ScalarAt(base::JsonView object, std::string_view path) {
   base::JsonDescent descent(object);
-  for (size_t dot = 0; dot != std::string_view::npos; field.remove_prefix(dot + 1)) {
-    dot = field.find('.');
-    descent.Into(field.substr(0, dot));
+  for (size_t dot = 0; dot != std::string_view::npos; path.remove_prefix(dot + 1)) {
+    dot = path.find('.');
+    descent.Into(path.substr(0, dot));
   }
   const base::JsonView value = descent.value();
-  // The server omits zero values.
-  if (!value.exists()) return expected.empty() || expected == "false" || expected == "0";
-  return value.is_string() ? value.IsString(expected) : value.text() == expected;
+  if (value.is_string()) return value.String();
+  const bool scalar =
+      value.type() == base::JsonType::kNumber || value.type() == base::JsonType::kBool;
+  return scalar ? std::optional<std::string>(value.text()) : std::nullopt;
+}
+
+// The text that the server compares a selector's value with, if the object tells.
+std::optional<std::string> FieldValue(base::JsonView object, std::string_view field) {
+  std::optional<std::string> if_omitted;
+  for (const SpecialField& special : kSpecialFields) {
+    if (special.field != field || !object["kind"].IsString(special.kind) ||
+        !object["apiVersion"].IsString(special.api_version)) {
+      continue;
+    }
+    if (auto value = ScalarAt(object, special.path)) return value;
+    if_omitted = special.if_omitted;
+  }
+  return if_omitted ? if_omitted : ScalarAt(object, field);
 }
 
 }  // namespace
@@ -198,9 +236,27 @@ base::Result<FieldSelector> FieldSelector::Parse(std::string_view text) {
   return selector;
 }
 
+FieldSelector FieldSelector::ForName(std::string_view name) {
+  FieldSelector selector;
+  selector.requirements_.insert({.field = "metadata.name", .value = std::string(name)});
+  return selector;
+}
+
 bool FieldSelector::Matches(base::JsonView object) const {
   return std::all_of(requirements_.begin(), requirements_.end(), [&](const Requirement& one) {
-    return FieldEquals(object, one.field, one.value) == one.equal;
+    return (FieldValue(object, one.field).value_or("") == one.value) == one.equal;
+  });
+}
+
+bool FieldSelector::FindsAllFields(base::JsonView object) const {
+  return std::ranges::all_of(requirements_, [&](const Requirement& one) {
+    return FieldValue(object, one.field).has_value();
+  });
+}
+
+bool FieldSelector::SelectsMutableFields() const {
+  return std::ranges::any_of(requirements_, [](const Requirement& one) {
+    return one.field != "metadata.name" && one.field != "metadata.namespace";
   });
 }
 

@@ -38,9 +38,15 @@ class LabelSelector {
 class FieldSelector {
  public:
   static base::Result<FieldSelector> Parse(std::string_view text);
+  static FieldSelector ForName(std::string_view name);
 
-  // Reads each field as a dotted path, as the server does for nearly all that it supports.
+  // `object` is whole, with its apiVersion and kind. Exact for built-in and custom resources.
   bool Matches(base::JsonView object) const;
+  // Whether `object` has every selected field. If not, an aggregated API may compute the field
+  // from others, and Matches may be wrong.
+  bool FindsAllFields(base::JsonView object) const;
+  // Whether a change to an object can take it out of the selection.
+  bool SelectsMutableFields() const;
   // The one name that it selects, or empty.
   std::string SelectedName() const;
   std::string ToString() const;

@@ -1,17 +1,16 @@
 #include "host/manager/access_check.h"
 
 #include "host/base/json_writer.h"
+#include "host/base/liveness.h"
 #include "host/base/log.h"
 #include "host/base/thread.h"
 
 namespace davit::manager {
-namespace {
 
 using namespace std::chrono_literals;
 
-// Nothing if the server does not say.
 std::optional<bool> IsAllowed(kube::Api& api, const plugin::Access& access,
-                              const std::stop_token& stop) {
+                              const net::CallOptions& options) {
   base::JsonWriter json;
   json.BeginObject().Key("spec").BeginObject().Key("resourceAttributes").BeginObject();
   json.Member("verb", access.verb).Member("group", access.group);
@@ -21,14 +20,12 @@ std::optional<bool> IsAllowed(kube::Api& api, const plugin::Access& access,
                                   "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
                                   {{"Content-Type", "application/json"}},
                                   json.EndObject().EndObject().EndObject().Take()},
-                                 {.cancel = stop});
+                                 options);
   if (!response || !response->ok()) return std::nullopt;
   const auto review = base::JsonView::Parse(response->body);
   if (!review) return std::nullopt;
   return (*review)["status"]["allowed"].IsTrue();
 }
-
-}  // namespace
 
 AccessCheck::AccessCheck(std::shared_ptr<kube::Api> api)
     : api_(std::move(api)),
@@ -51,6 +48,7 @@ std::vector<std::string> AccessCheck::Missing(const std::string& plugin) const {
 }
 
 void AccessCheck::Run(const std::stop_token& stop) {
+  const base::MonitoredLoop loop("the check of permissions");
   const std::stop_callback on_stop(stop, [this] { wakeup_.Signal(); });
   while (!stop.stop_requested()) wakeup_.Wait(AskAll(stop));
 }
@@ -65,7 +63,7 @@ base::Duration AccessCheck::AskAll(const std::stop_token& stop) {
   for (const auto& [plugin, accesses] : needs) {
     for (const plugin::Access& access : accesses) {
       if (granted_.contains(access)) continue;
-      const std::optional<bool> allowed = IsAllowed(*api_, access, stop);
+      const std::optional<bool> allowed = IsAllowed(*api_, access, {.cancel = stop});
       if (!allowed) return 15s;
       if (*allowed) {
         granted_.insert(access);

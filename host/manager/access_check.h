@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <thread>
@@ -13,6 +14,10 @@
 #include "host/plugin/permissions.h"
 
 namespace davit::manager {
+
+// Whether the host may do that. Nothing if the server does not say.
+std::optional<bool> IsAllowed(kube::Api& api, const plugin::Access& access,
+                              const net::CallOptions& options);
 
 // Asks the server, in the background, whether the host may do what each plugin declares, and logs
 // each permission that is missing. It asks again until all are granted. Thread-safe.

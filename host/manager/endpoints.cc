@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "host/base/liveness.h"
 #include "host/base/text.h"
 
 namespace davit::manager {
@@ -9,6 +10,15 @@ namespace {
 
 net::Response Reply(int status, std::string body, const char* type = "text/plain; charset=utf-8") {
   return {status, {{"Content-Type", type}, {"X-Content-Type-Options", "nosniff"}}, std::move(body)};
+}
+
+std::string PathOf(const net::Request& request) {
+  return request.target.substr(0, request.target.find('?'));
+}
+
+net::Response Liveness() {
+  const std::vector<std::string> stalled = base::MonitoredLoop::Stalled();
+  return stalled.empty() ? Reply(200, "ok\n") : Reply(503, "stuck: " + base::Join(stalled) + "\n");
 }
 
 net::Response Readiness(const Snapshot& snapshot) {
@@ -29,16 +39,18 @@ net::Response Answer(const net::Request& request, const std::function<Snapshot()
     refusal.headers.push_back({"Allow", "GET, HEAD"});
     return refusal;
   }
-  const std::string path = request.target.substr(0, request.target.find('?'));
-  if (path == "/healthz") {
-    return look().healthy ? Reply(200, "ok\n") : Reply(503, "the host's main loop is stuck\n");
-  }
+  const std::string path = PathOf(request);
+  if (path == "/healthz") return Liveness();
   if (path == "/readyz") return Readiness(look());
   if (path == "/status") return Reply(200, StatusJson(look()), "application/json");
   if (path == "/metrics") {
     return Reply(200, MetricsText(look()), "text/plain; version=0.0.4; charset=utf-8");
   }
   return Reply(404, "not found; there are /healthz, /readyz, /status and /metrics\n");
+}
+
+bool IsSlowToAnswer(const net::Request& request) {
+  return PathOf(request) == "/status" || PathOf(request) == "/metrics";
 }
 
 }  // namespace davit::manager

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "host/base/liveness.h"
 #include "host/base/memory.h"
 #include "host/base/thread.h"
 #include "host/base/version.h"
@@ -78,22 +79,31 @@ void Host::Start() {
   }
   const auto api = connection_->NewApi(metrics_);
   informers_ = std::make_unique<cache::InformerFactory>(api, clock_, ReadWatchTiming());
-  surroundings_ = std::make_unique<Surroundings>(
-      Surroundings{*connection_, *informers_, net::NewWebClient(), clock_});
+  surroundings_ = std::make_unique<Surroundings>(Surroundings{*connection_, *informers_,
+                                                              net::NewWebClient(), clock_,
+                                                              [this] {
+                                                                rollout_wakeup_.Signal();
+                                                                main_wakeup_.Signal();
+                                                              },
+                                                              rollout_wakeup_});
   rollout.Start(*surroundings_, false);
-  rollout.Commit(*surroundings_);
+  rollout.Commit();
   access_ = std::make_unique<AccessCheck>(api);
-  Adopt(config);
+  source_.Accept();
+  shutdown_timeout_ = config.shutdown_timeout;
+  CheckAccess();
 
-  auto server = net::HttpServer::Listen(config.server_address, [this](const net::Request& request) {
-    return Answer(request, [this] { return Look(); });
-  });
+  auto server = net::HttpServer::Listen(
+      config.server_address,
+      [this](const net::Request& request) { return Answer(request, [this] { return Look(); }); },
+      {.is_slow = IsSlowToAnswer});
   if (!server) throw std::runtime_error("server.address: " + server.error().message);
   server_ = std::move(*server);
   base::Logger().Info("serving", {{"address", server_->address()}, {"version", base::Version()}});
 }
 
 void Host::Run() {
+  const base::MonitoredLoop loop("the main loop");
   Contend();
   std::jthread follower =
       base::StartThread("config", [this](const std::stop_token& stop) { FollowConfig(stop); });
@@ -132,9 +142,12 @@ void Host::Contend() {
 }
 
 void Host::FollowConfig(const std::stop_token& stop) {
+  const base::MonitoredLoop loop("reloading the config");
   while (!stop.stop_requested()) {
     if (reload_requested_.exchange(false) || source_.Changed(clock_, stop)) Reload();
-    informers_->Sync();  // A stuck hook may have let go of a cache at last.
+    if (rollout_) CommitRollout();
+    // A stuck hook may have let go of a cache at last. A failure is tried again at the next tick.
+    static_cast<void>(informers_->Sync());
     config_wakeup_.Wait(kTick);
   }
 }
@@ -144,25 +157,38 @@ void Host::Reload() {
   try {
     const HostConfig config = source_.Read();
     RequireNoRestart(first_config_, config);
-    Rollout rollout(config, roster_);
-    rollout.Start(*surroundings_, true);
+    auto rollout = std::make_unique<Rollout>(config, roster_);
+    rollout->Start(*surroundings_, true);
+    // Nothing has changed up to here, and nothing fails from here on.
     base::SetLogLevel(config.log_level);
-    rollout.Commit(*surroundings_);
-    Adopt(config);
-    base::Logger().Info("config reloaded");
+    rollout_ = std::move(rollout);
+    source_.Accept();
+    shutdown_timeout_ = config.shutdown_timeout;
   } catch (const std::runtime_error& error) {
     refusal = error.what();
     base::Logger().Error("reload refused; all runs as before", {{"error", refusal}});
   }
+  if (refusal.empty()) CommitRollout();
   base::ReturnFreeMemory();
   const std::lock_guard lock(mutex_);
-  ++(refusal.empty() ? reload_.successes : reload_.failures);
+  ++reload_.attempts;
+  if (!refusal.empty()) ++reload_.failures;
   reload_.refusal = std::move(refusal);
 }
 
-void Host::Adopt(const HostConfig& config) {
-  source_.Accept();
-  shutdown_timeout_ = config.shutdown_timeout;
+void Host::CommitRollout() {
+  const bool complete = rollout_->Commit();
+  CheckAccess();
+  if (complete) {
+    rollout_ = nullptr;
+    base::Logger().Info("config reloaded");
+  }
+  const std::lock_guard lock(mutex_);
+  reload_.pending = !complete;
+  if (complete) ++reload_.successes;
+}
+
+void Host::CheckAccess() {
   AccessCheck::Needs needs;
   if (lease_) needs[""] = plugin::AccessOf(*lease_);
   for (const auto& [name, member] : roster_.members()) {
@@ -173,9 +199,8 @@ void Host::Adopt(const HostConfig& config) {
 
 void Host::Tick() {
   const base::TimePoint now = clock_.Now();
-  last_tick_ = now;
   const auto instances = roster_.instances();
-  for (const auto& instance : instances) instance->CancelOverdue();
+  for (const auto& instance : instances) instance->lifecycle().hooks().CancelOverdue();
   ReportWaiting(now);
   if (now < tidy_at_) return;
 
@@ -185,7 +210,7 @@ void Host::Tick() {
   const bool another_leads = !roster_.leading() && standing.problem.empty() &&
                              !standing.holder.empty() && standing.holder != standing.identity;
   for (const auto& instance : instances) {
-    if (another_leads) instance->Forget(now - kStandbyMemory);
+    if (another_leads) instance->lifecycle().Forget(now - kStandbyMemory);
     for (const auto& controller : instance->services().heritage.controllers) controller->Tidy();
   }
 }
@@ -211,22 +236,20 @@ void Host::Shutdown() {
   if (election_) election_->StopContending();
   roster_.Close();
   const auto instances = roster_.instances();
-  for (const auto& instance : instances) instance->BeginDrain();
+  for (const auto& instance : instances) instance->lifecycle().BeginDrain();
 
-  const auto all = [&](bool (plugin::Instance::*reached)() const) {
-    return std::all_of(instances.begin(), instances.end(), std::mem_fn(reached));
-  };
-  while (!all(&plugin::Instance::drained) && clock_.Now() < drain_until) {
-    last_tick_ = clock_.Now();
-    for (const auto& instance : instances) instance->CancelOverdue();
-    clock_.SleepFor(2ms, {});
+  while (!std::ranges::all_of(instances, &plugin::Instance::stopped) &&
+         clock_.Now() < drain_until) {
+    for (const auto& instance : instances) instance->lifecycle().hooks().CancelOverdue();
+    main_wakeup_.Wait(std::min(kTick, drain_until - clock_.Now()));
   }
   for (const auto& instance : instances) {
-    if (instance->drained()) continue;
+    if (instance->stopped()) continue;
     base::Logger().Warn("it did not stop within shutdownTimeout",
                         {{"plugin", instance->services().options.name}});
   }
-  if (election_ && all(&plugin::Instance::idle)) {
+  const auto is_idle = [](const auto& instance) { return instance->status().idle; };
+  if (election_ && std::ranges::all_of(instances, is_idle)) {
     election_->Release(std::min<base::Duration>(drain_until + reserve / 2 - clock_.Now(), 5s));
   } else if (election_ && roster_.leading()) {
     base::Logger().Warn("work is still running, so the Lease is left to expire");
@@ -237,7 +260,6 @@ void Host::Shutdown() {
 Snapshot Host::Look() const {
   Snapshot snapshot{.now = clock_.Now(),
                     .wall_now = clock_.WallNow(),
-                    .healthy = clock_.Now() - last_tick_.load() < 30 * kTick,
                     .leader = roster_.leading(),
                     .dry_run = options_.dry_run,
                     .server = connection_->server(),

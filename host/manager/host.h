@@ -42,7 +42,8 @@ class Host {
   void Contend();
   void FollowConfig(const std::stop_token& stop);
   void Reload();
-  void Adopt(const HostConfig& config);
+  void CommitRollout();
+  void CheckAccess();
   void Tick();
   void ReportWaiting(base::TimePoint now);
   void Shutdown();
@@ -63,15 +64,17 @@ class Host {
   std::unique_ptr<AccessCheck> access_;
   std::unique_ptr<net::HttpServer> server_;
 
+  std::unique_ptr<Rollout> rollout_;  // While an upgrade is pending. For the config thread only.
+
   // The main thread's alone.
   std::map<std::string, std::string> reported_waiting_;
   base::TimePoint tidy_at_;
 
   base::Wakeup main_wakeup_;
   base::Wakeup config_wakeup_;
+  base::Wakeup rollout_wakeup_;
   std::atomic<bool> stop_requested_ = false;
   std::atomic<bool> reload_requested_ = false;
-  std::atomic<base::TimePoint> last_tick_ = clock_.Now();
   std::atomic<base::Duration> shutdown_timeout_;
 
   mutable std::mutex mutex_;

@@ -14,8 +14,10 @@ void AddHost(base::MetricSet& metrics, const ReloadStatus& reload) {
              {{"version", std::string(base::Version())},
               {"abi_level", std::to_string(DAVIT_ABI_LEVEL)}})
       .Set(1);
-  metrics.Gauge("davit_config_last_reload_successful", "0 if the last reload was refused.")
-      .Set(reload.refusal.empty() ? 1 : 0);
+  metrics
+      .Gauge("davit_config_last_reload_successful",
+             "0 if the last reload was refused or is pending.")
+      .Set(reload.successful() ? 1 : 0);
   for (const auto& [result, count] :
        {std::pair("success", reload.successes), {"failure", reload.failures}}) {
     metrics.Counter("davit_config_reloads_total", "Reloads, by result.", {{"result", result}})
@@ -64,6 +66,16 @@ void AddPlugin(base::MetricSet& metrics, const PluginSnapshot& plugin) {
               {"isolation", IsolationName(services.options.isolation)},
               {"sha256", plugin.member.plugin->image->sha256}})
       .Set(1);
+  const std::optional<PendingUpgrade>& pending = plugin.member.pending_upgrade;
+  for (const auto& [reason, label] :
+       {std::pair(PendingUpgrade::Reason::kCacheNotSynced, "cache_not_synced"),
+        {PendingUpgrade::Reason::kPermissionMissing, "permission_missing"}}) {
+    metrics
+        .Gauge("davit_plugin_upgrade_pending",
+               "1 while the old version runs because the new one cannot work yet.",
+               {{"plugin", name}, {"reason", label}})
+        .Set(pending && pending->reason == reason ? 1 : 0);
+  }
   for (const std::string_view state : kStateNames) {
     metrics
         .Gauge("davit_plugin_state", "1 for the plugin's present state.",

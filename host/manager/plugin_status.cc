@@ -1,16 +1,18 @@
 #include "host/manager/plugin_status.h"
 
-#include <fmt/core.h>
-
 #include "host/base/text.h"
+#include "host/plugin/succession.h"
 
 namespace davit::manager {
 
 PluginStatus StatusOf(const plugin::Instance& instance, bool overdue) {
-  const plugin::Activity activity = instance.activity();
-  if (activity.draining) return {PluginState::kDraining, "finishing its running reconciles"};
-  if (!activity.failure.empty()) return {PluginState::kFailed, activity.failure};
-  if (!activity.started) return {PluginState::kStarting, "its start hook is running"};
+  using State = plugin::Lifecycle::State;
+  const plugin::Lifecycle::Status now = instance.status();
+  if (now.drain_requested) return {PluginState::kDraining, "finishing its running reconciles"};
+  if (!now.failure.empty()) return {PluginState::kFailed, now.failure};
+  if (!now.active || now.state == State::kStarting) {
+    return {PluginState::kStarting, "its start hook is running"};
+  }
 
   std::vector<std::string> causes;
   std::vector<std::string> remarks;
@@ -24,17 +26,15 @@ PluginStatus StatusOf(const plugin::Instance& instance, bool overdue) {
       continue;
     }
     refused = refused || status.problem.blocking;
-    causes.push_back(
-        fmt::format("the cache of {} is not synced: {}", watch->spec().key.resource.FullName(),
-                    problem.empty() ? "the server has not finished its answer" : problem));
+    causes.push_back(plugin::DescribeUnsynced(watch->spec(), status));
   }
   if (!causes.empty()) {
     return {refused || overdue ? PluginState::kWaiting : PluginState::kStarting,
             base::Join(causes, "; ")};
   }
-  if (!activity.caught_up) return {PluginState::kStarting, "handling what the caches hold"};
-  return {activity.leading ? PluginState::kRunning : PluginState::kStandby,
-          base::Join(remarks, "; ")};
+  if (now.state == State::kSyncing)
+    return {PluginState::kStarting, "handling what the caches hold"};
+  return {now.may_write ? PluginState::kRunning : PluginState::kStandby, base::Join(remarks, "; ")};
 }
 
 }  // namespace davit::manager

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,6 +20,9 @@ struct Surroundings {
   cache::InformerFactory& informers;
   std::shared_ptr<net::WebClient> web;
   const base::Clock& clock;
+  // Instances and caches call `on_progress` from any thread. It must signal `progress`.
+  std::function<void()> on_progress;
+  base::Wakeup& progress;
 };
 
 // Brings the roster in line with one config, in three steps of which only the last changes
@@ -31,15 +35,18 @@ class Rollout {
   Rollout(const HostConfig& config, Roster& roster);
   Rollout(const Rollout&) = delete;
   Rollout& operator=(const Rollout&) = delete;
-  // Stops the new instances, unless they were committed.
+  // Stops the new instances that have not replaced their predecessors.
   ~Rollout();
 
-  // Starts the new instances, which cannot act yet. Throws base::InputError if one rejects its
-  // settings and, on a `reload`, if one fails in any way. At start-up those are retried instead.
+  // Starts the new instances, which cannot act yet, with their caches and all their threads. Throws
+  // base::InputError if one rejects its settings and, on a `reload`, if one fails in any way. At
+  // start-up those are retried instead. `surroundings` must outlive the rollout.
   void Start(const Surroundings& surroundings, bool reload);
-  // Replaces each old instance: fills its successor's caches, drains it, and lets the successor
-  // act. The first step takes at most cacheSyncTimeout, and the second shutdownTimeout.
-  void Commit(const Surroundings& surroundings);
+
+  // Replaces each old instance: waits for its successor's caches, drains it, and lets the successor
+  // act. The first step takes at most cacheSyncTimeout, and the second shutdownTimeout. A successor
+  // that cannot work yet stays pending. Call it again, about once a second, until it returns true.
+  bool Commit();
 
  private:
   // At least one side is there.
@@ -49,15 +56,24 @@ class Rollout {
     std::unique_ptr<plugin::WarmUp> warm_up;
     bool draining = false;
     base::TimePoint deadline;  // Of the present step.
+    std::optional<PendingUpgrade> pending;
+    std::vector<std::string> denied;  // Permissions, as of the last check.
+    base::TimePoint next_access_check;
   };
+  enum class Progress { kWaiting, kPending, kDone };
 
   void Plan(PluginConfig config, std::optional<Member> old);
-  // True when the swap is complete.
-  bool Advance(Swap& swap, const Surroundings& surroundings);
-  void Finish(const Swap& swap, const Surroundings& surroundings);
+  void Launch(Swap& swap);
+  void AwaitStart(const Member& member, bool reload, base::TimePoint deadline) const;
+  Progress Advance(Swap& swap);
+  // Why the old instance should go on for now.
+  std::optional<PendingUpgrade> FindObstacle(Swap& swap) const;
+  void Finish(const Swap& swap);
+  base::TimePoint Now() const { return surroundings_->clock.Now(); }
 
   const HostConfig config_;
   Roster& roster_;
+  const Surroundings* surroundings_ = nullptr;
   std::vector<Swap> swaps_;
 };
 

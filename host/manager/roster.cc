@@ -16,7 +16,7 @@ bool Roster::Expect(const std::shared_ptr<plugin::Instance>& instance) {
   const std::lock_guard lock(mutex_);
   if (closed_) return false;
   instances_.push_back(instance);
-  instance->SetTerm(term_);
+  instance->lifecycle().SetTerm(term_);
   return true;
 }
 
@@ -32,6 +32,12 @@ void Roster::Remove(const std::shared_ptr<plugin::Instance>& instance) {
   std::erase_if(members_, [&](const auto& entry) { return entry.second.instance == instance; });
 }
 
+void Roster::SetPendingUpgrade(const std::string& name, std::optional<PendingUpgrade> upgrade) {
+  const std::lock_guard lock(mutex_);
+  const auto member = members_.find(name);
+  if (member != members_.end()) member->second.pending_upgrade = std::move(upgrade);
+}
+
 void Roster::Close() {
   const std::lock_guard lock(mutex_);
   closed_ = true;
@@ -40,7 +46,7 @@ void Roster::Close() {
 void Roster::SetTerm(const std::shared_ptr<const election::Term>& term) {
   const std::lock_guard lock(mutex_);
   term_ = term;
-  for (const auto& instance : instances_) instance->SetTerm(term);
+  for (const auto& instance : instances_) instance->lifecycle().SetTerm(term);
 }
 
 bool Roster::leading() const {

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,12 +13,24 @@
 
 namespace davit::manager {
 
+// A new version or config of a plugin that cannot work yet, so that the old one goes on.
+struct PendingUpgrade {
+  enum class Reason { kCacheNotSynced, kPermissionMissing };
+
+  std::string version;
+  Reason reason = Reason::kCacheNotSynced;
+  std::string cause;
+
+  bool operator==(const PendingUpgrade&) const = default;
+};
+
 // An enabled plugin.
 struct Member {
   std::shared_ptr<const LoadedPlugin> plugin;
   std::shared_ptr<plugin::Instance> instance;
   std::string note;  // Why it runs otherwise than configured.
   base::TimePoint sync_deadline;
+  std::optional<PendingUpgrade> pending_upgrade;
 };
 
 // The instances that exist, shared by the thread that changes them, the one that watches over them,
@@ -34,6 +47,7 @@ class Roster {
   void Seat(const Member& member);
   // For an instance that is expected or seated.
   void Remove(const std::shared_ptr<plugin::Instance>& instance);
+  void SetPendingUpgrade(const std::string& name, std::optional<PendingUpgrade> upgrade);
   void Close();
 
   // Tells every instance, present and future.

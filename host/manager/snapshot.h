@@ -13,9 +13,13 @@
 namespace davit::manager {
 
 struct ReloadStatus {
-  std::string refusal;  // Of the last attempt; empty if it succeeded.
+  std::string refusal;   // Of the last attempt; empty if it succeeded.
+  bool pending = false;  // An upgrade of the config in force has yet to happen.
+  std::uint64_t attempts = 0;
   std::uint64_t successes = 0;
   std::uint64_t failures = 0;
+
+  bool successful() const { return refusal.empty() && !pending; }
 };
 
 struct PluginSnapshot {
@@ -28,7 +32,6 @@ struct PluginSnapshot {
 struct Snapshot {
   base::TimePoint now;
   std::chrono::system_clock::time_point wall_now;
-  bool healthy = true;
   bool leader = false;
   bool dry_run = false;
   std::string server;

@@ -22,9 +22,19 @@ void WriteController(base::JsonWriter& json, const plugin::ControllerStatus& sta
     json.Key("lastError").BeginObject().Member("key", error->key).Member("message", error->message);
     json.Member("secondsAgo", Age(std::max(now - error->time, base::Duration()))).EndObject();
   }
-  json.Key("failingKeys").BeginArray();
-  for (const auto& [key, failures] : status.failing_keys) {
-    json.BeginObject().Member("key", key).Member("failures", failures).EndObject();
+  json.Member("failingKeyCount", status.failing_key_count).Key("failingKeys").BeginArray();
+  for (const plugin::FailingKey& failing : status.failing_keys) {
+    json.BeginObject().Member("key", failing.key).Member("failures", failing.failures);
+    json.Member("terminal", failing.terminal).Member("message", failing.message).EndObject();
+  }
+  json.EndArray().Key("slowedKeys").BeginArray();
+  for (const plugin::SlowedKey& slowed : status.slowed_keys) {
+    json.BeginObject().Member("key", slowed.key).Member("object", slowed.object).EndObject();
+  }
+  json.EndArray().Key("runningKeys").BeginArray();
+  for (const auto& [key, since] : status.running_keys) {
+    json.BeginObject().Member("key", key);
+    json.Member("seconds", Age(std::max(now - since, base::Duration()))).EndObject();
   }
   json.EndArray().EndObject();
 }
@@ -40,6 +50,10 @@ void WritePlugin(base::JsonWriter& json, const PluginSnapshot& snapshot, base::T
   json.Member("file", image.path).Member("sha256", image.sha256);
   json.Member("restarts", static_cast<std::uint64_t>(services.telemetry.restarts.Value()));
   json.ArrayMember("missingPermissions", snapshot.missing_permissions);
+  if (const auto& pending = snapshot.member.pending_upgrade) {
+    json.Key("pendingUpgrade").BeginObject().Member("version", pending->version);
+    json.Member("cause", pending->cause).EndObject();
+  }
   json.Key("controllers").BeginArray();
   for (const auto& controller : services.heritage.controllers) {
     WriteController(json, controller->status(), now);
@@ -75,8 +89,9 @@ std::string StatusJson(const Snapshot& snapshot) {
   json.Member("holder", standing.holder).Member("problem", standing.problem).EndObject();
 
   const ReloadStatus& reload = snapshot.reload;
-  json.Key("reload").BeginObject().Member("successful", reload.refusal.empty());
-  json.Member("message", reload.refusal).Member("attempts", reload.successes + reload.failures);
+  json.Key("reload").BeginObject().Member("successful", reload.successful());
+  json.Member("pending", reload.pending);
+  json.Member("message", reload.refusal).Member("attempts", reload.attempts);
   json.EndObject().Key("plugins").BeginArray();
   for (const PluginSnapshot& plugin : snapshot.plugins) WritePlugin(json, plugin, snapshot.now);
   json.EndArray().Key("caches").BeginArray();

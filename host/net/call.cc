@@ -35,6 +35,7 @@ Call::Call(const Call& whole, base::Duration limit)
       deadline_(std::min(whole.deadline_, base::SystemClock().Now() + limit)) {}
 
 base::Status Call::Check() const {
+  base::MonitoredLoop::Heartbeat();
   if (options_.cancel.stop_requested())
     return base::Error{base::ErrorKind::kCancelled, "cancelled"};
   if (Remaining() <= base::Duration::zero()) return TimedOut("timed out after", limit_);
@@ -58,12 +59,13 @@ base::Status Call::Poll(int fd, short events, base::Duration step) const {
     if (auto alive = Check(); !alive) return alive;
     const base::TimePoint now = base::SystemClock().Now();
     if (now >= idle_deadline) return TimedOut("timed out after a silence of", idle_limit);
+    const base::Duration left = options_.time_left ? options_.time_left() : kLongestLimit;
+    if (left <= base::Duration::zero()) return TimedOut("timed out after", limit_ - Remaining());
 
     pollfd entry{.fd = fd, .events = events};
-    const base::TimePoint until = std::min({deadline_, idle_deadline, now + step});
-    if (poll(&entry, 1, PollMilliseconds(until - now)) < 0 && errno != EINTR) {
-      return SystemError(errno);
-    }
+    const base::Duration wait = std::min({deadline_ - now, idle_deadline - now, step, left});
+    base::MonitoredLoop::Heartbeat(wait);
+    if (poll(&entry, 1, PollMilliseconds(wait)) < 0 && errno != EINTR) return SystemError(errno);
     if (entry.revents != 0 && !options_.cancel.stop_requested()) return base::Ok{};
   }
 }

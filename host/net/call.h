@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "host/base/clock.h"
+#include "host/base/liveness.h"
 #include "host/base/result.h"
 #include "host/net/http.h"
 
@@ -37,6 +38,7 @@ class Call {
   template <typename Predicate>
   base::Status WaitFor(std::condition_variable_any& changed, std::unique_lock<std::mutex>& lock,
                        Predicate ready) const {
+    base::MonitoredLoop::Heartbeat(Remaining());
     while (!changed.wait_for(lock, options_.cancel, Remaining(), ready)) {
       if (auto alive = Check(); !alive) return alive;
     }

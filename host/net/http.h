@@ -44,6 +44,9 @@ struct CallOptions {
   base::Duration timeout = std::chrono::seconds(30);
   // The longest silence. Passing it gives kTimedOut.
   std::optional<base::Duration> idle_timeout;
+  // For a limit that depends on what has arrived. Asked before each wait, and again when the time
+  // that it gave has passed. Zero or less gives kTimedOut.
+  std::function<base::Duration()> time_left;
   // Ends the call at once, from any thread, with kCancelled.
   std::stop_token cancel;
   // Asked after all waiting and connecting, just before each try's bytes go out. False gives

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
@@ -40,17 +42,19 @@ Response PlainText(int status, std::string text) {
 // One client's connection. Its pending operation keeps it alive.
 class Session : public std::enable_shared_from_this<Session> {
  public:
-  Session(Socket socket, const HttpServer::Handler& handler, const ServerLimits& limits)
-      : socket_(std::move(socket)),
+  Session(Socket socket, const HttpServer::Handler& handler, const ServerOptions& options,
+          Executor slow_executor)
+      : slow_executor_(std::move(slow_executor)),
+        socket_(std::move(socket)),
         timer_(socket_.get_executor()),
         handler_(handler),
-        limits_(limits),
-        buffer_(limits.header_bytes + limits.body_bytes) {}
+        options_(options),
+        buffer_(options.header_bytes + options.body_bytes) {}
 
   void ReadRequest() {
     parser_.emplace();
-    parser_->header_limit(limits_.header_bytes);
-    parser_->body_limit(limits_.body_bytes);
+    parser_->header_limit(options_.header_bytes);
+    parser_->body_limit(options_.body_bytes);
     RestartTimer();
     http::async_read(socket_, buffer_, *parser_, Then(&Session::OnRequest));
   }
@@ -72,7 +76,7 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
   void RestartTimer() {
-    timer_.expires_after(limits_.timeout);
+    timer_.expires_after(options_.timeout);
     timer_.async_wait([weak = weak_from_this()](error_code cancelled) {
       if (const auto self = weak.lock(); self && !cancelled) self->Close();
     });
@@ -80,24 +84,39 @@ class Session : public std::enable_shared_from_this<Session> {
 
   void OnRequest(const error_code& error) {
     if (!error) {
-      auto& message = parser_->get();
-      Reply(Handle(message), message.keep_alive(), message.method() == http::verb::head);
+      Answer(parser_->get());
     } else if (error == http::error::header_limit || error == http::error::buffer_overflow) {
-      Refuse(431, fmt::format("the header is larger than {} bytes\n", limits_.header_bytes));
+      Refuse(431, fmt::format("the header is larger than {} bytes\n", options_.header_bytes));
     } else if (error == http::error::body_limit) {
-      Refuse(413, fmt::format("the body is larger than {} bytes\n", limits_.body_bytes));
+      Refuse(413, fmt::format("the body is larger than {} bytes\n", options_.body_bytes));
     } else if (error != http::error::end_of_stream && parser_->got_some()) {
       Refuse(400, "malformed request\n");
     }
   }
 
-  Response Handle(http::request<http::string_body>& message) const {
+  void Answer(http::request<http::string_body>& message) {
     Request request{.method = message.method_string(),
                     .target = message.target(),
                     .body = std::move(message.body())};
     for (const auto& field : message) {
       request.headers.push_back({field.name_string(), field.value()});
     }
+    auto reply = [self = shared_from_this(), keep_alive = message.keep_alive(),
+                  head_only = message.method() == http::verb::head](Response response) {
+      self->Reply(std::move(response), keep_alive, head_only);
+    };
+    if (!options_.is_slow || !options_.is_slow(request)) return reply(Handle(request));
+    // `reply` moves back with the response, so that only the server's thread ends a session.
+    asio::post(slow_executor_, [this, request = std::move(request), reply = std::move(reply),
+                                executor = socket_.get_executor()]() mutable {
+      Response response = Handle(request);
+      asio::post(executor, [reply = std::move(reply), response = std::move(response)]() mutable {
+        reply(std::move(response));
+      });
+    });
+  }
+
+  Response Handle(const Request& request) const {
     try {
       return handler_(request);
     } catch (const std::exception& error) {
@@ -132,13 +151,14 @@ class Session : public std::enable_shared_from_this<Session> {
   void Discard(const error_code& error) {
     if (error) return;
     buffer_.clear();
-    socket_.async_read_some(buffer_.prepare(limits_.header_bytes), Then(&Session::Discard));
+    socket_.async_read_some(buffer_.prepare(options_.header_bytes), Then(&Session::Discard));
   }
 
+  Executor slow_executor_;
   Socket socket_;
   Timer timer_;
   const HttpServer::Handler& handler_;
-  const ServerLimits& limits_;
+  const ServerOptions& options_;
   boost::beast::flat_buffer buffer_;
   std::optional<http::request_parser<http::string_body>> parser_;
   http::response<http::string_body> reply_;
@@ -146,9 +166,12 @@ class Session : public std::enable_shared_from_this<Session> {
 
 class BeastServer final : public HttpServer {
  public:
-  BeastServer(Handler handler, const ServerLimits& limits)
-      : handler_(std::move(handler)), limits_(limits) {}
-  ~BeastServer() override { context_.stop(); }
+  BeastServer(Handler handler, const ServerOptions& options)
+      : handler_(std::move(handler)), options_(options) {}
+  ~BeastServer() override {
+    context_.stop();
+    slow_context_.stop();
+  }
 
   // Throws boost::system::system_error.
   void Start(const std::string& host, std::uint16_t port) {
@@ -159,6 +182,12 @@ class BeastServer final : public HttpServer {
     acceptor_.listen();
     address_ = JoinHostPort(endpoint.address().to_string(), acceptor_.local_endpoint().port());
     Accept();
+    if (options_.is_slow) {
+      slow_thread_ = base::StartThread("http-slow", [this](const std::stop_token& /*stop*/) {
+        const auto keep_running = asio::make_work_guard(slow_context_);
+        slow_context_.run();
+      });
+    }
     thread_ =
         base::StartThread("http", [this](const std::stop_token& /*stop*/) { context_.run(); });
   }
@@ -195,7 +224,8 @@ class BeastServer final : public HttpServer {
       }
       CloseOnExec(socket.native_handle());
       MakeRoom();
-      const auto session = std::make_shared<Session>(std::move(socket), handler_, limits_);
+      const auto session = std::make_shared<Session>(std::move(socket), handler_, options_,
+                                                     slow_context_.get_executor());
       sessions_.push_back(session);
       session->ReadRequest();
       Accept();
@@ -205,7 +235,7 @@ class BeastServer final : public HttpServer {
   // Refusing the newcomer instead would let idle clients fail the liveness probe.
   void MakeRoom() {
     std::erase_if(sessions_, [](const auto& session) { return session.expired(); });
-    if (sessions_.size() < limits_.connections) return;
+    if (sessions_.size() < options_.connections) return;
     const auto stalest = std::ranges::min_element(
         sessions_, {}, [](const auto& session) { return session.lock()->deadline(); });
     stalest->lock()->Close();
@@ -213,12 +243,14 @@ class BeastServer final : public HttpServer {
   }
 
   const Handler handler_;
-  const ServerLimits limits_;
+  const ServerOptions options_;
   asio::io_context context_{1};
+  asio::io_context slow_context_{1};
   Acceptor acceptor_{context_};
   Timer pause_{context_};
   std::vector<std::weak_ptr<Session>> sessions_;
   std::string address_;
+  std::jthread slow_thread_;
   std::jthread thread_;
 };
 
@@ -226,7 +258,7 @@ class BeastServer final : public HttpServer {
 
 base::Result<std::unique_ptr<HttpServer>> HttpServer::Listen(const std::string& address,
                                                              Handler handler,
-                                                             const ServerLimits& limits) {
+                                                             const ServerOptions& options) {
   const auto failure = [&](base::ErrorKind kind, std::string_view cause) {
     return base::Error{kind, fmt::format("cannot listen on {}: {}", address, cause)};
   };
@@ -235,7 +267,7 @@ base::Result<std::unique_ptr<HttpServer>> HttpServer::Listen(const std::string& 
     return failure(base::ErrorKind::kInvalid, "expected HOST:PORT, [IPv6]:PORT or :PORT");
   }
   try {
-    auto server = std::make_unique<BeastServer>(std::move(handler), limits);
+    auto server = std::make_unique<BeastServer>(std::move(handler), options);
     server->Start(place->host, *place->port);
     return std::unique_ptr<HttpServer>(std::move(server));
   } catch (const boost::system::system_error& error) {

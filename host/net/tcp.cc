@@ -58,13 +58,19 @@ std::shared_ptr<Answer> StartLookUp(const std::string& host, std::uint16_t port)
     return same->second;
   }
   const auto answer = std::make_shared<Answer>();
-  base::StartThread("resolve", [answer, host, port](const std::stop_token& /*stop*/) {
-    Addresses addresses = LookUp(host, port);
-    const std::scoped_lock both(under_way->mutex, answer->mutex);
-    under_way->answers.erase({host, port});
-    answer->addresses = std::move(addresses);
-    answer->arrived.notify_all();
-  }).detach();
+  auto thread =
+      base::TryStartThread("resolve", [answer, host, port](const std::stop_token& /*stop*/) {
+        Addresses addresses = LookUp(host, port);
+        const std::scoped_lock both(under_way->mutex, answer->mutex);
+        under_way->answers.erase({host, port});
+        answer->addresses = std::move(addresses);
+        answer->arrived.notify_all();
+      });
+  if (!thread) {
+    answer->addresses = base::Error{base::ErrorKind::kNetwork, thread.error().message};
+    return answer;
+  }
+  thread->detach();
   return under_way->answers[{host, port}] = answer;
 }
 

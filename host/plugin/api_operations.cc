@@ -140,7 +140,9 @@ davit_status ApiOperations::Invoke(Caller& caller, std::uint32_t operation, cons
   }
   const auto body = JsonView::Parse(response.body);
   if (body && body->is_object() && (call.access.subresource.empty() || MayBeJson(response))) {
-    if (writes && !gate_.dry_run()) own_writes_.Record(caller, call.resource, call.access, *body);
+    if (writes && !gate_.dry_run()) {
+      own_writes_.Record(caller, call.resource, call.access, call.request.body, *body);
+    }
     reply = std::move(response.body);
   } else if (call.access.subresource.empty()) {
     throw Refusal(body || body.error().kind != base::ErrorKind::kTooLarge ? DAVIT_UNAVAILABLE

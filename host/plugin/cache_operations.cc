@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "host/base/json_writer.h"
+#include "host/kube/object_skimmer.h"
 
 namespace davit::plugin {
 namespace {
@@ -11,18 +12,13 @@ constexpr size_t kMaxReplyBytes = size_t{512} << 20U;
 
 std::string ResourceOf(const Watch& watch) { return watch.spec().key.resource.FullName(); }
 
-[[noreturn]] void RefuseUnsynced(const Watch& watch) {
-  const auto subscription = watch.subscription();
+std::shared_ptr<cache::Subscription> Readable(const Watch& watch, cache::View view) {
+  auto subscription = watch.subscription();
+  if (subscription && subscription->IsReadable(view)) return subscription;
   const std::string problem = subscription ? subscription->status().problem.message : "";
   throw Refusal(DAVIT_NOT_SYNCED,
                 fmt::format("the cache of {} is not synced{}{}", ResourceOf(watch),
                             problem.empty() ? "" : ": ", problem));
-}
-
-std::shared_ptr<cache::Subscription> Readable(const Watch& watch, cache::View view) {
-  auto subscription = watch.subscription();
-  if (!subscription || !subscription->IsReadable(view)) RefuseUnsynced(watch);
-  return subscription;
 }
 
 // An object outside the watch would otherwise pass for absent.
@@ -60,7 +56,11 @@ kube::LabelSelector SelectorOf(const Watch& watch, const Payload& request) {
 
 std::string RenderList(const Watch& watch, const std::vector<cache::ObjectPtr>& objects,
                        const kube::LabelSelector& selector, const std::string& kind) {
+  // Growing the text would copy it, and double its peak. Pages that stay unused take no memory.
   std::string out = R"({"items":[)";
+  size_t most = out.size() + 2;
+  for (const cache::ObjectPtr& object : objects) most += watch.MaxRenderedBytes(*object, kind) + 1;
+  out.reserve(std::min(most, kMaxReplyBytes + 2 * kube::kMaxObjectBytes));
   std::string scratch;
   for (const cache::ObjectPtr& object : objects) {
     const base::JsonView json = object->Json(scratch);
@@ -74,10 +74,10 @@ std::string RenderList(const Watch& watch, const std::vector<cache::ObjectPtr>& 
   return std::move(out) + "]}";
 }
 
-std::string RenderCensus(const cache::Census& census) {
+std::string RenderCounts(const cache::IndexCounts& counts) {
   base::JsonWriter json;
-  json.BeginObject().Member("total", census.total).Key("counts").BeginObject();
-  for (const auto& [value, count] : census.counts) json.Member(value, count);
+  json.BeginObject().Member("total", counts.total).Key("counts").BeginObject();
+  for (const auto& [value, count] : counts.counts) json.Member(value, count);
   return json.EndObject().EndObject().Take();
 }
 
@@ -90,16 +90,16 @@ davit_status ReadCache(const Watch& watch, const Caller& caller, std::uint32_t o
       caller.hook == DAVIT_HOOK_CHANGE ? cache::View::kStored : cache::View::kOwnWrites;
   if (operation == DAVIT_OP_CACHE_COUNT) {
     const cache::FieldPath& index = IndexOf(watch, request);
-    reply = RenderCensus(Readable(watch, view)->Count(index, view));
+    reply = RenderCounts(Readable(watch, view)->Count(index, view));
     return DAVIT_OK;
   }
   if (operation == DAVIT_OP_CACHE_GET) {
     const std::string key =
         cache::MakeKey(NamespaceOf(watch, request), request.RequiredText("name"));
-    const auto reading = watch.Read(key, view);
-    if (!reading) RefuseUnsynced(watch);
-    if (!reading->object) return DAVIT_NOT_FOUND;
-    reply = watch.Render(*reading->object, reading->kind);
+    const auto subscription = Readable(watch, view);
+    const cache::ObjectPtr object = subscription->Get(key, view);
+    if (!object) return DAVIT_NOT_FOUND;
+    reply = watch.Render(*object, subscription->kind());
     return DAVIT_OK;
   }
   cache::Selection selection{NamespaceOf(watch, request)};

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <cstdint>
+#include <condition_variable>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -10,29 +11,13 @@
 #include <unordered_map>
 #include <vector>
 
+#include "host/plugin/controller_status.h"
 #include "host/plugin/job.h"
-#include "host/plugin/reconcile_tally.h"
+#include "host/plugin/reconcile_metrics.h"
 #include "host/plugin/telemetry.h"
 #include "host/queue/echo_damper.h"
-#include "host/queue/work_queue.h"
 
 namespace davit::plugin {
-
-struct LastError {
-  std::string key;
-  std::string message;
-  base::TimePoint time;
-};
-
-struct ControllerStatus {
-  std::string name;
-  queue::QueueStats queue;
-  std::uint64_t reconciles = 0;
-  std::uint64_t errors = 0;
-  size_t tombstones = 0;
-  std::optional<LastError> last_error;
-  std::vector<queue::FailingKey> failing_keys;
-};
 
 // The work of one of a plugin's controllers: its keys, retries, tombstones and metrics. It passes
 // from one instance of the plugin to the next, so that none of them is lost. Thread-safe.
@@ -40,24 +25,8 @@ class Controller {
  public:
   static constexpr size_t kMaxTombstones = 100'000;
   static constexpr size_t kMaxKeyBytes = 1024;
-
-  // One thread's way to the jobs, until `stop`. Each job is owed one Finish or FinishAndTake.
-  class Worker {
-   public:
-    // `controller` must outlive it.
-    Worker(Controller& controller, const std::stop_token& stop);
-
-    std::optional<Job> Take();
-    // In one visit to the controller's lock, which is what busy workers compete for.
-    std::optional<Job> FinishAndTake(const Job& job, const Outcome& outcome);
-
-   private:
-    std::optional<Job> Await(std::unique_lock<std::mutex>& lock, base::TimePoint now);
-
-    Controller& controller_;
-    const std::stop_token stop_;
-    const std::stop_callback<std::function<void()>> on_stop_;
-  };
+  // Of failing keys, and of slowed ones.
+  static constexpr size_t kMaxRememberedKeys = 1000;
 
   // `clock` must outlive the controller.
   Controller(std::string name, std::shared_ptr<Telemetry> telemetry, const base::Clock& clock);
@@ -66,16 +35,17 @@ class Controller {
 
   // False if the key is dropped: the queue is full, or it is no valid key.
   bool Enqueue(const std::string& key, queue::Priority priority, base::Duration delay = {});
-  // For a change to the resource version `version`, which may be the key's own doing.
+  // For a change to the resource version `version`, which the key itself may have written.
   bool EnqueueForChange(const std::string& key, std::string_view version);
-  void Bury(std::string_view uid, Tombstone tombstone);
+  void AddTombstone(Tombstone tombstone);
 
-  // Each job is owed one Finish.
+  // Each job needs one call of Finish. Take waits for a job, or returns nothing after `stop`.
+  std::optional<Job> Take(const std::stop_token& stop);
   std::optional<Job> TryTake();
   void Finish(const Job& job, const Outcome& outcome);
-  void CountTimeout() { timeouts_.Increment(); }
+  void CountTimeout() { metrics_.timeouts.Increment(); }
 
-  // A new instance may not crash on what its predecessor did.
+  // For a new instance, which may not crash on the keys that its predecessor did.
   void EndRests();
   // Drops keys and tombstones that have waited since before `time`. True if there were any.
   // A tombstone that this host has tried stays: the others may have dropped theirs long ago.
@@ -83,39 +53,46 @@ class Controller {
   // For work that the plugin's new manifest has no place for.
   void DropKeys(const std::function<bool(const std::string&)>& unwanted);
   void DropTombstones(const std::function<bool(const Tombstone&)>& unwanted);
+  // Frees what it remembers of old writes. Call about once a minute.
   void Tidy();
 
   ControllerStatus status() const;
   void Collect(int workers, std::vector<std::shared_ptr<const base::MetricSet>>& sets) const;
 
  private:
-  struct Grave {
+  struct TombstoneEntry {
     std::shared_ptr<const Tombstone> tombstone;
     bool tried = false;
   };
 
   // These need the lock.
-  std::optional<Job> Begin(base::TimePoint now);
-  void End(const Job& job, const Outcome& outcome, base::TimePoint now);
-  bool Add(const std::string& key, queue::Priority priority, base::Duration delay,
-           base::TimePoint now);
-  bool Wake(const std::string& key, const queue::EchoDamper::Wake& wake, base::TimePoint now);
+  bool Add(const std::string& key, queue::Priority priority, base::Duration delay);
+  bool AddForChange(const std::string& key, const queue::EchoDamper::Wake& wake);
+  std::optional<Job> Begin();
+  // Returns how long the key must not run.
+  base::Duration LimitWrites(const std::string& key, const Outcome& outcome, base::TimePoint now);
+  void NoteSlowed(const std::string& key, const std::string& object, std::string_view cause);
+  void NoteResult(const Job& job, const Outcome& outcome, base::TimePoint now);
+  void WakeWorker();
 
   void ReportDropped(const Tombstone& tombstone, std::string_view cause) const;
 
   const std::string name_;
   const std::shared_ptr<Telemetry> telemetry_;
   const base::Clock& clock_;
-  const std::shared_ptr<base::MetricSet> metrics_;
-  prometheus::Counter& timeouts_;
-  prometheus::Counter& slowed_;
+  const ReconcileMetrics metrics_;
 
   mutable std::mutex mutex_;
+  std::condition_variable_any work_added_;
+  std::uint64_t wakes_ = 0;
   queue::WorkQueue queue_;
   queue::EchoDamper damper_;
-  std::unordered_map<std::string, Grave> tombstones_;  // By queue key.
-  std::optional<LastError> last_error_;
-  ReconcileTally tally_;
+  queue::WriteRateLimiter write_limiter_;
+  // These three are by the queue's key.
+  std::unordered_map<std::string, TombstoneEntry> tombstones_;
+  std::map<std::string, FailingKey> failing_;
+  std::map<std::string, SlowedKey> slowed_;
+  std::optional<FailingKey> last_error_;
 };
 
 }  // namespace davit::plugin

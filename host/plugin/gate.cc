@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/kube/api_failure.h"
 #include "host/net/url.h"
 
 namespace davit::plugin {
 namespace {
-
-constexpr std::chrono::seconds kApiTimeout(30);
 
 bool IsWrite(const net::Request& request) {
   return request.method != "GET" && request.method != "HEAD";
@@ -89,7 +88,7 @@ net::Response Gate::CallApi(const Caller& caller, const net::Request& request) {
   if (limit_ && !clock_.SleepFor(limit_->Reserve(), caller.cancel)) {
     throw Refusal(DAVIT_CANCELLED, "cancelled while waiting for client.qps");
   }
-  return Pass(caller, writes, kApiTimeout,
+  return Pass(caller, writes, kube::kLongestServerWait,
               [&](const net::CallOptions& options) { return api_->Send(request, options); });
 }
 

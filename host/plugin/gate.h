@@ -16,6 +16,7 @@
 #include "host/plugin/options.h"
 #include "host/plugin/permissions.h"
 #include "host/plugin/telemetry.h"
+#include "host/queue/write_rate_limiter.h"
 
 namespace davit::plugin {
 
@@ -58,7 +59,7 @@ struct Caller {
   const Mandate* mandate = nullptr;       // Null where it may not write.
   std::stop_token cancel;                 // In a hook, the end of the mandate stops it too.
   base::TimePoint deadline = base::TimePoint::max();
-  std::vector<std::string> written_versions;  // Those whose events may wake the plugin.
+  std::vector<queue::ObjectWrite> writes;
 
   base::LogFields Fields(base::LogFields more = {}) const;
 };

@@ -6,6 +6,7 @@
 
 #include "host/kube/resource.h"
 #include "host/queue/work_queue.h"
+#include "host/queue/write_rate_limiter.h"
 
 namespace davit::plugin {
 
@@ -15,6 +16,9 @@ struct Tombstone {
   std::string key;
   std::string object;  // As the plugin reads it.
   bool rewound = false;
+  std::string uid;
+  // The watch has a selector, and reports an object that stops matching it as deleted.
+  bool may_be_live = false;
   base::TimePoint buried;
 };
 
@@ -33,6 +37,7 @@ struct Outcome {
     kError,
     kTerminal,
     kInterrupted,  // Through no fault of the key's.
+    kSkipped,      // A tombstone whose object still exists.
   };
 
   Kind kind = Kind::kDone;
@@ -40,7 +45,8 @@ struct Outcome {
   std::string message;
   bool panicked = false;
   bool crashed = false;
-  std::vector<std::string> written_versions;
+  std::vector<queue::ObjectWrite> writes;
+  bool limit_write_rate = true;
 };
 
 }  // namespace davit::plugin

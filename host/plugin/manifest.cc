@@ -72,7 +72,8 @@ TriggerSpec ReadTrigger(const Payload& entry, size_t controllers) {
                       .name_prefix = entry.Text("namePrefix"),
                       .owner_group = entry.Text("ownerGroup"),
                       .any_owner = entry.Flag("anyOwner"),
-                      .cluster_scoped = entry.Flag("clusterScoped")};
+                      .cluster_scoped = entry.Flag("clusterScoped"),
+                      .include_unselected = entry.Flag("includeUnselected")};
   if (trigger.map == Mapping::kConstant) trigger.key = entry.RequiredText("key");
   if (trigger.map == Mapping::kField) trigger.path = RequiredPath(entry);
   if (trigger.map == Mapping::kOwner) {

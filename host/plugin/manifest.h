@@ -19,7 +19,6 @@ struct ControllerSpec {
 
 enum class Mapping { kSelf, kOwner, kConstant, kField, kTombstone };
 
-
 struct TriggerSpec {
   size_t controller = 0;
   Mapping map = Mapping::kSelf;
@@ -28,6 +27,7 @@ struct TriggerSpec {
   std::string owner_kind;
   bool any_owner = false;
   bool cluster_scoped = false;
+  bool include_unselected = false;
   std::string key;
   cache::FieldPath path;
 };

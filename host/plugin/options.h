@@ -27,6 +27,7 @@ struct Options {
   base::Duration reconcile_timeout = std::chrono::minutes(2);
   OnPanic on_panic = OnPanic::kRetry;
   ClientLimit client;
+  bool limit_write_rate = true;  // Off in the test kit, whose clock stands still.
 
   bool operator==(const Options&) const = default;
 };

@@ -17,11 +17,17 @@ bool IsGone(JsonView object, const cache::Identity& identity, bool deleted) {
 }  // namespace
 
 void OwnWrites::Record(Caller& caller, const kube::Resource& resource, const Access& access,
-                       JsonView reply) const {
+                       std::string_view body, JsonView reply) const {
   const bool deleted = access.verb == "delete" && access.subresource.empty();
   const std::string kind = reply["kind"].String();
   const cache::Identity identity = cache::Identity::Of(reply);
-  if (!identity.version.empty()) caller.written_versions.push_back(identity.version);
+  const std::string key =
+      access.name.empty() ? identity.key : cache::MakeKey(access.name_space, access.name);
+  // A review, such as a TokenReview, is answered but not stored.
+  if (!key.empty()) {
+    caller.writes.push_back(
+        {resource.FullName() + "/" + key, identity.version, std::hash<std::string_view>()(body)});
+  }
   for (const auto& watch : watches_) {
     const cache::WatchKey& watched = watch->spec().key;
     if (watched.resource.plural != access.resource || watched.resource.group != access.group ||

@@ -19,7 +19,7 @@ class OwnWrites {
   // `reply` is the server's answer to a successful write. If it cannot stand in for the cached
   // object, this waits for the watch instead.
   void Record(Caller& caller, const kube::Resource& resource, const Access& access,
-              base::JsonView reply) const;
+              std::string_view body, base::JsonView reply) const;
 
  private:
   void AwaitVersion(const Caller& caller, const cache::Subscription& subscription,

@@ -11,14 +11,13 @@ namespace davit::plugin {
 // Threading: not synchronized.
 class Replays {
  public:
-  // `services` must outlive it.
-  explicit Replays(const Services& services);
+  // Both must outlive it.
+  Replays(Services& services, const base::Clock& clock);
 
   void RequestAdds(size_t watch) { watches_[watch].adds_requested = true; }
-  // Makes those that are due, and returns the time until the next. Requested adds wait for an empty
-  // mailbox, so that a handler which keeps asking still gets through its letters.
-  base::Duration RunDue(bool mailbox_empty);
-
+  // Makes those that are due, and returns the time until the next. Unless the handlers are `idle`,
+  // only periodic ones run, so that a handler which keeps asking still gets through its changes.
+  base::Duration RunDue(bool idle);
   void AddAll() const;
   void ResyncAll() const;
 
@@ -31,7 +30,12 @@ class Replays {
 
   void Replay(size_t watch, const cache::Change& model) const;
 
-  const Services& services_;
+  base::Duration ResyncAfterFolds(bool idle);
+
+  Services& services_;
+  const base::Clock& clock_;
+  bool states_lost_ = false;
+  base::TimePoint resync_allowed_at_;
   std::vector<Schedule> watches_;
 };
 

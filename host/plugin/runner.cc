@@ -19,4 +19,8 @@ std::string_view HookName(std::uint32_t hook) {
   return kNames.at(hook < kNames.size() ? hook : 0);
 }
 
+bool IsOptionalHook(std::uint32_t hook) {
+  return hook == DAVIT_HOOK_LEADING || hook == DAVIT_HOOK_NOT_LEADING || hook == DAVIT_HOOK_STOP;
+}
+
 }  // namespace davit::plugin

@@ -49,5 +49,7 @@ class Runner {
 };
 
 std::string_view HookName(std::uint32_t hook);
+// Whether a plugin may answer it with DAVIT_UNSUPPORTED.
+bool IsOptionalHook(std::uint32_t hook);
 
 }  // namespace davit::plugin

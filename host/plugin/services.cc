@@ -96,14 +96,15 @@ Services::Services(Options plugin_options, Manifest plugin_manifest, const Herit
       clock(time),
       heritage(Inherit(inherited, manifest, clock)),
       telemetry(*heritage.telemetry),
-      mailbox(clock),
+      notifications(clock),
       own_metrics(options.name, manifest.metrics),
       gate(options, manifest, heritage.api, heritage.web, telemetry, clock),
       api(gate, watches, telemetry, clock),
       events(gate, telemetry, clock) {
   for (const WatchSpec& spec : manifest.watches) {
     watches.push_back(std::make_unique<Watch>(
-        watches.size(), spec, Watch::Outlets{heritage.controllers, mailbox, wakeup, telemetry}));
+        watches.size(), spec,
+        Watch::Outlets{heritage.controllers, notifications, wakeup, telemetry}));
   }
 }
 

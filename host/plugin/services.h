@@ -9,7 +9,7 @@
 #include "host/plugin/controller.h"
 #include "host/plugin/event_recorder.h"
 #include "host/plugin/gate.h"
-#include "host/plugin/mailbox.h"
+#include "host/plugin/notification_queue.h"
 #include "host/plugin/own_metrics.h"
 #include "host/plugin/watch.h"
 
@@ -38,8 +38,8 @@ struct Services {
   const base::Clock& clock;
   const Heritage heritage;  // Its controllers are in the manifest's order.
   Telemetry& telemetry;
-  base::Wakeup wakeup;  // Signalled by a letter, and when a watch's status changes.
-  Mailbox mailbox;
+  base::Wakeup wakeup;  // Signalled by a notification, and when a watch's status changes.
+  NotificationQueue notifications;
   std::vector<std::unique_ptr<Watch>> watches;
   OwnMetrics own_metrics;
   Gate gate;

@@ -1,5 +1,7 @@
 #include "host/plugin/succession.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace davit::plugin {
@@ -37,23 +39,27 @@ std::optional<size_t> HeirOf(const WatchSpec& earlier, std::string_view key,
   return heir;
 }
 
-void InheritDeletes(const Services& predecessor, Services& successor) {
+void InheritChanges(const Services& predecessor, Services& successor) {
   const std::vector<WatchSpec>& earlier = predecessor.manifest.watches;
   const std::vector<WatchSpec>& watches = successor.manifest.watches;
-  std::vector<Letter> inherited;
-  for (Letter letter : predecessor.mailbox.PendingDeletes()) {
-    const WatchSpec& source = earlier[letter.watch];
-    const bool in_place = letter.watch < watches.size() && watches[letter.watch].handler &&
-                          watches[letter.watch].key == source.key;
-    const auto heir =
-        in_place ? letter.watch : HeirOf(source, letter.change.object->key(), watches);
-    if (heir) {
-      inherited.push_back({*heir, std::move(letter.change)});
-    } else {
+  std::vector<Notification> inherited;
+  for (auto& [watch, change] : predecessor.notifications.Pending()) {
+    const WatchSpec& source = earlier[watch];
+    const bool in_place =
+        watch < watches.size() && watches[watch].handler && watches[watch].key == source.key;
+    const auto heir = in_place ? watch : HeirOf(source, change.object->key(), watches);
+    const bool deleted = change.type == cache::ChangeType::kDelete;
+    // Only in the same cache is another state followed by the object's present one or its delete.
+    if (heir && (deleted || (watches[*heir].key == source.key &&
+                             source.fields.Covers(watches[*heir].fields)))) {
+      inherited.push_back({*heir, std::move(change)});
+    } else if (deleted) {
       successor.telemetry.dropped_deletes.Increment();
+    } else if (change.old && !change.resync) {
+      successor.telemetry.dropped_states.Increment();
     }
   }
-  successor.mailbox.PostFirst(inherited);
+  successor.notifications.Restart(std::move(inherited));
 }
 
 // Whether some watch that feeds the controller can hold what the key names.
@@ -85,9 +91,11 @@ void DropOrphanedWork(const Services& predecessor, const Services& successor) {
 
 }  // namespace
 
-WarmUp::WarmUp(const Services& successor, cache::InformerSource& informers) {
+WarmUp::WarmUp(const Services& successor, cache::InformerSource& informers,
+               std::function<void()> on_progress)
+    : watches_(successor.manifest.watches), on_progress_(std::move(on_progress)) {
   cache::Listener& listener = *this;
-  for (const WatchSpec& watch : successor.manifest.watches) {
+  for (const WatchSpec& watch : watches_) {
     subscriptions_.push_back(std::make_unique<cache::Subscription>(
         informers.InformerFor(watch.key),
         cache::SubscriptionRequest{successor.options.name, watch.fields}, listener));
@@ -99,6 +107,23 @@ bool WarmUp::done() const {
     const cache::SubscriptionStatus status = subscription->status();
     return status.synced || !status.problem.message.empty();
   });
+}
+
+std::vector<std::string> WarmUp::causes() const {
+  std::vector<std::string> causes;
+  for (size_t i = 0; i < watches_.size(); ++i) {
+    const cache::SubscriptionStatus status = subscriptions_[i]->status();
+    if (!status.synced && !watches_[i].optional) {
+      causes.push_back(DescribeUnsynced(watches_[i], status));
+    }
+  }
+  return causes;
+}
+
+std::string DescribeUnsynced(const WatchSpec& watch, const cache::SubscriptionStatus& status) {
+  const std::string& problem = status.problem.message;
+  return fmt::format("the cache of {} is not synced: {}", watch.key.resource.FullName(),
+                     problem.empty() ? "the server has not finished its answer" : problem);
 }
 
 void MuteContinuedWatches(const Services& predecessor, const Services& successor) {
@@ -117,7 +142,7 @@ void HandOver(const Services& predecessor, Services& successor) {
     if (const auto subscription = watch->subscription()) subscription->Mute();
   }
   InheritWrites(predecessor, successor);
-  InheritDeletes(predecessor, successor);
+  InheritChanges(predecessor, successor);
   DropOrphanedWork(predecessor, successor);
 }
 

@@ -38,6 +38,7 @@ Telemetry::Telemetry(const std::string& plugin, const base::Clock& clock)
       dropped_deletes(Dropped(*metrics, "delete")),
       dropped_tombstones(Dropped(*metrics, "tombstone")),
       dropped_keys(Dropped(*metrics, "key")),
+      dropped_states(Dropped(*metrics, "state")),
       own_log(plugin, clock, Dropped(*metrics, "log")),
       log(plugin, clock, Dropped(*metrics, "log")) {
   for (std::uint32_t hook = DAVIT_HOOK_START; hook <= DAVIT_HOOK_STOP; ++hook) {

@@ -25,6 +25,7 @@ struct Telemetry {
   prometheus::Counter& dropped_deletes;
   prometheus::Counter& dropped_tombstones;
   prometheus::Counter& dropped_keys;
+  prometheus::Counter& dropped_states;
   PluginLog own_log;  // What the plugin says.
   PluginLog log;      // What the host says of its calls, which a flood of the former must not hide.
 };

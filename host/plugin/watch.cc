@@ -16,26 +16,24 @@ bool IsOwner(const TriggerSpec& trigger, base::JsonView reference) {
   return cache::SplitKey(api_version).name_space == trigger.owner_group;
 }
 
-// For the mappings that read the object.
-void AddMappedKeys(const TriggerSpec& trigger, const cache::Object& object,
-                   std::vector<std::string>& keys) {
+// For the mappings that read the object. Sorted, and without repeats.
+std::vector<std::string> MappedKeys(const TriggerSpec& trigger, const cache::Object& object) {
   std::string scratch;
   const base::JsonView json = object.Json(scratch);
-  std::vector<std::string> names;
+  std::vector<std::string> keys;
   if (trigger.map == Mapping::kField) {
-    names = cache::ScalarsAt(json, trigger.path);
+    keys = cache::ScalarsAt(json, trigger.path);
   } else {
     for (const base::JsonView reference : json["metadata"]["ownerReferences"].Elements()) {
-      if (IsOwner(trigger, reference)) names.push_back(reference["name"].String());
+      if (IsOwner(trigger, reference)) keys.push_back(reference["name"].String());
     }
+    std::ranges::sort(keys);
+    keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
   }
+  std::erase(keys, "");
   const auto name_space = trigger.cluster_scoped ? "" : cache::SplitKey(object.key()).name_space;
-  for (const std::string& name : names) {
-    std::string key = cache::MakeKey(name_space, name);
-    if (!name.empty() && std::find(keys.begin(), keys.end(), key) == keys.end()) {
-      keys.push_back(std::move(key));
-    }
-  }
+  for (std::string& key : keys) key = cache::MakeKey(name_space, key);
+  return keys;
 }
 
 void Queue(Controller& controller, const cache::Change& change, const std::string& key) {
@@ -86,10 +84,9 @@ std::shared_ptr<cache::Subscription> Watch::subscription() const {
   return subscription_;
 }
 
-std::optional<cache::Reading> Watch::Read(std::string_view key, cache::View view) const {
-  // A share in the subscription would be two more writes to memory that all workers use.
-  const std::lock_guard lock(mutex_);
-  return subscription_ ? subscription_->Read(key, view) : std::nullopt;
+size_t Watch::MaxRenderedBytes(const cache::Object& object, std::string_view kind) const {
+  constexpr size_t kMarkAndQuotes = 32;
+  return head_.size() + kind.size() + kMarkAndQuotes + object.json_bytes();
 }
 
 void Watch::Render(const cache::Object& object, base::JsonView stored, std::string_view kind,
@@ -107,11 +104,10 @@ void Watch::Render(const cache::Object& object, base::JsonView stored, std::stri
 }
 
 std::string Watch::Render(const cache::Object& object, std::string_view kind) const {
-  constexpr size_t kHeaderBytes = 96;
   std::string scratch;
   const base::JsonView stored = object.Json(scratch);
   std::string out;
-  out.reserve(stored.text().size() + kHeaderBytes);
+  out.reserve(MaxRenderedBytes(object, kind));
   Render(object, stored, kind, out);
   return out;
 }
@@ -120,7 +116,7 @@ void Watch::OnChange(const cache::Change& change, const std::string& kind) {
   if (!Matters(change)) return;
   for (const TriggerSpec& trigger : spec_.triggers) Fire(trigger, change, kind);
   if (!spec_.handler) return;
-  if (!outlets_.mailbox.Post({position_, change})) {
+  if (!outlets_.notifications.Add({position_, change})) {
     outlets_.telemetry.dropped_deletes.Increment();
     outlets_.telemetry.log.Write(base::LogLevel::kError, "too many deletes wait; dropped one",
                                  {{"key", change.object->key()}});
@@ -148,17 +144,24 @@ void Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const 
       return Queue(controller, change, trigger.key);
     case Mapping::kTombstone:
       if (change.type != ChangeType::kDelete) return;
-      controller.Bury(object.uid(), {spec_.key.resource, std::string(object.key()),
-                                     Render(object, kind), change.rewound});
+      controller.AddTombstone(
+          {.resource = spec_.key.resource,
+           .key = std::string(object.key()),
+           .object = Render(object, kind),
+           .rewound = change.rewound,
+           .uid = std::string(object.uid()),
+           .may_be_live = !spec_.key.labels.empty() || spec_.key.fields.SelectsMutableFields()});
       return;
     case Mapping::kOwner:
     case Mapping::kField:
       break;
   }
-  std::vector<std::string> keys;
-  AddMappedKeys(trigger, object, keys);
-  if (change.old) AddMappedKeys(trigger, *change.old, keys);
+  const std::vector<std::string> keys = MappedKeys(trigger, object);
   for (const std::string& key : keys) Queue(controller, change, key);
+  if (!change.old || change.resync) return;
+  for (const std::string& key : MappedKeys(trigger, *change.old)) {
+    if (!std::ranges::binary_search(keys, key)) Queue(controller, change, key);
+  }
 }
 
 }  // namespace davit::plugin

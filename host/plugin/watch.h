@@ -10,19 +10,19 @@
 #include "host/cache/informer_factory.h"
 #include "host/cache/subscription.h"
 #include "host/plugin/controller.h"
-#include "host/plugin/mailbox.h"
 #include "host/plugin/manifest.h"
+#include "host/plugin/notification_queue.h"
 
 namespace davit::plugin {
 
-// One of a plugin's declared watches. It filters changes and turns them into keys and letters,
-// which takes no plugin code and so happens on the informer's thread. Thread-safe.
+// One of a plugin's declared watches. It filters changes and turns them into keys and
+// notifications, which takes no plugin code and so happens on the informer's thread. Thread-safe.
 class Watch final : private cache::Listener {
  public:
   // Where changes go. All must outlive the watch.
   struct Outlets {
     const std::vector<std::shared_ptr<Controller>>& controllers;
-    Mailbox& mailbox;
+    NotificationQueue& notifications;
     base::Wakeup& wakeup;
     Telemetry& telemetry;
   };
@@ -38,13 +38,12 @@ class Watch final : private cache::Listener {
   void Unsubscribe();
   // Null while it is not subscribed.
   std::shared_ptr<cache::Subscription> subscription() const;
-  // Nothing while the cache cannot be read in this view.
-  std::optional<cache::Reading> Read(std::string_view key, cache::View view) const;
-
   // Appends the object as the plugin sees it. `stored` is its JSON.
   void Render(const cache::Object& object, base::JsonView stored, std::string_view kind,
               std::string& out) const;
   std::string Render(const cache::Object& object, std::string_view kind) const;
+  // No less than Render appends.
+  size_t MaxRenderedBytes(const cache::Object& object, std::string_view kind) const;
 
  private:
   void OnChange(const cache::Change& change, const std::string& kind) override;
@@ -58,7 +57,7 @@ class Watch final : private cache::Listener {
   const cache::Projection projection_;
   const std::string head_;  // Of each rendered object, up to its kind.
   const bool partial_;
-  mutable std::mutex mutex_;  // Taken before the informer's.
+  mutable std::mutex mutex_;
   std::shared_ptr<cache::Subscription> subscription_;
 };
 

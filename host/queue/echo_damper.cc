@@ -37,8 +37,12 @@ void EchoDamper::Begin(const std::string& key) {
 }
 
 std::optional<EchoDamper::Wake> EchoDamper::Finish(const std::string& key,
-                                                   const std::vector<std::string>& written,
+                                                   const std::vector<ObjectWrite>& writes,
                                                    base::TimePoint now) {
+  std::vector<std::string> written;
+  for (const ObjectWrite& write : writes) {
+    if (!write.version.empty()) written.push_back(write.version);
+  }
   if (written.empty()) {
     const auto ended = streaks_.extract(key);
     return ended && ended.mapped().withheld ? std::optional(Wake{}) : std::nullopt;
@@ -46,7 +50,10 @@ std::optional<EchoDamper::Wake> EchoDamper::Finish(const std::string& key,
   Streak& streak = streaks_[key];
   streak.own.insert(streak.own.begin(), written.rbegin(), written.rend());
   streak.own.resize(std::min(streak.own.size(), std::max(kRememberedVersions, written.size())));
+  streak.own_sorted = streak.own;
+  std::ranges::sort(streak.own_sorted);
   streak.running = false;
+  streak.last_object = writes.back().object;
   streak.last_run = now;
   streak.runs = std::min(streak.runs + 1, 2 * kFreeRuns);
   for (const std::string& version : std::exchange(streak.seen_while_running, {})) {
@@ -63,17 +70,17 @@ void EchoDamper::ForgetIdleSince(base::TimePoint time) {
 }
 
 void EchoDamper::Note(Streak& streak, std::string_view version) {
-  if (std::find(streak.own.begin(), streak.own.end(), version) != streak.own.end()) {
+  if (std::binary_search(streak.own_sorted.begin(), streak.own_sorted.end(), version)) {
     streak.echoed = true;
   } else {
     streak.runs = 0;
   }
 }
 
-EchoDamper::Wake EchoDamper::Delay(Streak& streak) {
+EchoDamper::Wake EchoDamper::Delay(const Streak& streak) {
   if (streak.runs < kFreeRuns) return {};
   return {.delay = std::min<base::Duration>(100ms * (1U << (streak.runs - kFreeRuns)), 30s),
-          .first_slowed = !std::exchange(streak.slowed_before, true)};
+          .object = streak.last_object};
 }
 
 }  // namespace davit::queue

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "host/base/clock.h"
+#include "host/queue/write_rate_limiter.h"
 
 namespace davit::queue {
 
@@ -20,7 +21,7 @@ class EchoDamper {
 
   struct Wake {
     base::Duration delay{};
-    bool first_slowed = false;  // The first time that this key is held back.
+    std::string object;  // With a delay: the last that the key wrote.
   };
 
   // When the key should run for a change to `version`. Nothing: Finish will tell, once it is known
@@ -28,7 +29,7 @@ class EchoDamper {
   std::optional<Wake> OnChange(const std::string& key, std::string_view version);
 
   void Begin(const std::string& key);
-  std::optional<Wake> Finish(const std::string& key, const std::vector<std::string>& written,
+  std::optional<Wake> Finish(const std::string& key, const std::vector<ObjectWrite>& writes,
                              base::TimePoint now);
 
   void ForgetIdleSince(base::TimePoint time);
@@ -39,14 +40,16 @@ class EchoDamper {
     bool running = false;
     bool echoed = false;  // One of its own writes has woken it since its last run began.
     bool withheld = false;
-    bool slowed_before = false;
+    // The versions that it wrote, newest first, and the same to search in.
     std::vector<std::string> own;
+    std::vector<std::string> own_sorted;
     std::vector<std::string> seen_while_running;
+    std::string last_object;
     base::TimePoint last_run;
   };
 
   static void Note(Streak& streak, std::string_view version);
-  static Wake Delay(Streak& streak);
+  static Wake Delay(const Streak& streak);
 
   std::unordered_map<std::string, Streak> streaks_;
 };

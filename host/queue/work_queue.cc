@@ -21,7 +21,6 @@ bool WorkQueue::Add(const std::string& key, Priority priority, base::TimePoint n
     Schedule(entry, priority, due);
     return true;
   }
-  if (!entry.second.wanted && !entry.second.running) workers_.WakeOne();
   Want(entry, priority, now);
   return true;
 }
@@ -43,15 +42,14 @@ std::optional<Item> WorkQueue::TryTake(base::TimePoint now) {
   LineOf(priority).pop_front();
   entry.second.wanted.reset();
   entry.second.running = true;
-  running_.emplace_back(&entry, now);
+  entry.second.run = running_.emplace(running_.end(), &entry, now);
   return Item{entry.first, priority, entry.second.failures, now - entry.second.wanted_since, now};
 }
 
 void WorkQueue::Done(const Item& item, const Sequel& sequel, base::TimePoint now) {
-  const auto run = FindRun(item.key);
-  Entry& entry = *run->first;
-  running_.erase(run);
+  Entry& entry = *entries_.find(item.key);
   State& state = entry.second;
+  running_.erase(state.run);
   state.failures = sequel.retry ? state.failures + 1 : 0;
   if (sequel.retry) ++retries_;
 
@@ -76,13 +74,9 @@ void WorkQueue::Done(const Item& item, const Sequel& sequel, base::TimePoint now
   }
 }
 
-void WorkQueue::Sleep(std::unique_lock<std::mutex>& lock, base::TimePoint now) {
-  workers_.Sleep(lock,
-                 timers_.empty() ? std::nullopt : std::optional(timers_.begin()->first - now));
-}
-
-void WorkQueue::PassOn() {
-  if (!LineOf(Priority::kLow).empty() || !LineOf(Priority::kHigh).empty()) workers_.WakeOne();
+std::optional<base::TimePoint> WorkQueue::NextDue() const {
+  if (!lines_[0].empty() || !lines_[1].empty()) return base::TimePoint();
+  return timers_.empty() ? std::nullopt : std::optional(timers_.begin()->first);
 }
 
 void WorkQueue::EndRests(base::TimePoint now) {
@@ -110,19 +104,10 @@ QueueStats WorkQueue::stats(base::TimePoint now) const {
   return stats;
 }
 
-std::vector<FailingKey> WorkQueue::FailingKeys(size_t most) const {
-  std::vector<const Entry*> failing;
-  for (const Entry& entry : entries_) {
-    if (entry.second.failures > 0) failing.push_back(&entry);
-  }
-  const auto end = failing.begin() + static_cast<std::ptrdiff_t>(std::min(most, failing.size()));
-  std::partial_sort(failing.begin(), end, failing.end(), [](const Entry* a, const Entry* b) {
-    return std::tie(b->second.failures, a->first) < std::tie(a->second.failures, b->first);
-  });
-  std::vector<FailingKey> keys;
-  for (auto at = failing.begin(); at != end; ++at) {
-    keys.push_back({(*at)->first, (*at)->second.failures});
-  }
+std::vector<std::pair<std::string, base::TimePoint>> WorkQueue::Running() const {
+  std::vector<std::pair<std::string, base::TimePoint>> keys;
+  keys.reserve(running_.size());
+  for (const auto& [entry, since] : running_) keys.emplace_back(entry->first, since);
   return keys;
 }
 
@@ -153,15 +138,7 @@ void WorkQueue::Schedule(Entry& entry, Priority priority, base::TimePoint due) {
     if (due == earlier) return;
     timers_.erase(*state.timer);
   }
-  const auto timer = timers_.emplace(due, &entry);
-  state.timer = timer;
-  // Every sleeping worker keeps the earliest time, since any of them may be called away.
-  if (timer == timers_.begin()) workers_.WakeAll();
-}
-
-// The few that run are in the CPU's caches, as the table of all keys is not.
-WorkQueue::Runs::const_iterator WorkQueue::FindRun(const std::string& key) const {
-  return std::ranges::find_if(running_, [&](const auto& run) { return run.first->first == key; });
+  state.timer = timers_.emplace(due, &entry);
 }
 
 }  // namespace davit::queue

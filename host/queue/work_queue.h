@@ -5,14 +5,12 @@
 #include <functional>
 #include <list>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "host/base/clock.h"
-#include "host/queue/sleepers.h"
 
 namespace davit::queue {
 
@@ -34,11 +32,6 @@ struct Sequel {
   base::Duration rest{};                // Not even a new add runs it sooner.
 };
 
-struct FailingKey {
-  std::string key;
-  int failures = 0;
-};
-
 struct QueueStats {
   size_t low_depth = 0;
   size_t high_depth = 0;
@@ -58,7 +51,7 @@ base::Duration RetryDelay(int earlier_failures);
 // added while it ran. Of several delayed adds the earliest counts. Keys of one priority run in the
 // order of their adds; high ones go first, but leave every kLowShare-th turn to a low one.
 //
-// Threading: every call needs the one lock that Sleep is given, as with Sleepers.
+// Threading: not synchronized.
 class WorkQueue {
  public:
   static constexpr int kLowShare = 4;
@@ -72,15 +65,10 @@ class WorkQueue {
 
   // Each taken item is owed one Done.
   std::optional<Item> TryTake(base::TimePoint now);
-  // Wakes nobody for the key, since the caller usually takes the next one. If not, call PassOn.
   void Done(const Item& item, const Sequel& sequel, base::TimePoint now);
-  bool IsRunning(const std::string& key) const { return FindRun(key) != running_.end(); }
 
-  // Until there may be a key to take.
-  void Sleep(std::unique_lock<std::mutex>& lock, base::TimePoint now);
-  // For a worker that will not take the key that it may have been counted on for.
-  void PassOn();
-  void WakeAll() { workers_.WakeAll(); }
+  // When TryTake will next give a key, if no more are added. It may be in the past.
+  std::optional<base::TimePoint> NextDue() const;
 
   void EndRests(base::TimePoint now);
   // Forgets those of the keys that wait for which `unwanted` holds, given when each was last added.
@@ -88,15 +76,15 @@ class WorkQueue {
   size_t Drop(const std::function<bool(const std::string&, base::TimePoint)>& unwanted);
 
   QueueStats stats(base::TimePoint now) const;
-  // Those with the most failures.
-  std::vector<FailingKey> FailingKeys(size_t most) const;
+  // The keys that workers hold, with the time when each was taken, oldest first.
+  std::vector<std::pair<std::string, base::TimePoint>> Running() const;
 
  private:
   struct State;
   using Entry = std::pair<const std::string, State>;
   using Line = std::list<Entry*>;
   using Timers = std::multimap<base::TimePoint, Entry*>;
-  using Runs = std::vector<std::pair<Entry*, base::TimePoint>>;
+  using Runs = std::list<std::pair<Entry*, base::TimePoint>>;
 
   // An entry exists while it is wanted, running or timed. It is in a line exactly while it is
   // wanted and not running.
@@ -106,6 +94,7 @@ class WorkQueue {
     Priority timer_priority = Priority::kLow;
     int failures = 0;
     Line::iterator place;
+    Runs::iterator run;
     std::optional<Timers::iterator> timer;
     base::TimePoint wanted_since;
     base::TimePoint last_added;
@@ -116,15 +105,12 @@ class WorkQueue {
   void Want(Entry& entry, Priority priority, base::TimePoint now);
   void Enter(Entry& entry);
   void Schedule(Entry& entry, Priority priority, base::TimePoint due);
-  Runs::const_iterator FindRun(const std::string& key) const;
 
-  // What each turn changes comes first, and so shares cache lines with its owner's lock.
   std::array<Line, 2> lines_;
   Runs running_;
   std::uint64_t adds_ = 0;
   int high_in_a_row_ = 0;
   const size_t capacity_;
-  Sleepers workers_;
   std::unordered_map<std::string, State> entries_;
   Timers timers_;
   std::uint64_t retries_ = 0;

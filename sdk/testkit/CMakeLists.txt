@@ -8,5 +8,3 @@ target_link_libraries(davit_testkit PUBLIC Davit::sdk
 # It finds the host at ../bin/davit from itself.
 set_target_properties(davit_testkit PROPERTIES CXX_VISIBILITY_PRESET default
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-# g++ 12 sometimes reports that sem_t, a C type in one of the host's headers, is hidden.
-set_source_files_properties(plugin_rig.cc rig_instance.cc PROPERTIES COMPILE_OPTIONS -Wno-attributes)

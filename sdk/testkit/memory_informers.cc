@@ -64,7 +64,6 @@ void MemoryInformers::Deliver(const ClusterChange& change) {
                      base::JsonView::Trusted(last.Set("metadata.resourceVersion", version).Dump()));
     }
     informer.Bookmark(version);
-    informer.SweepWrites();
   }
 }
 

@@ -28,7 +28,7 @@ class PluginRig::State {
         informers.Deliver(change);
       }
     }
-    instance.HandleChanges();
+    instance.RunHooks();
   }
 
   StillClock clock;

@@ -50,7 +50,12 @@ davit_status RecordingSink::Invoke(std::uint32_t operation, std::string_view req
 plugin::HookResult RecordingRunner::Call(const plugin::HookRequest& request,
                                          plugin::OperationSink& operations) {
   RecordingSink sink(operations, recorder_);
-  return last_ = runner_->Call(request, sink);
+  last_ = runner_->Call(request, sink);
+  const bool declined = last_.status == DAVIT_UNSUPPORTED && plugin::IsOptionalHook(request.hook);
+  if (last_.status != DAVIT_OK && !declined && request.hook != DAVIT_HOOK_RECONCILE && !failure_) {
+    failure_ = last_;
+  }
+  return last_;
 }
 
 }  // namespace davit::testing

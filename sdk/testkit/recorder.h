@@ -58,11 +58,14 @@ class RecordingRunner final : public plugin::Runner {
   plugin::HookResult Call(const plugin::HookRequest& request,
                           plugin::OperationSink& operations) override;
   const plugin::HookResult& last() const { return last_; }
+  // The first failure of a hook other than reconcile since the last call.
+  std::optional<plugin::HookResult> TakeFailure() { return std::exchange(failure_, std::nullopt); }
 
  private:
   std::shared_ptr<plugin::Runner> runner_;
   Recorder& recorder_;
   plugin::HookResult last_;
+  std::optional<plugin::HookResult> failure_;
 };
 
 }  // namespace davit::testing

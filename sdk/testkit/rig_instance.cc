@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -14,15 +13,13 @@
 namespace davit::testing {
 namespace {
 
+constexpr std::chrono::minutes kLongestHookBackoff(1);
+
 [[noreturn]] void Reject(const plugin::Rejection& rejection) {
   Path setting;
   for (const std::string& key : rejection.setting) setting = setting.Child(key);
   ThrowError(rejection.wrong_settings ? DAVIT_INVALID : DAVIT_ERROR,
              (rejection.setting.empty() ? "" : setting.ToString() + ": ") + rejection.message);
-}
-
-void Require(const plugin::HookResult& result) {
-  if (result.status != DAVIT_OK) ThrowError(result.status, result.Message());
 }
 
 std::string ResolveSettings(const Json& config, const std::string& schema) {
@@ -41,6 +38,22 @@ std::shared_ptr<plugin::Runner> Load(const plugin::Image& image, const std::stri
   return *runner;
 }
 
+// The instance's own handle, which its runner keeps.
+class RecordingHandle final : public plugin::OperationSink {
+ public:
+  RecordingHandle(std::shared_ptr<plugin::OperationSink> handle, Recorder& recorder)
+      : handle_(std::move(handle)), sink_(*handle_, recorder) {}
+
+  davit_status Invoke(std::uint32_t operation, std::string_view request,
+                      std::string& reply) override {
+    return sink_.Invoke(operation, request, reply);
+  }
+
+ private:
+  const std::shared_ptr<plugin::OperationSink> handle_;
+  RecordingSink sink_;
+};
+
 }  // namespace
 
 RigInstance::RigInstance(const RigOptions& options, std::shared_ptr<kube::Api> api,
@@ -52,29 +65,28 @@ RigInstance::RigInstance(const RigOptions& options, std::shared_ptr<kube::Api> a
   const auto image = plugin::Image::Read(options.path);
   if (!image) throw Error(options.path + ": " + image.error().message);
 
-  runner_.emplace(Load(**image, name, nullptr), recorder);
+  runner_ = std::make_shared<RecordingRunner>(Load(**image, name, nullptr), recorder);
   services_ = std::make_shared<plugin::Services>(
-      plugin::Options{
-          .name = name, .dry_run = options.dry_run, .reconcile_timeout = std::chrono::hours(24)},
+      plugin::Options{.name = name,
+                      .dry_run = options.dry_run,
+                      .reconcile_timeout = std::chrono::hours(24),
+                      .limit_write_rate = false},
       Describe(options, name),
       plugin::Services::Heritage{std::make_shared<plugin::Telemetry>(name, clock), std::move(api),
                                  std::move(web)},
       clock);
-  hooks_.emplace(*services_);
-  own_handle_.emplace(services_);
-  // The first runner could only give the manifest, from which this one's services are made.
-  runner_.emplace(Load(**image, name, std::make_shared<RecordingSink>(*own_handle_, recorder)),
-                  recorder);
+  const auto new_runner = [this, &recorder, name, image = *image](auto own_handle) {
+    runner_ = std::make_shared<RecordingRunner>(
+        Load(*image, name, std::make_shared<RecordingHandle>(std::move(own_handle), recorder)),
+        recorder);
+    return base::Result<std::shared_ptr<plugin::Runner>>(runner_);
+  };
+  lifecycle_.emplace(services_, settings_, new_runner, hook_clock_);
 }
 
 RigInstance::~RigInstance() {
-  if (!started_) return;
-  if (mandate_) {
-    mandate_->End();
-    hooks_->Notify(*runner_, DAVIT_HOOK_NOT_LEADING);
-  }
-  own_handle_->Cancel();
-  hooks_->Notify(*runner_, DAVIT_HOOK_STOP);
+  lifecycle_->BeginDrain();
+  while (lifecycle_->status().state != plugin::Lifecycle::State::kStopped) lifecycle_->Step();
 }
 
 plugin::Manifest RigInstance::Describe(const RigOptions& options, const std::string& name) {
@@ -87,61 +99,52 @@ plugin::Manifest RigInstance::Describe(const RigOptions& options, const std::str
     base::Logger().Warn("in its manifest, " + warning, {{"plugin", name}});
   }
   manifest_ = Json::Parse(runner_->last().answer);
+  // A test gets only the reconciles that it causes.
+  for (plugin::WatchSpec& watch : manifest->watches) watch.resync = {};
   return std::move(*manifest);
 }
 
 void RigInstance::Start(cache::InformerSource& informers) {
-  const plugin::HookResult result = hooks_->Start(*runner_, settings_);
-  if (result.status != DAVIT_OK) Reject(plugin::Rejection::Of(result));
-  started_ = true;
+  lifecycle_->Activate();
+  hook_clock_.SleepFor(kLongestHookBackoff, {});
+  do {
+    lifecycle_->Step();
+  } while (lifecycle_->status().state == plugin::Lifecycle::State::kStarting);
+  if (const auto failure = runner_->TakeFailure()) Reject(plugin::Rejection::Of(*failure));
   for (const auto& watch : services_->watches) watch->Subscribe(informers, false);
 }
 
 void RigInstance::SetLeading(bool leading) {
-  if (leading == (mandate_ != nullptr)) return;
-  if (!leading) {
-    std::exchange(mandate_, nullptr)->End();
-    Require(hooks_->Notify(*runner_, DAVIT_HOOK_NOT_LEADING));
-    return;
-  }
-  mandate_ = std::make_shared<plugin::Mandate>(
-      std::make_shared<election::Term>(services_->clock, base::TimePoint::max()));
-  own_handle_->SetMandate(mandate_);
-  Require(hooks_->Notify(*runner_, DAVIT_HOOK_LEADING, mandate_));
-  // In a first term, the first list has queued every object already.
-  if (std::exchange(has_led_, true)) {
-    for (const auto& watch : services_->watches) {
-      watch->subscription()->Replay({.type = cache::ChangeType::kUpdate, .resync = true});
-    }
-  }
-  for (size_t i = 0; i < services_->manifest.controllers.size(); ++i) {
-    for (const std::string& key : services_->manifest.controllers[i].keys) {
-      services_->heritage.controllers[i]->Enqueue(key, queue::Priority::kHigh);
-    }
-  }
+  if (leading == (term_ != nullptr)) return;
+  if (term_) term_->End();
+  term_ = leading ? std::make_shared<election::Term>(services_->clock, base::TimePoint::max())
+                  : nullptr;
+  lifecycle_->SetTerm(term_);
+  RunHooks();
 }
 
-void RigInstance::HandleChanges() {
-  std::set<size_t> replays;
-  while (const std::optional<plugin::Letter> letter = services_->mailbox.Take()) {
-    if (hooks_->Change(*runner_, *letter)) replays.insert(letter->watch);
-    Require(runner_->last());
+void RigInstance::RunHooks() {
+  hook_clock_.SleepFor(kLongestHookBackoff, {});
+  for (bool due = true; due;) {
+    due = lifecycle_->Step() <= base::Duration::zero();
+    if (const auto failure = runner_->TakeFailure())
+      ThrowError(failure->status, failure->Message());
   }
-  for (const size_t watch : replays)
-    services_->watches[watch]->subscription()->Replay({.initial = true});
-  if (!replays.empty()) HandleChanges();
 }
 
 std::optional<Outcome> RigInstance::ReconcileNext() {
+  if (!lifecycle_->workers().assignment()) return std::nullopt;
   const auto& controllers = services_->heritage.controllers;
-  for (size_t position = 0; mandate_ && position < controllers.size(); ++position) {
-    if (const auto job = controllers[position]->TryTake()) return Run(position, *job);
+  for (size_t position = 0; position < controllers.size(); ++position) {
+    while (const auto job = controllers[position]->TryTake()) {
+      if (auto outcome = Run(position, *job)) return outcome;
+    }
   }
   return std::nullopt;
 }
 
 Outcome RigInstance::Reconcile(const std::string& key, const std::string& controller) {
-  if (!mandate_) throw NotLeader("a standby runs no reconcile");
+  if (!lifecycle_->workers().assignment()) throw NotLeader("a standby runs no reconcile");
   const auto& controllers = services_->heritage.controllers;
   size_t position = 0;
   while (position < controllers.size() && !controller.empty() &&
@@ -166,15 +169,14 @@ Outcome RigInstance::Reconcile(const std::string& key, const std::string& contro
   for (const plugin::Job& job : others)
     queue.Finish(job, {.kind = plugin::Outcome::Kind::kInterrupted});
   if (!wanted) throw BadRequest("\"" + key + "\" is no valid key");
-  return Run(position, *wanted);
+  return Run(position, *wanted).value();
 }
 
-Outcome RigInstance::Run(size_t controller, const plugin::Job& job) {
-  plugin::Hooks::Seat seat(*hooks_, *runner_, mandate_);
-  // Nothing revokes a rig's hooks.
+std::optional<Outcome> RigInstance::Run(size_t controller, const plugin::Job& job) {
+  const auto assignment = lifecycle_->workers().assignment();
   const plugin::Outcome ended =
-      hooks_->Reconcile(seat, controller, job).value_or(plugin::Outcome());
-  services_->heritage.controllers[controller]->Finish(job, ended);
+      lifecycle_->hooks().Reconcile(*assignment->runner, *assignment->mandate, controller, job);
+  if (ended.kind == plugin::Outcome::Kind::kSkipped) return std::nullopt;
   Outcome outcome{.controller = services_->heritage.controllers[controller]->name(),
                   .key = job.key(),
                   .status = runner_->last().status,

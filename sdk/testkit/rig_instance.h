@@ -6,8 +6,7 @@
 #include <string>
 
 #include "davit/testing/plugin_rig.h"
-#include "host/plugin/hooks.h"
-#include "host/plugin/instance_operations.h"
+#include "host/plugin/lifecycle.h"
 #include "sdk/testkit/recorder.h"
 
 namespace davit::testing {
@@ -28,8 +27,8 @@ class StillClock final : public base::Clock {
   mutable std::atomic<base::Duration::rep> now_ = 1;
 };
 
-// One instance of a plugin on the host's services, with the caller's thread in place of the host's.
-// Any hook but a reconcile that fails throws davit::Error.
+// One instance of a plugin on the host's lifecycle, with the caller's thread in place of the
+// host's. Any hook but a reconcile that fails throws davit::Error.
 //
 // Threading: not synchronized.
 class RigInstance {
@@ -45,25 +44,25 @@ class RigInstance {
 
   void Start(cache::InformerSource& informers);
   void SetLeading(bool leading);
-  // Runs the handlers of every change that is due.
-  void HandleChanges();
+  // Runs every hook but reconcile that is due.
+  void RunHooks();
   // Nothing if no key is due, or the instance does not lead.
   std::optional<Outcome> ReconcileNext();
   Outcome Reconcile(const std::string& key, const std::string& controller);
 
  private:
   plugin::Manifest Describe(const RigOptions& options, const std::string& name);
-  Outcome Run(size_t controller, const plugin::Job& job);
+  // Nothing if the plugin was not called.
+  std::optional<Outcome> Run(size_t controller, const plugin::Job& job);
 
   std::string settings_;
   Json manifest_;
   std::shared_ptr<plugin::Services> services_;
-  std::optional<plugin::Hooks> hooks_;
-  std::optional<plugin::InstanceOperations> own_handle_;
-  std::optional<RecordingRunner> runner_;
-  std::shared_ptr<plugin::Mandate> mandate_;  // Null on a standby.
-  bool started_ = false;
-  bool has_led_ = false;
+  // The lifecycle's own, so that its backoffs can end without making the queues' retries due.
+  StillClock hook_clock_;
+  std::shared_ptr<RecordingRunner> runner_;
+  std::optional<plugin::Lifecycle> lifecycle_;
+  std::shared_ptr<election::Term> term_;  // Null on a standby.
 };
 
 }  // namespace davit::testing

@@ -63,7 +63,7 @@ BENCHMARK(RapidJsonSax);
 template <typename Use>
 void UseStore(benchmark::State& state, Use use) {
   cache::Store store;
-  store.AddIndex(kByName);
+  store.AddIndex(kByName, store.BuildIndex(kByName));
   std::vector<cache::ObjectPtr> objects;
   for (int64_t i = 0; i < state.range(0); ++i) {
     const std::string json = R"({"metadata":{"name":"pod-)" + std::to_string(i) + R"("}})";

@@ -161,6 +161,8 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 //       "field":     each value at "path" as a name, in the object's namespace unless
 //                    ["clusterScoped"] is true;
 //       "tombstone": for a deleted object only, a reconcile that carries its last known state.
+//                    With ["includeUnselected"] true, also for one that still exists but no longer
+//                    matches the watch's selectors.
 //     An update queues the keys of both the old and the new state.
 //   ["permissions"]: {["group"], "resource", ["subresource"], ["namespace"]: absent for all,
 //       ["names"], "verbs": of get, list, create, update, patch, apply and delete}
@@ -192,7 +194,9 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 
 // One change of a watch with "handler", oldest first, after the cache holds it. It runs on standbys
 // too, and may read and enqueue but never write. A new instance first gets an add for each cached
-// object. Changes to one object may be folded, so a delete can come without its add. After a
+// object. Every state of an object is given, unless the handler falls far behind or fails three
+// times on one; then changes are folded, and a resync of all watches follows. A delete can come
+// without its add, and also stands for an object that stopped matching the selectors. After a
 // failure the change is given again, with backoff, before any later one of the same key.
 //
 // Request: {"watch": its position, "type": "add", "update" or "delete",
@@ -208,7 +212,8 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 //
 // Request: {"controller": its position, "key", "namespace", "name",
 //           "failures": of this key in a row,
-//           ["tombstone"]: {"watch", "object", "rewound": boolean}}
+//           ["tombstone"]: {"watch", "object", "rewound": boolean,
+//               ["unselected"]: true if the object still exists; absent if the host cannot tell}}
 //          A tombstone is queued by uid, apart from the key of its name, and is retried until
 //          it ends done, even after DAVIT_TERMINAL.
 // Status:  DAVIT_OK: done or, with the answer {"requeueAfterMs": 0 or more}, to run again then.

@@ -26,6 +26,9 @@ struct Request {
   // The last known state of a deleted object, if this is the reconcile of a tombstone.
   std::optional<Object> tombstone;
   bool rewound = false;  // The tombstone's object was lost in a restore of the cluster's storage.
+  // The tombstone's object still exists, outside the watch's selectors. See
+  // TombstonesAndUnselected.
+  bool unselected = false;
 };
 
 // How a reconcile ended well. To fail, throw: Terminal for no retry, any other Error for one.
@@ -95,6 +98,7 @@ struct ControllerSpec {
   Json manifest;
   std::function<Result(Client&, const Request&)> reconcile;
   std::optional<Resource> primary;
+  bool needs_unselected = false;
 };
 
 }  // namespace internal
@@ -141,6 +145,13 @@ class ControllerBuilder {
   // Each deleted object gets a reconcile with Request::tombstone, until one ends done.
   ControllerBuilder Tombstones(const Watch& watch) const {
     return Watches(watch, Mapping({{"map", "tombstone"}}));
+  }
+
+  // The same, also for each object that stops matching the watch's selectors. Request::unselected
+  // tells the two apart.
+  ControllerBuilder TombstonesAndUnselected(const Watch& watch) const {
+    spec_->needs_unselected = true;
+    return Watches(watch, Mapping({{"map", "tombstone"}, {"includeUnselected", true}}));
   }
 
   // Queues `key` whenever the plugin starts to lead, even if no object maps to it.

@@ -110,4 +110,4 @@ tests:
         eval_time: 8m
         exp_alerts:
           - exp_labels: {severity: warning, job: d, instance: a}
-            exp_annotations: {summary: A config or plugin file was refused; a restart of a may fail.}
+            exp_annotations: {summary: A reload was refused or is pending; a restart of a may fail.}

@@ -1,7 +1,13 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
 
 #include "tests/unit/cache/recorder.h"
+
+#include <deque>
+#include <thread>
+
+#include "tests/support/json_generator.h"
 
 namespace davit::cache {
 namespace {
@@ -72,17 +78,17 @@ TEST_F(InformerTest, ASubscriberWithWiderFieldsWaitsForOneListThatDisturbsNobody
   Recorder narrow_recorder;
   const Subscription narrow(cache_.informer, {"narrow"}, narrow_recorder);
   EXPECT_THAT(narrow_recorder.Take(), ElementsAre("add a@1"));
-  EXPECT_FALSE(cache_.informer->NeedsList());
+  EXPECT_FALSE(cache_.informer->NeedsWiderList());
 
   Recorder wide_recorder;
   const Subscription wide(cache_.informer, {"wide", {{"status"}}}, wide_recorder);
   EXPECT_FALSE(wide.status().synced);
-  EXPECT_TRUE(cache_.informer->NeedsList());
+  EXPECT_TRUE(cache_.informer->NeedsWiderList());
   cache_.List("1", {Pod("a", "1")});
   EXPECT_TRUE(wide.status().synced);
   EXPECT_THAT(wide_recorder.Take(), ElementsAre("add a@1"));
   EXPECT_THAT(cache_.recorder.Take(), IsEmpty());
-  EXPECT_FALSE(cache_.informer->NeedsList());
+  EXPECT_FALSE(cache_.informer->NeedsWiderList());
 }
 
 TEST_F(InformerTest, IndexesFollowUpdatesAndDeletes) {
@@ -139,6 +145,104 @@ TEST(OverlayTest, AWriteThatLeavesTheSelectorHidesTheObject) {
   cache.List("1", {Pod("a", "1")});
   RecordWrite(cache, Pod("a", "2", "n2"));
   EXPECT_EQ(cache.subscription.Get("a", View::kOwnWrites), nullptr);
+}
+
+TEST(OverlayTest, AWriteThatOnlyTheServerCanMatchLeavesTheObjectInOrOut) {
+  Cache cache({}, {}, {{"", "v1", "pods"}, "", {}, *kube::FieldSelector::Parse("computed=x")});
+  cache.List("1", {Pod("in", "1")});
+  RecordWrite(cache, Pod("in", "2"));
+  RecordWrite(cache, Pod("out", "3"));
+
+  EXPECT_EQ(Describe(cache.subscription.Get("in", View::kOwnWrites)), "in@2");
+  EXPECT_EQ(Describe(cache.subscription.Get("out", View::kOwnWrites)), "none");
+}
+
+RC_GTEST_PROP(OverlayPropertyTest, NoReadIsOlderThanAnOwnWriteAndAllReadsAgree, ()) {
+  const FieldPath node = {"spec", "nodeName"};
+  Cache cache({node}, {node});
+  cache.List("1", {});
+  std::deque<std::string> undelivered;
+  std::map<std::string, int> written;
+  for (int version = 2; version < 40; ++version) {
+    if (test::AnyBelow(5) < 3) {
+      const std::string name = test::AnyOf({"a", "b", "c", "d"});
+      undelivered.push_back(Pod(name, std::to_string(version), test::AnyOf({"n1", "n2"})));
+      if (test::AnyBelow(3) != 0) {
+        RecordWrite(cache, undelivered.back());
+        written[name] = version;
+      }
+    } else if (!undelivered.empty()) {
+      cache.Put(undelivered.front());
+      undelivered.pop_front();
+    }
+
+    std::vector<ObjectPtr> all;
+    std::vector<ObjectPtr> on_first;
+    for (const char* name : {"a", "b", "c", "d"}) {
+      const ObjectPtr object = cache.subscription.Get(name, View::kOwnWrites);
+      RC_ASSERT((object ? std::stoi(std::string(object->version())) : 0) >= written[name]);
+      if (!object) continue;
+      all.push_back(object);
+      std::string scratch;
+      if (ScalarsAt(object->Json(scratch), node).at(0) == "n1") on_first.push_back(object);
+    }
+    RC_ASSERT(cache.subscription.List({}, View::kOwnWrites) == all);
+    RC_ASSERT(cache.subscription.List({"", &node, "n1"}, View::kOwnWrites) == on_first);
+    IndexCounts counts = cache.subscription.Count(node, View::kOwnWrites);
+    RC_ASSERT(counts.total == std::ssize(all));
+    RC_ASSERT(counts.counts["n1"] == std::ssize(on_first));
+  }
+}
+
+TEST_F(InformerTest, AListThatLacksTheFieldsOfASubscriberWhoCameMeanwhileIsRefused) {
+  Recorder recorder;
+  std::optional<Subscription> wide(std::in_place, cache_.informer,
+                                   SubscriptionRequest{"wide", {{"status"}}}, recorder);
+  cache_.List("1", {});
+  wide.reset();
+  Listing narrow = cache_.informer->BeginList();
+  wide.emplace(cache_.informer, SubscriptionRequest{"wide", {{"status"}}}, recorder);
+
+  EXPECT_FALSE(cache_.informer->FinishList(std::move(narrow)));
+  EXPECT_TRUE(wide->status().synced);
+}
+
+TEST_F(InformerTest, ReadsAndChangesGoOnDuringAWalkOfTheStore) {
+  std::vector<std::string> pods;
+  for (int i = 1000; i < 3000; ++i) pods.push_back(Pod(std::to_string(i), "1"));
+  cache_.List("1", pods);
+  struct Walker : Recorder {
+    void OnChange(const Change& change, const std::string& kind) override {
+      Recorder::OnChange(change, kind);
+      during_each();
+    }
+    std::function<void()> during_each;
+  } walker;
+  std::atomic<bool> changed = false;
+  std::jthread changer;
+  walker.during_each = [&] {
+    if (changer.joinable()) {
+      if (!changed) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      return;
+    }
+    std::jthread([&] { EXPECT_EQ(Read("1000"), "1000@1"); }).join();
+    changer = std::jthread([&] {
+      cache_.Put(Pod("2999", "2"));
+      changed = true;
+    });
+  };
+  const Subscription late(cache_.informer, {"late"}, walker);
+
+  const std::vector<std::string> heard = walker.Take();
+  EXPECT_EQ(heard.size(), pods.size());
+  EXPECT_EQ(heard.back(), "add 2999@2");
+}
+
+TEST_F(InformerTest, ABookmarkIsContact) {
+  cache_.List("1", {});
+  cache_.clock.Advance(std::chrono::minutes(5));
+  cache_.informer->Bookmark("2");
+  EXPECT_EQ(cache_.informer->status().last_contact, cache_.clock.WallNow());
 }
 
 TEST(PackerTest, LargeObjectsShrinkAndComeBackUnchanged) {

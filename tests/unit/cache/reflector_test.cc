@@ -22,6 +22,7 @@ struct Reply {
   base::Duration takes{};
   std::optional<base::ErrorKind> error;  // After the body, or with status 0 instead of it.
   net::Headers headers;
+  base::Duration head_takes{};
 };
 
 class ScriptedApi : public kube::Api {
@@ -30,17 +31,24 @@ class ScriptedApi : public kube::Api {
 
   base::Result<net::Response> Send(const net::Request& /*request*/,
                                    const net::CallOptions& /*options*/) override {
-    return net::Response{200, {}, R"({"resources":[{"name":"pods","kind":"Pod"}]})"};
+    return net::Response{200, {}, R"({"resources":[{"name":"pods","kind":"Pod",)" + verbs + "}]}"};
   }
 
   base::Result<net::Response> Stream(const net::Request& request, const net::CallOptions& options,
                                      net::BodySink& sink) override {
     targets.push_back(request.target);
-    timeout = options.timeout;
     const Reply reply = replies.front();
     if (replies.size() > 1) replies.pop_front();
+    for (base::Duration waited{}; waited < reply.head_takes; waited += 1s) {
+      if (waited >= options.idle_timeout.value_or(options.timeout) ||
+          (options.time_left && options.time_left() <= 0s)) {
+        return base::Error{base::ErrorKind::kTimedOut, "no head"};
+      }
+      clock_.Advance(1s);
+    }
     if (reply.status == 200) {
       sink.OnOpen();
+      if (options.time_left) timeout = options.time_left();
       sink.OnData(reply.body);
     }
     clock_.Advance(reply.takes);
@@ -48,9 +56,10 @@ class ScriptedApi : public kube::Api {
     return net::Response{reply.status, reply.headers, reply.status == 200 ? "" : reply.body};
   }
 
+  std::string verbs = R"("verbs":["list","watch"])";
   std::deque<Reply> replies;  // The last one repeats.
   std::vector<std::string> targets;
-  base::Duration timeout{};
+  base::Duration timeout{};  // What a watch had left when it opened.
 
  private:
   test::FakeClock& clock_;
@@ -161,6 +170,98 @@ TEST_F(ReflectorTest, ARefusalHoldsSubscribersBackButAnOutageDoesNot) {
   EXPECT_TRUE(cache_.subscription.status().synced);
 }
 
+TEST_F(ReflectorTest, AListMayTakeAsLongAsTheServerAllowsAndLongerAfterATimeOut) {
+  for (const auto& [wait, tries] : {std::pair(59s, 1), {100s, 2}}) {
+    Step({{410, kExpired}});
+    const std::uint64_t lists = cache_.informer->status().counters.lists;
+    Reply slow = Page("9", "");
+    slow.head_takes = wait;
+    for (int i = 0; i < tries; ++i) Step({slow});
+    EXPECT_EQ(cache_.informer->status().counters.lists, lists + 1);
+  }
+}
+
+TEST_F(ReflectorTest, AWatchThatIsNotRefusedAtOnceCountsAsOpen) {
+  Step({{.status = 0, .error = base::ErrorKind::kCancelled, .head_takes = 2s}});
+  EXPECT_TRUE(cache_.subscription.status().synced);
+}
+
+TEST_F(ReflectorTest, AWatchThatWasRefusedDoesNotCountAsOpenUntilItIs) {
+  Step({{403}});
+  Step({{.status = 0, .error = base::ErrorKind::kCancelled, .head_takes = 2s}});
+  EXPECT_FALSE(cache_.subscription.status().synced);
+}
+
+TEST_F(ReflectorTest, AWatchsTimeBeginsWhenItLeavesTheServersQueue) {
+  Step({{.takes = 30s, .head_takes = 14s}});
+  EXPECT_GE(api_.timeout, 25s);
+  EXPECT_THAT(Step({{}}), HasSubstr("watch=1"));
+}
+
+TEST_F(ReflectorTest, AResourceThatRefusesWatchesIsFollowedByLists) {
+  for (const char* node : {"n2", "n3"}) {
+    EXPECT_THAT(Step({{405}}), HasSubstr("watch=1"));
+    EXPECT_GE(pause_, 5s);
+    EXPECT_TRUE(cache_.subscription.status().synced);
+    Step({Page("1", Pod(node, "4"))});
+  }
+  EXPECT_THAT(cache_.recorder.Take(),
+              ElementsAre("delete a@4", "add n2@4", "delete n2@4", "add n3@4"));
+}
+
+TEST(PollingTest, WithoutWatchesOrVersionsOnlyARealChangeIsAnUpdate) {
+  for (const char* list_version : {"", "7"}) {
+    Cache cache({{"spec"}});
+    ScriptedApi api(cache.clock);
+    if (*list_version != 0) api.verbs = R"("verbs":["get","list"])";
+    Reflector reflector(*cache.informer, api, cache.clock, {});
+    reflector.Step({});
+    for (const char* node : {"n1", "n1", "n2"}) {
+      api.replies = {Page(list_version, Pod("a", list_version, node))};
+      EXPECT_GE(reflector.Step({}), 5s);
+    }
+    EXPECT_TRUE(cache.subscription.status().synced);
+    EXPECT_THAT(cache.recorder.Take(), ElementsAre(HasSubstr("add a"), HasSubstr("update a")));
+    EXPECT_THAT(api.targets, ::testing::Each(Not(HasSubstr("watch"))));
+  }
+}
+
+class WiderListTest : public ReflectorTest {
+ protected:
+  void ListWider(const Reply& reply) {
+    api_.replies = {reply};
+    reflector_.ListWider({});
+  }
+
+  Recorder wide_recorder_;
+  const Subscription wide_{cache_.informer, {"wide", {{"spec"}}}, wide_recorder_};
+};
+
+TEST_F(WiderListTest, OneThatFailsTroublesOnlyTheSubscriberThatNeedsIt) {
+  ListWider({429});
+  EXPECT_THAT(Step({Event("MODIFIED", Pod("a", "6"))}), HasSubstr("watch=1"));
+
+  EXPECT_THAT(cache_.recorder.Take(), ElementsAre("update a@6"));
+  EXPECT_EQ(cache_.subscription.status().problem.message, "");
+  EXPECT_THAT(wide_.status().problem.message, HasSubstr("429"));
+}
+
+TEST_F(WiderListTest, OneThatTheWatchHasOvertakenCatchesUpBeforeItIsStored) {
+  const Reply events = {.body = Event("DELETED", Pod("a", "6")).body +
+                                Event("ADDED", Pod("b", "7")).body};
+  Step({events});
+  cache_.recorder.Take();
+  ListWider(Page("5", Pod("a", "4")));
+  Step({{410, kExpired}, Page("7", "")});
+  EXPECT_FALSE(wide_.status().filled);
+
+  ListWider(Page("5", Pod("a", "4")));
+  EXPECT_THAT(Step({events, {}}), HasSubstr("watch=1&resourceVersion=7&"));
+  EXPECT_THAT(cache_.recorder.Take(), IsEmpty());
+  EXPECT_THAT(wide_recorder_.Take(), ElementsAre("add b@7"));
+  std::string scratch;
+  EXPECT_THAT(wide_.Get("b", View::kStored)->Json(scratch).text(), HasSubstr("nodeName"));
+}
 
 }  // namespace
 }  // namespace davit::cache

@@ -115,7 +115,7 @@ TEST_F(ElectorTest, TheDeadlineCountsFromWhenTheWriteWasSent) {
   server_->latency = 3s;
   Step();
   ASSERT_THAT(elected_at_, ElementsAre(6s));
-  EXPECT_EQ(terms_[0]->deadline(), base::TimePoint(13s));
+  EXPECT_EQ(clock_.Now() + terms_[0]->Remaining(), base::TimePoint(13s));
 }
 
 TEST_F(ElectorTest, AHangingRenewalEndsTheTermAtItsDeadlineAndANewTermFollows) {

@@ -59,5 +59,18 @@ TEST(ResourceVersionTest, ComparesAsNumbersOfAnyLengthAndOtherwiseNotAtAll) {
   EXPECT_TRUE(VersionReached("a", "a"));
 }
 
+TEST(FieldSelectorTest, BuiltInFieldsThatAreNoPathsMatchAsOnTheServer) {
+  const auto matches = [](const char* selector, const std::string& object) {
+    return FieldSelector::Parse(selector)->Matches(base::JsonView::Trusted(object));
+  };
+  const std::string job = R"({"apiVersion":"batch/v1","kind":"Job")";
+  EXPECT_TRUE(matches("status.successful=1", job + R"(,"status":{"succeeded":1}})"));
+  EXPECT_TRUE(matches("status.successful=0", job + "}"));
+  EXPECT_FALSE(matches("status.successful!=0", job + "}"));
+  EXPECT_TRUE(
+      matches("source=a", R"({"apiVersion":"v1","kind":"Event","reportingComponent":"a"})"));
+  EXPECT_TRUE(matches("spec.paused!=false", R"({"apiVersion":"a/v1","kind":"Custom"})"));
+}
+
 }  // namespace
 }  // namespace davit::kube

@@ -2,6 +2,7 @@
 #include <sys/socket.h>
 
 #include <atomic>
+#include <future>
 #include <latch>
 
 #include "host/net/http_client.h"
@@ -255,7 +256,7 @@ TEST(HttpClientTest, PlainHttpGoesToAProxyWithTheWholeUrl) {
 
 class HttpServerTest : public ::testing::Test {
  protected:
-  void Listen(const ServerLimits& limits, const std::string& address = "127.0.0.1:0") {
+  void Listen(const ServerOptions& limits, const std::string& address = "127.0.0.1:0") {
     const auto echo = [](const Request& request) { return Response{200, {}, request.target}; };
     server_ = std::move(*HttpServer::Listen(address, echo, limits));
   }
@@ -282,6 +283,26 @@ TEST_F(HttpServerTest, AnswersPipelinedRequestsAndHeadWithoutABody) {
       HearAll(Say("HEAD /a HTTP/1.1\r\n\r\nGET /b HTTP/1.0\r\n\r\n")),
       kOk + "Content-Length: 2\r\n\r\n" + kOk + "Connection: close\r\nContent-Length: 2\r\n\r\n/b");
   EXPECT_THAT(HearAll(Say("\x16\3\1 not HTTP\r\n\r\n")), StartsWith("HTTP/1.1 400"));
+}
+
+TEST_F(HttpServerTest, ASlowAnswerDelaysNoOther) {
+  std::promise<void> begun;
+  std::promise<void> released;
+  const auto is_slow = [](const Request& request) { return request.target == "/slow"; };
+  const auto handle = [&](const Request& request) {
+    if (is_slow(request)) {
+      begun.set_value();
+      released.get_future().wait();
+    }
+    return Response{200, {}, request.target};
+  };
+  server_ = std::move(*HttpServer::Listen("127.0.0.1:0", handle, {.is_slow = is_slow}));
+  const base::UniqueFd slow = Say("GET /slow HTTP/1.0\r\n\r\n");
+  begun.get_future().wait();
+
+  EXPECT_THAT(HearAll(Say("GET /probe HTTP/1.0\r\n\r\n")), HasSubstr("/probe"));
+  released.set_value();
+  EXPECT_THAT(HearAll(slow), HasSubstr("/slow"));
 }
 
 TEST_F(HttpServerTest, HangsUpOnASlowClient) {

@@ -23,8 +23,10 @@ class ControllerTest : public ::testing::Test {
     std::vector<std::jthread> threads(count);
     for (std::jthread& thread : threads) {
       thread = std::jthread([this, reconcile](const std::stop_token& stop) {
-        Controller::Worker worker(controller_, stop);
-        for (auto job = worker.Take(); job; job = worker.FinishAndTake(*job, {})) reconcile();
+        while (const auto job = controller_.Take(stop)) {
+          reconcile();
+          controller_.Finish(*job, {});
+        }
       });
     }
     return threads;
@@ -73,9 +75,8 @@ TEST_F(ControllerTest, EachNewKeyWakesAWorkerOfItsOwn) {
 TEST_F(ControllerTest, AKeyThatAWorkerLeavesBehindWakesAnother) {
   for (int round = 0; round < 200; ++round) {
     std::stop_source stop;
-    Controller::Worker leaver(controller_, stop.get_token());
     controller_.Enqueue("a", Priority::kHigh);
-    const Job job = leaver.Take().value();
+    const Job job = controller_.Take(stop.get_token()).value();
     std::atomic<int> runs = 0;
     const auto other = StartWorkers(1, [&] {
       ++runs;
@@ -86,11 +87,42 @@ TEST_F(ControllerTest, AKeyThatAWorkerLeavesBehindWakesAnother) {
       controller_.Finish(job, {.kind = Kind::kInterrupted});
     } else {
       stop.request_stop();
-      EXPECT_FALSE(leaver.FinishAndTake(job, {.kind = Kind::kRequeue}));
+      controller_.Finish(job, {.kind = Kind::kRequeue});
+      EXPECT_FALSE(controller_.Take(stop.get_token()));
     }
     runs.wait(0);
     EXPECT_EQ(runs, 1);
   }
+}
+
+TEST_F(ControllerTest, EachFailingKeyIsListedUpToACapUntilItSucceeds) {
+  const auto run = [&](const std::string& key, Kind kind) {
+    controller_.Enqueue(key, Priority::kHigh);
+    controller_.Finish(controller_.TryTake().value(), {.kind = kind, .message = "of " + key});
+  };
+  run("first", Kind::kTerminal);
+  for (int key = 0; key < 30; ++key) run(std::to_string(key), Kind::kError);
+  run("0", Kind::kDone);
+
+  const ControllerStatus status = controller_.status();
+  EXPECT_EQ(status.failing_key_count, 30);
+  ASSERT_EQ(status.failing_keys.size(), ControllerStatus::kMaxListedKeys);
+  EXPECT_EQ(status.failing_keys[0].message, "of first");
+  EXPECT_TRUE(status.failing_keys[0].terminal);
+  EXPECT_EQ(status.failing_keys[1].key, "1");
+}
+
+TEST_F(ControllerTest, ATombstoneThatIsRenewedWhileItIsCheckedRunsAgain) {
+  const auto add = [&](const char* object) {
+    controller_.AddTombstone({.key = "a", .object = object, .uid = "u", .may_be_live = true});
+  };
+  add("left the selector");
+  const Job job = controller_.TryTake().value();
+  EXPECT_EQ(controller_.status().running_keys.at(0).key, "a (deleted)");
+  add("deleted");
+  controller_.Finish(job, {.kind = Kind::kSkipped});
+
+  EXPECT_EQ(controller_.TryTake().value().tombstone->object, "deleted");
 }
 
 TEST_F(ControllerTest, MetricsCountEachResultAndTime) {

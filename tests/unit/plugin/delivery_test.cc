@@ -1,4 +1,4 @@
-// How changes reach a plugin: filters, mappings, the mailbox and tombstones.
+// How changes reach a plugin: filters, mappings, the notifications and tombstones.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -47,13 +47,13 @@ class DeliveryTest : public ::testing::Test, private cache::InformerSource {
     return keys;
   }
 
-  // Letters for the key `failing` are not handled.
-  std::vector<std::string> ReadLetters(std::string_view failing = "") {
-    while (const auto letter = services().mailbox.Take()) {
-      cache::Change change = letter->change;
+  // Changes to the key `failing` are not handled.
+  std::vector<std::string> Handle(std::string_view failing = "") {
+    while (const auto notification = services().notifications.Get()) {
+      cache::Change change = notification->change;
       if (change.old) reader_.OnChange({.type = change.type, .object = change.old}, "");
       reader_.OnChange(change, "");
-      services().mailbox.Settle(change.object->key() != failing);
+      services().notifications.Done(change.object->key() != failing);
     }
     return reader_.Take();
   }
@@ -118,7 +118,6 @@ TEST_F(DeliveryTest, AnOwnWriteOfAnySizeReadsAsItWillWhenTheWatchDeliversIt) {
   }
 }
 
-
 TEST_F(DeliveryTest, ATombstoneLastsByUidUntilItIsDoneOrAStandbyForgetsIt) {
   Declare(R"("triggers":[{"controller":0,"map":"tombstone"}])");
   cache_.Delete(Pod("a", "2", "n1", "first"));
@@ -138,39 +137,65 @@ TEST_F(DeliveryTest, ATombstoneLastsByUidUntilItIsDoneOrAStandbyForgetsIt) {
   EXPECT_THAT(RunKeys(), ElementsAre(HasSubstr("recent"), HasSubstr("tried")));
 }
 
-TEST_F(DeliveryTest, ASlowHandlerSeesTheOldestAndNewestStateOfEachUid) {
+TEST_F(DeliveryTest, ASlowHandlerSeesEveryStateInOrder) {
   Declare(R"("handler":true)");
   cache_.Put(Pod("a", "2"));
-  ReadLetters();
+  Handle();
   cache_.Put(Pod("a", "3"));
   cache_.Put(Pod("b", "4"));
   cache_.Put(Pod("a", "5"));
   cache_.Delete(Pod("b", "6"));
   cache_.Put(Pod("b", "7", "n1", "other"));
   cache_.Put(Pod("b", "8", "n1", "other"));
-  EXPECT_THAT(ReadLetters(), ElementsAre("update a@2", "update a@5", "delete b@6", "add b@8"));
+  EXPECT_THAT(Handle(),
+              ElementsAre("update a@2", "update a@3", "add b@4", "update a@3", "update a@5",
+                          "delete b@6", "add b@7", "update b@7", "update b@8"));
 }
 
-TEST_F(DeliveryTest, AFailingLetterHoldsBackOnlyItsOwnKey) {
+TEST_F(DeliveryTest, AFailingChangeHoldsBackOnlyItsOwnKey) {
   Declare(R"("handler":true)");
   cache_.Delete(Pod("a", "2"));
   cache_.Put(Pod("a", "3", "n1", "other"));
   cache_.Put(Pod("b", "4"));
-  EXPECT_THAT(ReadLetters("a"), ElementsAre("delete a@2", "add b@4"));
-  EXPECT_EQ(services().mailbox.PendingDeletes().size(), 1);
+  EXPECT_THAT(Handle("a"), ElementsAre("delete a@2", "add b@4"));
+  EXPECT_EQ(services().notifications.Pending().size(), 2);
   cache_.clock.Advance(5ms);
-  EXPECT_THAT(ReadLetters(), ElementsAre("delete a@2", "add a@3"));
+  EXPECT_THAT(Handle(), ElementsAre("delete a@2", "add a@3"));
+}
+
+TEST_F(DeliveryTest, AStateThatAHandlerNeverAcceptsGivesWayToTheNext) {
+  Declare(R"("handler":true)");
+  cache_.Put(Pod("a", "2"));
+  cache_.Put(Pod("a", "3"));
+  for (const char* given : {"add a@2", "add a@2", "add a@2", "add a@3"}) {
+    EXPECT_THAT(Handle("a"), ElementsAre(given));
+    cache_.clock.Advance(1s);
+  }
+  cache_.Put(Pod("a", "4"));
+
+  EXPECT_THAT(Handle(), ElementsAre("add a@4"));
+  EXPECT_EQ(services().notifications.TakeFolds(), 2);
+}
+
+TEST_F(DeliveryTest, ASuccessorGetsTheStatesThatItsPredecessorMissedAfterOneAdd) {
+  Declare(R"("handler":true)");
+  cache_.Put(Pod("a", "2"));
+  Handle();
+  cache_.Put(Pod("a", "3"));
+  Declare(R"("handler":true)");
+
+  EXPECT_THAT(Handle(), ElementsAre("add a@2", "update a@2", "update a@3"));
 }
 
 TEST_F(DeliveryTest, ANewProcessGetsAnObjectThatFailedOnceButNotOneThatFailedTwice) {
   Declare(R"("handler":true)");
   cache_.Put(Pod("a", "2"));
   const auto restart = [&] {
-    services().mailbox.KeepOnlyDeletes();
     services().watches[0]->subscription()->Replay({.initial = true});
-    return ReadLetters("a");
+    services().notifications.Restart();
+    return Handle("a");
   };
-  ReadLetters("a");
+  Handle("a");
   EXPECT_THAT(restart(), ElementsAre("add a@2"));
   EXPECT_THAT(restart(), IsEmpty());
 }
@@ -181,24 +206,25 @@ TEST_F(DeliveryTest, ASuccessorThatWatchesLessInheritsWhatItCanReachAndCountsThe
   cache_.Delete(R"({"metadata":{"namespace":"kept","name":"a","resourceVersion":"2"}})");
   cache_.Delete(R"({"metadata":{"namespace":"left","name":"a","resourceVersion":"3"}})");
   Declare(R"("namespace":"kept","handler":true,"triggers":[{"controller":0,"map":"self"}])");
-  EXPECT_THAT(ReadLetters(), ElementsAre("delete kept/a@2"));
+  EXPECT_THAT(Handle(), ElementsAre("delete kept/a@2"));
   EXPECT_THAT(RunKeys(), ElementsAre("kept/a"));
   EXPECT_EQ(services().telemetry.dropped_deletes.Value(), 1);
   EXPECT_EQ(services().telemetry.dropped_tombstones.Value(), 2);
 }
 
-TEST(MailboxTest, DropsDeletesPastItsCapAndCountsThoseThatFailed) {
+TEST(NotificationQueueTest, DropsDeletesPastItsCapAndCountsThoseThatFailed) {
   const test::FakeClock clock;
-  Mailbox mailbox(clock, 1);
+  NotificationQueue notifications(clock, {.deletes = 1});
   const auto deletion = [](const char* key) {
-    return Letter{0,
-                  {cache::ChangeType::kDelete,
-                   std::make_shared<cache::Object>(cache::Identity{key}, cache::Packed{"{}"})}};
+    return Notification{
+        0,
+        {cache::ChangeType::kDelete,
+         std::make_shared<cache::Object>(cache::Identity{key}, cache::Packed{"{}"})}};
   };
-  EXPECT_TRUE(mailbox.Post(deletion("a")));
-  mailbox.Take();
-  mailbox.Settle(false);
-  EXPECT_FALSE(mailbox.Post(deletion("b")));
+  EXPECT_TRUE(notifications.Add(deletion("a")));
+  notifications.Get();
+  notifications.Done(false);
+  EXPECT_FALSE(notifications.Add(deletion("b")));
 }
 
 TEST(EventCorrelatorTest, CountsRepeatsFoldsTheTenthVariantAndLimitsTheRate) {

@@ -42,14 +42,11 @@ class HooksTest : public ::testing::Test {
  protected:
   Controller& controller() const { return *services_.heritage.controllers[0]; }
 
-  std::optional<Kind> Reconcile(std::function<void()> during_its_write = [] {}) {
+  Kind Reconcile(std::function<void()> during_its_write = [] {}) {
     api_->in_flight = std::move(during_its_write);
     controller().Enqueue("a", queue::Priority::kHigh);
     const Job job = controller().TryTake().value();
-    const std::optional<Outcome> outcome = hooks_.Reconcile(seat_, 0, job);
-    if (!outcome) return std::nullopt;
-    controller().Finish(job, *outcome);
-    return outcome->kind;
+    return hooks_.Reconcile(runner_, *mandate_, 0, job).kind;
   }
 
   void Overrun() {
@@ -68,7 +65,6 @@ class HooksTest : public ::testing::Test {
       std::make_shared<Mandate>(std::make_shared<election::Term>(clock_, base::TimePoint::max()));
   WritingRunner runner_;
   Hooks hooks_{services_};
-  Hooks::Seat seat_{hooks_, runner_, mandate_};
 };
 
 TEST_F(HooksTest, AnOverrunCancelsOnlyItsOwnReconcile) {
@@ -93,7 +89,7 @@ TEST_F(HooksTest, RevokingGivesTheKeyBackOnceAndStartsNothingMore) {
     hooks_.Revoke();
     hooks_.Revoke();
   };
-  EXPECT_EQ(Reconcile(revoke_twice), std::nullopt);
+  EXPECT_EQ(Reconcile(revoke_twice), Kind::kInterrupted);
   EXPECT_EQ(controller().status().queue.high_depth, 1);
   EXPECT_NE(Reconcile(), Kind::kDone);
   EXPECT_EQ(runner_.calls, 1);

@@ -7,6 +7,7 @@
 #include "host/queue/echo_damper.h"
 #include "host/queue/token_bucket.h"
 #include "host/queue/work_queue.h"
+#include "host/queue/write_rate_limiter.h"
 #include "tests/support/fake_clock.h"
 #include "tests/support/json_generator.h"
 
@@ -178,7 +179,7 @@ class EchoDamperTest : public ::testing::Test {
   EchoDamper::Wake WriteAndEcho() {
     const std::string version = std::to_string(++version_);
     damper_.Begin("a");
-    damper_.Finish("a", {version}, {});
+    damper_.Finish("a", {{"pods/p", version}}, {});
     return damper_.OnChange("a", version).value_or(EchoDamper::Wake{.delay = -1s});
   }
 
@@ -190,14 +191,13 @@ class EchoDamperTest : public ::testing::Test {
   int version_ = 0;
 };
 
-TEST_F(EchoDamperTest, SlowsAKeyMoreAndMoreAndSaysSoOnce) {
+TEST_F(EchoDamperTest, SlowsAKeyMoreAndMoreAndNamesWhatItWrites) {
   UseUpFreeRuns();
   const auto first = WriteAndEcho();
   const auto second = WriteAndEcho();
   EXPECT_EQ(first.delay, 100ms);
-  EXPECT_TRUE(first.first_slowed);
+  EXPECT_EQ(first.object, "pods/p");
   EXPECT_EQ(second.delay, 200ms);
-  EXPECT_FALSE(second.first_slowed);
 }
 
 TEST_F(EchoDamperTest, TellsAnEchoThatOutrunsItsReplyFromAnothersChange) {
@@ -206,8 +206,9 @@ TEST_F(EchoDamperTest, TellsAnEchoThatOutrunsItsReplyFromAnothersChange) {
   for (const auto& [seen, delay] : {std::pair("100", 200ms), {"another", 0ms}}) {
     damper_.Begin("a");
     EXPECT_EQ(damper_.OnChange("a", seen), std::nullopt);
-    EXPECT_EQ(damper_.Finish("a", {"100"}, {}).value_or(EchoDamper::Wake{.delay = -1s}).delay,
-              delay);
+    EXPECT_EQ(
+        damper_.Finish("a", {{"pods/p", "100"}}, {}).value_or(EchoDamper::Wake{.delay = -1s}).delay,
+        delay);
   }
 }
 
@@ -220,12 +221,58 @@ TEST_F(EchoDamperTest, ARunWithoutAWriteEndsTheStreak) {
 TEST_F(EchoDamperTest, WritesThatWakeNobodyBuildNoStreak) {
   for (int i = 0; i < 2 * EchoDamper::kFreeRuns; ++i) {
     damper_.Begin("a");
-    damper_.Finish("a", {std::to_string(++version_)}, {});
+    damper_.Finish("a", {{"pods/p", std::to_string(++version_)}}, {});
   }
   UseUpFreeRuns();
 }
 
+class WriteRateLimiterTest : public ::testing::Test {
+ protected:
+  // How many runs fit into a minute, if each begins 4 ms after the last ended, or as it is allowed.
+  int RunsInAMinute(const std::function<std::pair<std::string, ObjectWrite>(int)>& run) {
+    int runs = 0;
+    for (const auto end = now_ + 1min; now_ < end; ++runs) {
+      const auto [key, write] = run(runs);
+      const auto limit = limiter_.Finish(key, {write, write}, now_);
+      now_ += std::max<base::Duration>(4ms, limit ? limit->delay : 0s);
+    }
+    return runs;
+  }
 
+  base::TimePoint now_ = base::TimePoint(1h);
+  WriteRateLimiter limiter_;
+};
+
+TEST_F(WriteRateLimiterTest, AKeyThatKeepsUndoingAChangeRunsOnceASecondAfterItsBurst) {
+  const auto undo = [](int run) {
+    return std::pair("a", ObjectWrite{"o", std::to_string(run), 7});
+  };
+  EXPECT_NEAR(RunsInAMinute(undo), 20 + 60, 2);
+  EXPECT_NEAR(RunsInAMinute(undo), 60, 1);
+  now_ += WriteRateLimiter::kBurst;
+  EXPECT_NEAR(RunsInAMinute(undo), 20 + 60, 2);
+}
+
+TEST_F(WriteRateLimiterTest, AKeyThatKeepsWritingSomethingNewRunsFiveTimesASecond) {
+  EXPECT_NEAR(RunsInAMinute([](int run) {
+                return std::pair("a", ObjectWrite{"o", std::to_string(run), size_t(run) + 1});
+              }),
+              100 + 300, 2);
+}
+
+TEST_F(WriteRateLimiterTest, ManyKeysManyObjectsAndWritesThatChangeNothingAreNoLoop) {
+  constexpr int kUnlimited = 15'000;
+  EXPECT_EQ(RunsInAMinute([](int run) {
+              return std::pair(std::to_string(run), ObjectWrite{"o", std::to_string(run), 7});
+            }),
+            kUnlimited);
+  EXPECT_EQ(RunsInAMinute([](int run) {
+              return std::pair("a", ObjectWrite{std::to_string(run), std::to_string(run), 7});
+            }),
+            kUnlimited);
+  EXPECT_EQ(RunsInAMinute([](int) { return std::pair("a", ObjectWrite{"o", "1", 7}); }),
+            kUnlimited);
+}
 
 TEST(TokenBucketTest, AllowsABurstAndThenItsRate) {
   test::FakeClock clock;

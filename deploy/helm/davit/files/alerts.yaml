@@ -66,4 +66,4 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A config or plugin file was refused; a restart of {{ $labels.instance }} may fail.
+          summary: A reload was refused or is pending; a restart of {{ $labels.instance }} may fail.

@@ -93,11 +93,11 @@ inline std::vector<Object> Client::ReadCache(uint32_t operation, const Watch& wa
   request.Edit("watch") = watch.spec().position;
   internal::SetUnlessEmpty(request, "namespace", options.ns);
   internal::SetUnlessEmpty(request, "labelSelector", options.label_selector);
-  Json reply = link_.Call(operation, request);
   std::vector<Object> objects;
-  for (Json& item : reply.Edit("items").EditItems()) {
-    objects.emplace_back(watch.spec().view, std::move(item));
-  }
+  // Each item stays text until it is read, since a tree takes several times the memory.
+  link_.ForEachItem(operation, request.Dump(), [&](std::string_view item) {
+    objects.push_back(Object(watch.spec().view, internal::Document::Unparsed{std::string(item)}));
+  });
   return objects;
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "davit/abi.h"
+#include "davit/c_json.h"
 #include "davit/error.h"
 #include "davit/json.h"
 #include "davit/text.h"
@@ -49,6 +50,15 @@ class HostLink {
 
   [[nodiscard]] std::string CallForText(uint32_t operation, std::string_view request) const {
     return TryCallForText(operation, request, DAVIT_OK).value_or("");
+  }
+
+  // Calls `visit` with the text of each element of the reply's "items".
+  template <typename Visitor>
+  void ForEachItem(uint32_t operation, std::string_view request, const Visitor& visit) const {
+    Reply reply(*this);
+    Invoke(operation, request, DAVIT_OK, reply);
+    davit_json_iterator item = davit_json_iterate(davit_json_get(reply.get()->bytes, "items"));
+    while (davit_json_next(&item)) visit(std::string_view(item.value.data, item.value.size));
   }
 
  private:

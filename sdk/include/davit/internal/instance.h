@@ -70,16 +70,21 @@ class Instance {
   }
 
   [[nodiscard]] Json Reconcile(const HostLink& link, const Json& json) const {
+    const ControllerSpec& controller =
+        *setup_.controllers_.at(static_cast<size_t>(json["controller"].AsInt()));
     Request request{.key = {json["namespace"].AsString(), json["name"].AsString()},
                     .failures = json["failures"].AsInt(),
                     .tombstone = {}};
     if (const Json& tombstone = json["tombstone"]; tombstone.IsObject()) {
       request.tombstone.emplace(WatchIn(tombstone).view, tombstone["object"]);
       request.rewound = tombstone["rewound"].AsBool();
+      request.unselected = tombstone["unselected"].AsBool();
+      if (controller.needs_unselected && tombstone["unselected"].IsNull()) {
+        throw Error("this host cannot tell a deleted object from an unselected one; upgrade Davit");
+      }
     }
     Client client(link, setup_.facts_);
-    const auto position = static_cast<size_t>(json["controller"].AsInt());
-    const Result result = setup_.controllers_.at(position)->reconcile(client, request);
+    const Result result = controller.reconcile(client, request);
     if (!result.requeue_after) return {};
     return {{"requeueAfterMs", Milliseconds(*result.requeue_after)}};
   }

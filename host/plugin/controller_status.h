@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/queue/work_queue.h"
+
+namespace davit::plugin {
+
+// A key whose last reconcile failed.
+struct FailingKey {
+  std::string key;
+  std::string message;
+  base::TimePoint time;
+  int failures = 0;       // In a row.
+  bool terminal = false;  // It is not retried.
+};
+
+// A key that is in a loop of writes.
+struct SlowedKey {
+  std::string key;
+  std::string object;  // What it keeps writing.
+  base::TimePoint time;
+};
+
+struct RunningKey {
+  std::string key;
+  base::TimePoint since;
+};
+
+struct ControllerStatus {
+  static constexpr size_t kMaxListedKeys = 20;  // In each of the lists.
+
+  std::string name;
+  queue::QueueStats queue;
+  std::uint64_t reconciles = 0;
+  std::uint64_t errors = 0;
+  size_t tombstones = 0;
+  std::optional<FailingKey> last_error;
+  size_t failing_key_count = 0;
+  std::vector<FailingKey> failing_keys;  // Terminal ones first, then those that failed most often.
+  std::vector<SlowedKey> slowed_keys;
+  std::vector<RunningKey> running_keys;  // Oldest first.
+};
+
+}  // namespace davit::plugin
