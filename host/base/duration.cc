@@ -55,8 +55,6 @@ std::optional<std::uint64_t> Scale(std::string_view whole, std::string_view frac
   return value;
 }
 
-Error Invalid(const char* cause) { return {ErrorKind::kInvalid, cause}; }
-
 // `unit` is a power of ten.
 std::string Decimal(std::uint64_t value, std::uint64_t unit, std::string_view name) {
   std::string fraction = std::to_string(unit + value % unit);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -7,47 +8,74 @@
 
 namespace davit::base {
 
+// The host has one type of error, and functions return it in a Result. Only code that reads nested
+// input, or runs a plugin's operation, throws it, as a StatusError; its header then says so.
+
 enum class ErrorKind {
-  kFailed,     // Anything without a kind of its own.
-  kInvalid,    // The input is wrong, and would be wrong again.
-  kTooLarge,   // A documented limit is passed.
-  kNetwork,    // No connection, or it broke. A request may have arrived.
-  kTimedOut,   // A request may have arrived.
-  kCancelled,  // A request may have arrived.
-  kWithheld,   // The caller's own last check said no; nothing was sent.
+  kFailed,       // Anything without a kind of its own.
+  kInvalid,      // The input is wrong, and would be wrong again. A command ends with status 2.
+  kTooLarge,     // A documented limit is passed.
+  kNetwork,      // No usable answer. A request may have arrived.
+  kTimedOut,     // A request may have arrived.
+  kCancelled,    // A request may have arrived.
+  kWithheld,     // The caller's own last check said no; nothing was sent.
+  kUnsupported,  // The host has no such operation.
+  kUndeclared,   // The plugin's manifest does not declare it.
+  kNotLeader,
+  kNotSynced,
+  kDryRun,
 };
 
 struct Error {
   ErrorKind kind = ErrorKind::kFailed;
   std::string message;
+  // The rest is from the API server's Status, if it answered. Decide on these, not on the message.
+  int code = 0;
+  std::string reason;
+  std::string details;  // JSON, or empty. For a plugin's wrong setting, its path.
+  std::chrono::nanoseconds retry_after{};
 };
 
+inline Error Failed(std::string message) { return {ErrorKind::kFailed, std::move(message)}; }
+inline Error Invalid(std::string message) { return {ErrorKind::kInvalid, std::move(message)}; }
+
 // A value, or the reason for its absence.
-template <typename T, typename E = Error>
+template <typename T>
 class [[nodiscard]] Result {
  public:
   Result(T value) : state_(std::in_place_index<0>, std::move(value)) {}
-  Result(E error) : state_(std::in_place_index<1>, std::move(error)) {}
+  Result(Error error) : state_(std::in_place_index<1>, std::move(error)) {}
 
   explicit operator bool() const { return state_.index() == 0; }
   T& operator*() { return std::get<0>(state_); }
   const T& operator*() const { return std::get<0>(state_); }
   T* operator->() { return &std::get<0>(state_); }
   const T* operator->() const { return &std::get<0>(state_); }
-  const E& error() const { return std::get<1>(state_); }
+  const Error& error() const { return std::get<1>(state_); }
 
  private:
-  std::variant<T, E> state_;
+  std::variant<T, Error> state_;
 };
 
 struct Ok {};
 using Status = Result<Ok>;
 
-// An operator's mistake in arguments, config or a plugin file. The message names file, place and
-// cause. It ends a command with status 2, and makes a reload fail.
-class InputError : public std::runtime_error {
+class StatusError : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  StatusError(ErrorKind kind, const std::string& message) : runtime_error(message), kind_(kind) {}
+  explicit StatusError(const Error& error) : StatusError(error.kind, error.message) {}
+
+  ErrorKind kind() const { return kind_; }
+  Error error() const { return {kind_, what()}; }
+
+ private:
+  ErrorKind kind_;
 };
+
+// For a mistake in arguments, a config or a plugin's file. The message names the place and the
+// cause.
+inline StatusError InvalidInput(const std::string& message) {
+  return {ErrorKind::kInvalid, message};
+}
 
 }  // namespace davit::base

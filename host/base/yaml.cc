@@ -90,7 +90,8 @@ YamlNode::YamlNode(std::shared_ptr<const YamlTree> tree, const YamlValue* value,
 
 YamlNode YamlNode::Load(const std::string& file, size_t max_bytes, YamlDialect dialect) {
   const auto bytes = ReadFile(file, max_bytes);
-  if (!bytes) throw InputError(fmt::format("{}: cannot be read: {}", file, bytes.error().message));
+  if (!bytes)
+    throw InvalidInput(fmt::format("{}: cannot be read: {}", file, bytes.error().message));
   return Parse(*bytes, file, dialect);
 }
 

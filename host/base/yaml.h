@@ -33,7 +33,7 @@ enum class YamlDialect {
 // One value of a YAML or JSON file, with aliases and merge keys resolved. A scalar is kept as it
 // was written, and gets its type from the reader that is called.
 //
-// Contract:  every fault is thrown as InputError, worded "FILE:LINE:COLUMN: a.b[0]: cause". A
+// Contract:  every fault is thrown as StatusError, worded "FILE:LINE:COLUMN: a.b[0]: cause". A
 //            missing value and a null are alike: not present(), and read as the fallback or as an
 //            empty collection.
 // Ownership: copies share the immutable document, and keep it alive.

@@ -110,7 +110,7 @@ std::string FormatPlace(std::string_view file, YamlPosition position) {
 }
 
 void FailAt(std::string_view file, YamlPosition position, std::string_view cause) {
-  throw InputError(fmt::format("{}: {}", FormatPlace(file, position), cause));
+  throw InvalidInput(fmt::format("{}: {}", FormatPlace(file, position), cause));
 }
 
 }  // namespace davit::base

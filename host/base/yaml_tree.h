@@ -36,11 +36,11 @@ struct YamlTree {
   const YamlValue* root = nullptr;
 };
 
-// Throws InputError.
+// Throws StatusError.
 std::shared_ptr<const YamlTree> ParseYamlTree(std::string_view bytes, const std::string& file,
                                               YamlDialect dialect);
 
-// The file as UTF-8 with no BOM, and a line feed after each line. Throws InputError.
+// The file as UTF-8 with no BOM, and a line feed after each line. Throws StatusError.
 std::string DecodeYamlText(std::string_view bytes, const std::string& file);
 
 std::string FormatPlace(std::string_view file, YamlPosition position);

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "host/cache/informer.h"
-#include "host/kube/api_failure.h"
+#include "host/kube/api_error.h"
 #include "host/kube/list_decoder.h"
 #include "host/kube/resource_version.h"
 #include "host/kube/watch_decoder.h"
@@ -54,7 +54,7 @@ class WatchFeed final : public kube::WatchDecoder {
   void OnOpen() override { on_open_(); }
 
   // What the server reported inside the stream.
-  const std::optional<kube::ApiFailure>& failure() const { return failure_; }
+  const std::optional<base::Error>& failure() const { return failure_; }
 
  private:
   bool ReadObject(base::JsonScanner& scanner) override {
@@ -64,11 +64,11 @@ class WatchFeed final : public kube::WatchDecoder {
 
   bool OnEvent(kube::WatchEventType type, base::JsonView object) override {
     if (type == kube::WatchEventType::kError) {
-      failure_ = kube::ApiFailure::FromStatus(object);
+      failure_ = kube::ErrorFromStatus(object);
     } else if (type == kube::WatchEventType::kBookmark) {
       informer_.Bookmark(object["metadata"]["resourceVersion"].String());
     } else if (!informer_.ApplyProjected(type == kube::WatchEventType::kDeleted, projected_)) {
-      failure_ = kube::ApiFailure{.message = "an event's object has no name"};
+      failure_ = base::Error{.message = "an event's object has no name"};
     }
     return !failure_;
   }
@@ -81,7 +81,7 @@ class WatchFeed final : public kube::WatchDecoder {
   Informer& informer_;
   std::function<void()> on_open_;
   std::string projected_;
-  std::optional<kube::ApiFailure> failure_;
+  std::optional<base::Error> failure_;
 };
 
 // Applies the events that followed a list to that list, until it has reached `version`.

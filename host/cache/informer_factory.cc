@@ -117,7 +117,7 @@ base::Status InformerFactory::Sync() {
       shared->Sync(/*may_list_stale=*/first && informers_of_resource[resource] == 1);
     }
   } catch (const std::system_error& error) {
-    return base::Error{base::ErrorKind::kFailed, error.what()};
+    return base::Failed(error.what());
   }
   return base::Ok{};
 }

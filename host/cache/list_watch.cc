@@ -18,19 +18,19 @@ net::Headers AcceptMetadata(bool wanted, std::string_view kind) {
 
 }  // namespace
 
-bool IsExpired(const kube::ApiFailure& failure) {
+bool IsExpired(const base::Error& failure) {
   return failure.code == 410 || failure.reason == "Expired" || failure.reason == "Gone";
 }
 
-bool IsTooNew(const kube::ApiFailure& failure) {
+bool IsTooNew(const base::Error& failure) {
   for (const base::JsonView cause : base::JsonView::Trusted(failure.details)["causes"].Elements()) {
     if (cause["reason"].IsString("ResourceVersionTooLarge")) return true;
   }
   return false;
 }
 
-base::Result<Listing, kube::ApiFailure> ListWatch::List(bool consistent, bool rewound,
-                                                        const std::stop_token& cancel) {
+base::Result<Listing> ListWatch::List(bool consistent, bool rewound,
+                                      const std::stop_token& cancel) {
   Listing listing = informer_.BeginList();
   listing.consistent = consistent;
   listing.rewound = rewound;
@@ -56,8 +56,7 @@ base::Result<Listing, kube::ApiFailure> ListWatch::List(bool consistent, bool re
   return listing;
 }
 
-base::Result<std::string, kube::ApiFailure> ListWatch::CurrentVersion(
-    const std::stop_token& cancel) {
+base::Result<std::string> ListWatch::CurrentVersion(const std::stop_token& cancel) {
   DiscardingFeed feed;
   const auto page = ReadPage(Collection().Query("limit", "1"), true, feed, cancel);
   if (!page) return page.error();
@@ -84,9 +83,9 @@ kube::Target ListWatch::Collection() const {
       .Query("fieldSelector", key.fields.ToString());
 }
 
-base::Result<kube::ListMetadata, kube::ApiFailure> ListWatch::ReadPage(
-    const kube::Target& target, bool metadata_only, kube::ListDecoder& decoder,
-    const std::stop_token& cancel) {
+base::Result<kube::ListMetadata> ListWatch::ReadPage(const kube::Target& target, bool metadata_only,
+                                                     kube::ListDecoder& decoder,
+                                                     const std::stop_token& cancel) {
   const auto response = api_.Stream(
       {.target = target.str(),
        .headers = AcceptMetadata(metadata_only, "PartialObjectMetadataList")},
@@ -95,9 +94,9 @@ base::Result<kube::ListMetadata, kube::ApiFailure> ListWatch::ReadPage(
   // A server can be configured to allow itself more time than the default.
   const bool timed_out = !response && response.error().kind == base::ErrorKind::kTimedOut;
   if (timed_out) longest_silence_ = std::min(2 * longest_silence_, kLongestList);
-  if (!response || !response->ok()) return kube::ApiFailure::Of(response);
+  if (!response || !response->ok()) return kube::ErrorOf(response);
   const auto page = decoder.Finish();
-  if (!page) return kube::ApiFailure::FromError(page.error());
+  if (!page) return page.error();
   return *page;
 }
 

@@ -5,14 +5,14 @@
 
 #include "host/cache/informer.h"
 #include "host/kube/api.h"
-#include "host/kube/api_failure.h"
+#include "host/kube/api_error.h"
 #include "host/kube/list_decoder.h"
 
 namespace davit::cache {
 
 // Whether the server no longer has the resource version, or does not have it yet.
-bool IsExpired(const kube::ApiFailure& failure);
-bool IsTooNew(const kube::ApiFailure& failure);
+bool IsExpired(const base::Error& failure);
+bool IsTooNew(const base::Error& failure);
 
 // The requests for one informer's collection. None changes its store.
 //
@@ -23,10 +23,9 @@ class ListWatch {
   ListWatch(Informer& informer, kube::Api& api) : informer_(informer), api_(api) {}
 
   // Reads all pages. Unless it is `consistent`, the server may answer from a cache that lags.
-  base::Result<Listing, kube::ApiFailure> List(bool consistent, bool rewound,
-                                               const std::stop_token& cancel);
+  base::Result<Listing> List(bool consistent, bool rewound, const std::stop_token& cancel);
   // The collection's present resource version.
-  base::Result<std::string, kube::ApiFailure> CurrentVersion(const std::stop_token& cancel);
+  base::Result<std::string> CurrentVersion(const std::stop_token& cancel);
   // Asks for the events after `version`, and for the server to end the stream after `timeout`.
   base::Result<net::Response> Watch(const Projection& projection, const std::string& version,
                                     std::chrono::seconds timeout, const net::CallOptions& options,
@@ -34,10 +33,9 @@ class ListWatch {
 
  private:
   kube::Target Collection() const;
-  base::Result<kube::ListMetadata, kube::ApiFailure> ReadPage(const kube::Target& target,
-                                                              bool metadata_only,
-                                                              kube::ListDecoder& decoder,
-                                                              const std::stop_token& cancel);
+  base::Result<kube::ListMetadata> ReadPage(const kube::Target& target, bool metadata_only,
+                                            kube::ListDecoder& decoder,
+                                            const std::stop_token& cancel);
 
   Informer& informer_;
   kube::Api& api_;

@@ -54,7 +54,7 @@ std::string_view Unpack(std::string_view packed, const std::string* sample, std:
   static auto* const pool = new ContextPool;  // Detached threads may outlive statics.
   scratch.resize(UnpackedSize(packed, sample));
   if (pool->Decompress(scratch, packed, *sample) != scratch.size()) {
-    throw std::runtime_error("a cached object is damaged");
+    throw base::StatusError(base::ErrorKind::kFailed, "a cached object is damaged");
   }
   return scratch;
 }

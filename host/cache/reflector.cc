@@ -122,7 +122,7 @@ base::Duration Reflector::Discover(const std::stop_token& cancel) {
   if (!found) return Fail("discover", found.error());
   NoteAnswer();
   if (!found->namespaced && !informer_.key().name_space.empty()) {
-    return Fail("list", {.code = 400, .message = "it is cluster-scoped, but has a namespace here"});
+    return Fail("list", {.message = "it is cluster-scoped, but has a namespace here", .code = 400});
   }
   resource_ = *found;
   next_ = Next::kList;
@@ -200,7 +200,7 @@ base::Duration Reflector::Watch(const std::stop_token& cancel) {
       opened && clock_.Now() - began >= std::min<base::Duration>(kHealthyWatch, timeout * 9 / 10);
   if (healthy) NoteRecovery();
   if (feed.failure()) return AfterWatchFailure(*feed.failure(), true);
-  if (!response || !response->ok()) return AfterWatchFailure(kube::ApiFailure::Of(response), false);
+  if (!response || !response->ok()) return AfterWatchFailure(kube::ErrorOf(response), false);
   if (feed.broken()) {
     return AfterWatchFailure({.message = "the stream holds something that is no event"}, true);
   }
@@ -223,7 +223,7 @@ bool Reflector::ResumeSubscribers() {
   return true;
 }
 
-base::Duration Reflector::AfterWatchFailure(const kube::ApiFailure& failure, bool in_stream) {
+base::Duration Reflector::AfterWatchFailure(const base::Error& failure, bool in_stream) {
   if (failure.kind == base::ErrorKind::kCancelled) return kAtOnce;
   if (failure.code == 405 || failure.code == 501) return PollLater();
   if (IsExpired(failure) || IsTooNew(failure)) {
@@ -272,7 +272,7 @@ void Reflector::NoteRecovery() {
   if (std::exchange(logged_code_, std::nullopt)) informer_.log().Info("the watch works again");
 }
 
-base::Duration Reflector::Fail(std::string_view verb, const kube::ApiFailure& failure) {
+base::Duration Reflector::Fail(std::string_view verb, const base::Error& failure) {
   if (failure.kind == base::ErrorKind::kCancelled) return kAtOnce;
   const kube::Resource& resource = informer_.key().resource;
   std::string message = fmt::format("cannot {} {}: {}", verb, resource.FullName(), failure.message);

@@ -11,7 +11,7 @@
 #include "host/cache/informer.h"
 #include "host/cache/list_watch.h"
 #include "host/kube/api.h"
-#include "host/kube/api_failure.h"
+#include "host/kube/api_error.h"
 #include "host/kube/discovery.h"
 
 namespace davit::cache {
@@ -50,7 +50,7 @@ class Reflector {
   base::Duration List(const std::stop_token& cancel);
   base::Duration CheckVersion(const std::stop_token& cancel);
   base::Duration Watch(const std::stop_token& cancel);
-  base::Duration AfterWatchFailure(const kube::ApiFailure& failure, bool in_stream);
+  base::Duration AfterWatchFailure(const base::Error& failure, bool in_stream);
   base::Duration PollLater();
   void AdoptWiderList(const std::stop_token& cancel);
   bool StoreList(Listing listing);
@@ -60,7 +60,7 @@ class Reflector {
   bool ListedLately() const;
   void NoteAnswer();
   void NoteRecovery();
-  base::Duration Fail(std::string_view verb, const kube::ApiFailure& failure);
+  base::Duration Fail(std::string_view verb, const base::Error& failure);
 
   Informer& informer_;
   kube::Api& api_;

@@ -1,4 +1,4 @@
-// One function for each command. Each returns the exit status, and may throw base::InputError
+// One function for each command. Each returns the exit status, and may throw base::StatusError
 // (status 2) or any other exception (status 1). Only main.cc includes CLI11, which is slow to
 // compile.
 #pragma once

@@ -149,7 +149,8 @@ int ReportFailure(const std::exception& error) {
   } else {
     base::QueueLogLine("davit: " + base::Printable(error.what()) + "\n");
   }
-  return dynamic_cast<const base::InputError*>(&error) != nullptr ? kWrongInput : kFailure;
+  const auto* const status = dynamic_cast<const base::StatusError*>(&error);
+  return status != nullptr && status->kind() == base::ErrorKind::kInvalid ? kWrongInput : kFailure;
 }
 
 }  // namespace davit::cli

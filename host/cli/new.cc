@@ -37,7 +37,7 @@ void CheckName(std::string_view name) {
   };
   if (name.empty() || name.size() > kMaxLabelValue || !is_letter(name.front()) ||
       name.back() == '-' || !std::ranges::all_of(name, is_allowed)) {
-    throw base::InputError(fmt::format(
+    throw base::InvalidInput(fmt::format(
         "\"{}\" cannot name a plugin: use at most {} lower-case letters, digits and dashes, with a "
         "letter first and no dash last, such as pod-sweeper",
         name, kMaxLabelValue));
@@ -46,7 +46,7 @@ void CheckName(std::string_view name) {
 
 void CheckLanguage(std::string_view language) {
   if (language != "cpp" && language != "c" && language != "rust") {
-    throw base::InputError(fmt::format("unknown language \"{}\": use cpp, c or rust", language));
+    throw base::InvalidInput(fmt::format("unknown language \"{}\": use cpp, c or rust", language));
   }
 }
 
@@ -72,7 +72,7 @@ void CreateProjectFolder(const std::string& name) {
   std::error_code error;
   if (fs::create_directory(name, error)) return;
   if (!error || error == std::errc::file_exists) {
-    throw base::InputError(
+    throw base::InvalidInput(
         fmt::format("./{} already exists: choose another name, or move it away", name));
   }
   throw std::system_error(error, fmt::format("cannot create ./{}", name));

@@ -58,14 +58,14 @@ subjects:
 
 void CheckAccount(const RbacArguments& arguments) {
   if (!manager::IsNamespaceName(arguments.name_space)) {
-    throw base::InputError(fmt::format("--namespace: {} is not a namespace's name: {}",
-                                       base::Quote(arguments.name_space),
-                                       manager::kNamespaceNameRule));
+    throw base::InvalidInput(fmt::format("--namespace: {} is not a namespace's name: {}",
+                                         base::Quote(arguments.name_space),
+                                         manager::kNamespaceNameRule));
   }
   if (!manager::IsObjectName(arguments.service_account)) {
-    throw base::InputError(fmt::format("--service-account: {} is not a ServiceAccount's name: {}",
-                                       base::Quote(arguments.service_account),
-                                       manager::kObjectNameRule));
+    throw base::InvalidInput(fmt::format("--service-account: {} is not a ServiceAccount's name: {}",
+                                         base::Quote(arguments.service_account),
+                                         manager::kObjectNameRule));
   }
 }
 

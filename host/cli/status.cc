@@ -211,13 +211,15 @@ net::Response Fetch(const std::string& address) {
   if (reply) return std::move(*reply);
   const std::string cause = base::Printable(reply.error().message);
   if (reply.error().kind == base::ErrorKind::kInvalid) {
-    throw base::InputError(
+    throw base::InvalidInput(
         fmt::format("--address: expected HOST:PORT, found {}: {}", base::Quote(address), cause));
   }
-  throw std::runtime_error(fmt::format(
-      "no host answers at {}: {}\n--address takes the host's server.address. For a Pod, "
-      "use `kubectl exec` or `kubectl port-forward`.",
-      base::Printable(address), cause));
+  throw base::StatusError(
+      base::ErrorKind::kFailed,
+      fmt::format(
+          "no host answers at {}: {}\n--address takes the host's server.address. For a Pod, "
+          "use `kubectl exec` or `kubectl port-forward`.",
+          base::Printable(address), cause));
 }
 
 }  // namespace
@@ -226,9 +228,10 @@ int Status(const StatusArguments& arguments) {
   const net::Response reply = Fetch(arguments.address);
   const auto status = JsonView::Parse(reply.body);
   if (!reply.ok() || !status || !(*status)["plugins"].is_array() || !(*status)["leader"].exists()) {
-    throw std::runtime_error(fmt::format("what answers at {} is not Davit: HTTP {}, {}",
-                                         base::Printable(arguments.address), reply.status,
-                                         base::Quote(reply.body)));
+    throw base::StatusError(
+        base::ErrorKind::kFailed,
+        fmt::format("what answers at {} is not Davit: HTTP {}, {}",
+                    base::Printable(arguments.address), reply.status, base::Quote(reply.body)));
   }
   if (arguments.output == "json") {
     Print(PrintableJson(*status) + "\n");

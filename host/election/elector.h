@@ -35,7 +35,7 @@ class Elector {
   Standing standing() const;
 
  private:
-  using Problem = std::optional<kube::ApiFailure>;
+  using Problem = std::optional<base::Error>;
 
   Problem AcquireOrRenew(const std::stop_token& stop);
   Problem Claim(const std::stop_token& stop);

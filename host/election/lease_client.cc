@@ -67,10 +67,10 @@ LeaseResult LeaseClient::Send(const char* method, const std::string& name, std::
       .method = method, .target = LeaseTarget(name_space_, name).str(), .body = std::move(body)};
   if (!request.body.empty()) request.headers.push_back({"Content-Type", "application/json"});
   const auto response = api_->Send(request, options);
-  if (!response || !response->ok()) return kube::ApiFailure::Of(response);
+  if (!response || !response->ok()) return kube::ErrorOf(response);
   const auto json = base::JsonView::Parse(response->body);
   auto lease = json ? Lease::From(*json) : std::nullopt;
-  if (!lease) return kube::ApiFailure{.message = "the server's reply is not a Lease"};
+  if (!lease) return base::Error{.message = "the server's reply is not a Lease"};
   return std::move(*lease);
 }
 

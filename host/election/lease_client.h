@@ -6,11 +6,11 @@
 
 #include "host/election/lease.h"
 #include "host/kube/api.h"
-#include "host/kube/api_failure.h"
+#include "host/kube/api_error.h"
 
 namespace davit::election {
 
-using LeaseResult = base::Result<Lease, kube::ApiFailure>;
+using LeaseResult = base::Result<Lease>;
 
 // The four requests of an election. None but Create needs a right beyond the one named Lease.
 class LeaseClient {

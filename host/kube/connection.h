@@ -17,7 +17,7 @@ struct ConnectOptions {
 // A chosen server and identity. Thread-safe.
 class Connection {
  public:
-  // Reads files only, and logs what it chose. Throws base::InputError.
+  // Reads files only, and logs what it chose. Throws base::StatusError.
   static std::unique_ptr<Connection> Open(const ConnectOptions& options);
   virtual ~Connection() = default;
 

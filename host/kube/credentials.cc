@@ -24,7 +24,7 @@ base::Status Read(const Material& material, std::string& content) {
   }
   auto bytes = base::ReadFile(material.file, kMaxFileBytes);
   if (bytes && bytes->find_first_not_of(" \t\r\n") == std::string::npos) {
-    bytes = base::Error{base::ErrorKind::kInvalid, "the file is empty"};
+    bytes = base::Invalid("the file is empty");
   }
   if (!bytes) {
     base::Error error = net::During("cannot read " + material.origin, bytes.error());
@@ -45,8 +45,7 @@ base::Result<std::string> BearerAuthorization(std::string_view token) {
   token = token.substr(0, token.find_last_not_of(kSpace) + 1);
   token.remove_prefix(std::min(token.find_first_not_of(kSpace), token.size()));
   if (std::ranges::any_of(token, [](unsigned char c) { return c < ' '; })) {
-    return base::Error{base::ErrorKind::kInvalid,
-                       "the token holds a line break or a control character"};
+    return base::Invalid("the token holds a line break or a control character");
   }
   return fmt::format("Bearer {}", token);
 }
@@ -63,7 +62,7 @@ Credentials::Credentials(Profile profile, const base::Clock& clock)
       next_reread_(clock.Now() + kRereadPeriod),
       spare_token_(profile_.token.data) {
   if (const auto built = Rebuild({}); !built) {
-    throw base::InputError(net::During(profile_.source, built.error()).message);
+    throw base::InvalidInput(net::During(profile_.source, built.error()).message);
   }
 }
 

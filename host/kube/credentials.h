@@ -26,7 +26,7 @@ class Credentials {
  public:
   static constexpr std::chrono::seconds kRereadPeriod{10};
 
-  // Throws base::InputError if the files are unusable. `clock` must outlive this object.
+  // Throws base::StatusError if the files are unusable. `clock` must outlive this object.
   Credentials(Profile profile, const base::Clock& clock);
 
   const Profile& profile() const { return profile_; }

@@ -2,13 +2,13 @@
 
 namespace davit::kube {
 
-base::Result<ResourceInfo, ApiFailure> Discover(Api& api, const Resource& resource,
-                                                const std::stop_token& cancel) {
+base::Result<ResourceInfo> Discover(Api& api, const Resource& resource,
+                                    const std::stop_token& cancel) {
   const auto response = api.Send({.target = Target::GroupVersion(resource).str()},
                                  {.timeout = kLongestServerWait, .cancel = cancel});
-  if (!response || !response->ok()) return ApiFailure::Of(response);
+  if (!response || !response->ok()) return ErrorOf(response);
   const auto document = base::JsonView::Parse(response->body);
-  if (!document) return ApiFailure::FromError(document.error());
+  if (!document) return document.error();
   for (const base::JsonView entry : (*document)["resources"].Elements()) {
     if (entry["name"].IsString(resource.plural)) {
       bool watchable = entry["verbs"].Elements().empty();
@@ -18,7 +18,7 @@ base::Result<ResourceInfo, ApiFailure> Discover(Api& api, const Resource& resour
       return ResourceInfo{entry["kind"].String(), entry["namespaced"].IsTrue(), watchable};
     }
   }
-  return ApiFailure{.code = 404, .reason = "NotFound", .message = "no such resource"};
+  return base::Error{.message = "no such resource", .code = 404, .reason = "NotFound"};
 }
 
 }  // namespace davit::kube

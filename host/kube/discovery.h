@@ -4,7 +4,7 @@
 #include <string>
 
 #include "host/kube/api.h"
-#include "host/kube/api_failure.h"
+#include "host/kube/api_error.h"
 #include "host/kube/resource.h"
 
 namespace davit::kube {
@@ -16,7 +16,7 @@ struct ResourceInfo {
 };
 
 // Asks the server about one resource. One that it does not serve fails with the code 404.
-base::Result<ResourceInfo, ApiFailure> Discover(Api& api, const Resource& resource,
-                                                const std::stop_token& cancel);
+base::Result<ResourceInfo> Discover(Api& api, const Resource& resource,
+                                    const std::stop_token& cancel);
 
 }  // namespace davit::kube

@@ -18,8 +18,6 @@ namespace {
 
 constexpr size_t kMaxOutputBytes = size_t{1} << 20U;
 
-base::Error Failed(std::string message) { return {base::ErrorKind::kFailed, std::move(message)}; }
-
 std::string ExecInfo(const ExecConfig& exec, const Profile& profile, const std::string& authorities,
                      bool interactive) {
   base::JsonWriter json;
@@ -50,7 +48,7 @@ base::Result<std::string> ReadToEnd(int fd, const net::Call& call) {
     if (size < 0 && errno != EINTR) return net::SystemError(errno);
     if (size > 0) output.append(block.data(), size);
   }
-  return Failed(fmt::format("it printed more than {} bytes", kMaxOutputBytes));
+  return base::Failed(fmt::format("it printed more than {} bytes", kMaxOutputBytes));
 }
 
 base::Result<std::string> Capture(base::SpawnOptions options, const std::string& install_hint,
@@ -62,7 +60,7 @@ base::Result<std::string> Capture(base::SpawnOptions options, const std::string&
   options.descriptors[STDOUT_FILENO] = writing.get();
   const auto child = base::Subprocess::Spawn(options);
   if (!child)
-    return Failed(child.error().message + (install_hint.empty() ? "" : ". ") + install_hint);
+    return base::Failed(child.error().message + (install_hint.empty() ? "" : ". ") + install_hint);
   writing.Reset();
 
   auto output = ReadToEnd(reading.get(), call);
@@ -70,7 +68,7 @@ base::Result<std::string> Capture(base::SpawnOptions options, const std::string&
   while (true) {
     if (const auto exit = (*child)->Wait(std::chrono::milliseconds(50))) {
       if (exit->code == 0 && exit->signal == 0) return output;
-      return Failed("it ended with " + exit->ToString());
+      return base::Failed("it ended with " + exit->ToString());
     }
     if (auto alive = call.Check(); !alive) return alive.error();
   }
@@ -100,8 +98,8 @@ base::Result<std::string> ToJson(const std::string& output) {
   if (base::JsonView::Parse(output)) return output;
   try {
     return base::YamlNode::Parse(output, "output", base::YamlDialect::kKubectl).ToJson();
-  } catch (const base::InputError& error) {
-    return Failed(
+  } catch (const base::StatusError& error) {
+    return base::Failed(
         fmt::format("it did not print an ExecCredential as JSON or YAML: {}", error.what()));
   }
 }
@@ -113,21 +111,21 @@ base::Result<ExecCredential> ParseCredential(const std::string& output,
   const base::JsonView json = base::JsonView::Trusted(*text);
   const std::string kind = Member(json, "kind").String();
   if (!json.is_object() || (!kind.empty() && kind != "ExecCredential")) {
-    return Failed("it did not print an ExecCredential as JSON or YAML");
+    return base::Failed("it did not print an ExecCredential as JSON or YAML");
   }
   if (!Member(json, "apiVersion").IsString(api_version)) {
-    return Failed("its answer's apiVersion is not " + api_version);
+    return base::Failed("its answer's apiVersion is not " + api_version);
   }
   const base::JsonView status = Member(json, "status");
   ExecCredential credential{.token = Member(status, "token").String(),
                             .certificate = Member(status, "clientCertificateData").String(),
                             .key = Member(status, "clientKeyData").String()};
   if (credential.token.empty() && credential.certificate.empty()) {
-    return Failed("its answer has neither a token nor a certificate");
+    return base::Failed("its answer has neither a token nor a certificate");
   }
   if (const std::string expiry = Member(status, "expirationTimestamp").String(); !expiry.empty()) {
     credential.expiry = ParseTime(expiry);
-    if (!credential.expiry) return Failed("its expirationTimestamp is not an RFC 3339 time");
+    if (!credential.expiry) return base::Failed("its expirationTimestamp is not an RFC 3339 time");
   }
   return credential;
 }
@@ -139,7 +137,7 @@ base::Result<ExecCredential> RunExecPlugin(const ExecConfig& exec, const Profile
                                            const std::stop_token& stop) {
   const bool interactive = exec.may_use_terminal && tcgetpgrp(STDIN_FILENO) == getpgrp();
   if (exec.needs_terminal && !interactive) {
-    return Failed("its interactiveMode is Always, but standard input is not a terminal");
+    return base::Failed("its interactiveMode is Always, but standard input is not a terminal");
   }
   // Only the foreground group may read the terminal.
   base::SpawnOptions spawn{
@@ -152,7 +150,7 @@ base::Result<ExecCredential> RunExecPlugin(const ExecConfig& exec, const Profile
 
   const net::CallOptions limits{.timeout = exec.timeout, .cancel = stop};
   const auto output = Capture(std::move(spawn), exec.install_hint, net::Call(limits));
-  if (!output) return Failed(output.error().message);
+  if (!output) return base::Failed(output.error().message);
   return ParseCredential(*output, exec.api_version);
 }
 

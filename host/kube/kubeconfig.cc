@@ -53,7 +53,7 @@ class NamedEntries {
     names.reserve(entries_.size());
     for (const auto& entry : entries_) names.push_back(base::Printable(entry.first));
     std::erase(names, "");
-    throw base::InputError(
+    throw base::InvalidInput(
         fmt::format("{}: there is no {} {}; {}", place, kind_, base::Quote(name),
                     names.empty() ? "none is defined" : base::Suggest(name, names)));
   }
@@ -79,8 +79,8 @@ Profile FromFiles(const std::vector<std::string>& files, const std::string& chos
     if (profile.context.empty()) profile.context = root["current-context"].String();
   }
   if (profile.context.empty() && !contexts.Has("")) {
-    throw base::InputError(profile.source +
-                           ": current-context is not set; set it, or pass --context");
+    throw base::InvalidInput(profile.source +
+                             ": current-context is not set; set it, or pass --context");
   }
 
   const YamlNode& context = contexts.Get(profile.context, profile.source).node;
@@ -123,8 +123,8 @@ Profile FromServiceAccount() {
   const auto server =
       net::Url::Parse(fmt::format("https://{}:{}", host, Variable("KUBERNETES_SERVICE_PORT")));
   if (!server) {
-    throw base::InputError("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT: " +
-                           server.error().message);
+    throw base::InvalidInput("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT: " +
+                             server.error().message);
   }
   Profile profile{.source = "in-cluster",
                   .route = {.server = *server},
@@ -158,9 +158,9 @@ Profile Choose(const ConnectOptions& options) {
   }
   if (!files.empty()) return FromFiles(files, options.context);
   if (!listed.empty()) {
-    throw base::InputError("no file in KUBECONFIG exists: " + base::Printable(listed));
+    throw base::InvalidInput("no file in KUBECONFIG exists: " + base::Printable(listed));
   }
-  throw base::InputError(
+  throw base::InvalidInput(
       "found no kubeconfig: pass --kubeconfig, set KUBECONFIG, create ~/.kube/config, or run in a "
       "pod");
 }
@@ -187,7 +187,7 @@ Profile LoadProfile(const ConnectOptions& options) {
   }
   if (!profile.route.proxy) {
     const auto proxy = net::ProxyFromEnvironment(server);
-    if (!proxy) throw base::InputError(proxy.error().message);
+    if (!proxy) throw base::InvalidInput(proxy.error().message);
     profile.route.proxy = *proxy;
   }
   return profile;

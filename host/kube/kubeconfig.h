@@ -54,7 +54,7 @@ struct Profile {
   net::Headers impersonation;
 };
 
-// Chooses and merges as kubectl does. Throws base::InputError, whose message holds no secret.
+// Chooses and merges as kubectl does. Throws base::StatusError, whose message holds no secret.
 Profile LoadProfile(const ConnectOptions& options);
 
 }  // namespace davit::kube

@@ -13,7 +13,7 @@ struct KubeconfigEntry {
   std::filesystem::path folder;  // Of its file: relative paths start here.
 };
 
-// Each adds one entry to `profile`, the cluster first. Both throw base::InputError.
+// Each adds one entry to `profile`, the cluster first. Both throw base::StatusError.
 void ReadCluster(const KubeconfigEntry& cluster, Profile& profile);
 void ReadUser(const KubeconfigEntry& user, const KubeconfigEntry& cluster, Profile& profile);
 

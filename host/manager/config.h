@@ -20,7 +20,7 @@ class PluginSettings {
   virtual ~PluginSettings() = default;
 
   // The settings as a JSON object: checked against `schema`, converted to its types, with its
-  // defaults, and the same text however the file spelt or ordered them. Throws base::InputError.
+  // defaults, and the same text however the file spelt or ordered them. Throws base::StatusError.
   virtual std::string Resolve(base::JsonView schema) const = 0;
   // "FILE:LINE:COLUMN" of the setting at `path`, or of the nearest thing around it.
   virtual std::string Locate(const std::vector<std::string>& path) const = 0;
@@ -48,7 +48,7 @@ struct HostConfig {
   std::vector<PluginConfig> plugins;
 };
 
-// Throws base::InputError.
+// Throws base::StatusError.
 HostConfig LoadConfig(const std::string& file);
 
 // Kubernetes' rules for names, each with its wording for an error.

@@ -51,7 +51,7 @@ void RequireNoRestart(const HostConfig& running, const HostConfig& wanted) {
   compare("leaderElection.renewDeadline", before.renew_deadline, after.renew_deadline);
   compare("leaderElection.retryPeriod", before.retry_period, after.retry_period);
   if (changed.empty()) return;
-  throw base::InputError(
+  throw base::InvalidInput(
       fmt::format("{}: changing {} needs a restart", wanted.file, base::Join(changed)));
 }
 

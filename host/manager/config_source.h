@@ -15,7 +15,7 @@ class ConfigSource {
  public:
   ConfigSource(std::string file, bool dry_run) : file_(std::move(file)), dry_run_(dry_run) {}
 
-  // Throws base::InputError.
+  // Throws base::StatusError.
   HostConfig Read();
   // The last Read is now in force, so files that only earlier ones named no longer matter.
   void Accept() { in_force_ = attempted_; }
@@ -30,7 +30,7 @@ class ConfigSource {
   FileWatch attempted_;
 };
 
-// Throws base::InputError, naming each setting that differs and cannot change while the host runs.
+// Throws base::StatusError, naming each setting that differs and cannot change while the host runs.
 void RequireNoRestart(const HostConfig& running, const HostConfig& wanted);
 
 }  // namespace davit::manager

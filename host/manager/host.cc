@@ -29,7 +29,7 @@ void ReadFromEnvironment(const char* variable, int low, int high, Unit& duration
   if (text == nullptr) return;
   const std::int64_t count = base::JsonView::Trusted(text).Int().value_or(-1);
   if (count < low || count > high) {
-    throw base::InputError(
+    throw base::InvalidInput(
         fmt::format("{} must be a whole number from {} to {}", variable, low, high));
   }
   duration = Unit(count);
@@ -50,8 +50,8 @@ void PrepareStateDir(const HostConfig& config) {
   if (!error && access(config.state_dir.c_str(), W_OK) != 0)
     error.assign(errno, std::generic_category());
   if (error) {
-    throw base::InputError(config.file + ": stateDir: " + config.state_dir + ": " +
-                           error.message());
+    throw base::InvalidInput(config.file + ": stateDir: " + config.state_dir + ": " +
+                             error.message());
   }
 }
 
@@ -97,7 +97,8 @@ void Host::Start() {
       config.server_address,
       [this](const net::Request& request) { return Answer(request, [this] { return Look(); }); },
       {.is_slow = IsSlowToAnswer});
-  if (!server) throw std::runtime_error("server.address: " + server.error().message);
+  if (!server)
+    throw base::StatusError(base::ErrorKind::kFailed, "server.address: " + server.error().message);
   server_ = std::move(*server);
   base::Logger().Info("serving", {{"address", server_->address()}, {"version", base::Version()}});
 }

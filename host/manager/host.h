@@ -28,8 +28,8 @@ class Host {
  public:
   explicit Host(HostOptions options);
 
-  // Loads config and plugins and starts the caches, but nothing writes yet. Throws base::InputError
-  // for an operator's mistake.
+  // Loads config and plugins and starts the caches, but nothing writes yet. Throws
+  // base::StatusError for an operator's mistake.
   void Start();
   // Contends for the Lease and works until RequestStop, then drains.
   void Run();

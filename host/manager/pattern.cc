@@ -16,8 +16,7 @@ base::Result<bool> MatchesPattern(const std::string& pattern, std::string_view t
   expression.assign(pattern, boost::regex::ECMAScript | boost::regex::no_mod_m |
                                  boost::regex::no_mod_s | boost::regex::no_except);
   if (expression.status() != 0) {
-    return base::Error{base::ErrorKind::kInvalid,
-                       fmt::format("{} is not a regular expression", base::Quote(pattern))};
+    return base::Invalid(fmt::format("{} is not a regular expression", base::Quote(pattern)));
   }
   try {
     return boost::regex_search(text.begin(), text.end(), expression);

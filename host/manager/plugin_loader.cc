@@ -50,19 +50,20 @@ std::shared_ptr<const plugin::Image> ReadImage(const std::string& where,
                                                bool by_name) {
   const auto file = FindFile(candidates);
   if (!file) {
-    throw base::InputError(fmt::format("{}no such file: {}{}", where,
-                                       base::Printable(base::Join(candidates)),
-                                       SuggestFile(candidates, by_name)));
+    throw base::InvalidInput(fmt::format("{}no such file: {}{}", where,
+                                         base::Printable(base::Join(candidates)),
+                                         SuggestFile(candidates, by_name)));
   }
   auto image = plugin::Image::Read(*file);
-  if (!image) throw base::InputError(fmt::format("{}{}: {}", where, *file, image.error().message));
+  if (!image)
+    throw base::InvalidInput(fmt::format("{}{}: {}", where, *file, image.error().message));
   return *image;
 }
 
 plugin::Manifest Describe(plugin::Trial& trial, const std::string& where,
                           const plugin::Image& image) {
   const auto fail = [&](const std::string& cause) {
-    return base::InputError(fmt::format("{}{}: {}", where, image.path, base::Printable(cause)));
+    return base::InvalidInput(fmt::format("{}{}: {}", where, image.path, base::Printable(cause)));
   };
   auto manifest = plugin::AskManifest(trial.runner());
   if (!manifest) {
@@ -138,17 +139,17 @@ std::shared_ptr<const plugin::Image> ReadPlugin(const HostConfig& host,
   return ReadImage(Where(config), PluginCandidates(host, config), config.path.empty());
 }
 
-base::InputError Rejected(const PluginConfig& config, const plugin::Image& image,
-                          const plugin::Rejection& rejection) {
+base::StatusError Rejected(const PluginConfig& config, const plugin::Image& image,
+                           const base::Error& rejection) {
   const std::string cause = base::Printable(rejection.message);
-  if (!rejection.wrong_settings) {
-    return base::InputError(fmt::format("{}{}: {}", Where(config), image.path, cause));
+  if (rejection.kind != base::ErrorKind::kInvalid) {
+    return base::InvalidInput(fmt::format("{}{}: {}", Where(config), image.path, cause));
   }
-  std::vector<std::string> path = rejection.setting;
+  std::vector<std::string> path = plugin::SettingPathOf(rejection);
   path.insert(path.begin(), "config");
-  return base::InputError(
-      fmt::format("{}: plugin {}: {}: {}", config.settings->Locate(rejection.setting),
-                  config.options.name, base::Printable(base::Join(path, ".")), cause));
+  return base::InvalidInput(fmt::format(
+      "{}: plugin {}: {}: {}", config.settings->Locate(plugin::SettingPathOf(rejection)),
+      config.options.name, base::Printable(base::Join(path, ".")), cause));
 }
 
 LoadedPlugin LoadPlugin(const PluginConfig& config, std::shared_ptr<const plugin::Image> image) {
@@ -192,7 +193,7 @@ InspectedPlugin InspectPlugin(const std::string& name_or_path) {
   try {
     defaults = NewPluginSettings(base::YamlNode::Parse("{}", image->path))
                    ->Resolve(base::JsonView::Trusted(schema));
-  } catch (const base::InputError&) {
+  } catch (const base::StatusError&) {
     Warn(general.name, *image, general, general);
     return inspected;  // Some setting is required.
   }
@@ -201,8 +202,8 @@ InspectedPlugin InspectPlugin(const std::string& name_or_path) {
     inspected.manifest = std::move(*manifest);
     inspected.manifest.config_schema = schema;
     inspected.has_defaults = true;
-  } else if (!manifest.error().wrong_settings) {
-    throw base::InputError(image->path + ": " + base::Printable(manifest.error().message));
+  } else if (manifest.error().kind != base::ErrorKind::kInvalid) {
+    throw base::InvalidInput(image->path + ": " + base::Printable(manifest.error().message));
   }
   Warn(general.name, *image, general, inspected.manifest);
   return inspected;

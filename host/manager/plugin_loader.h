@@ -25,15 +25,15 @@ std::string InstalledPluginDir();
 // Every place where the plugin's file may be, in the order of search.
 std::vector<std::string> PluginCandidates(const HostConfig& host, const PluginConfig& config);
 
-// None of these runs the plugin's code in this process. All throw base::InputError.
+// None of these runs the plugin's code in this process. All throw base::StatusError.
 std::shared_ptr<const plugin::Image> ReadPlugin(const HostConfig& host, const PluginConfig& config);
 LoadedPlugin LoadPlugin(const PluginConfig& config, std::shared_ptr<const plugin::Image> image);
 // The enabled ones.
 std::vector<LoadedPlugin> LoadPlugins(const HostConfig& host);
 
 // What to tell the operator, with the place in the config.
-base::InputError Rejected(const PluginConfig& config, const plugin::Image& image,
-                          const plugin::Rejection& rejection);
+base::StatusError Rejected(const PluginConfig& config, const plugin::Image& image,
+                           const base::Error& rejection);
 
 struct InspectedPlugin {
   std::string file;

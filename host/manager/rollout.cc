@@ -100,7 +100,8 @@ void Rollout::Start(const Surroundings& surroundings, bool reload) {
     swap.deadline = Now() + config_.cache_sync_timeout;
   }
   if (const base::Status started = surroundings.informers.Sync(); !started) {
-    throw std::runtime_error("cannot start a watch: " + started.error().message);
+    throw base::StatusError(base::ErrorKind::kFailed,
+                            "cannot start a watch: " + started.error().message);
   }
 }
 
@@ -112,10 +113,12 @@ void Rollout::Launch(Swap& swap) {
                                         : NewHeritage(config.options.name, *surroundings_),
                                surroundings_->clock, surroundings_->on_progress);
   if (!instance) {
-    throw std::runtime_error("plugin " + config.options.name + ": " + instance.error().message);
+    throw base::StatusError(base::ErrorKind::kFailed,
+                            "plugin " + config.options.name + ": " + instance.error().message);
   }
   swap.next->instance = *instance;
-  if (!roster_.Expect(*instance)) throw std::runtime_error("the host is stopping");
+  if (!roster_.Expect(*instance))
+    throw base::StatusError(base::ErrorKind::kFailed, "the host is stopping");
 }
 
 void Rollout::AwaitStart(const Member& member, bool reload, base::TimePoint deadline) const {
@@ -125,7 +128,7 @@ void Rollout::AwaitStart(const Member& member, bool reload, base::TimePoint dead
   const plugin::HookResult result = member.instance->status().first_start.value_or(
       plugin::HookResult{DAVIT_ERROR, plugin::MessagePayload("its start hook does not return")});
   if (result.status == DAVIT_INVALID || (reload && result.status != DAVIT_OK)) {
-    throw Rejected(member.plugin->config, *member.plugin->image, plugin::Rejection::Of(result));
+    throw Rejected(member.plugin->config, *member.plugin->image, plugin::ErrorOf(result));
   }
 }
 

@@ -31,7 +31,7 @@ struct Surroundings {
 // Threading: not synchronized; one rollout runs at a time.
 class Rollout {
  public:
-  // Finds what differs, and tries each new plugin in a child. Throws base::InputError.
+  // Finds what differs, and tries each new plugin in a child. Throws base::StatusError.
   Rollout(const HostConfig& config, Roster& roster);
   Rollout(const Rollout&) = delete;
   Rollout& operator=(const Rollout&) = delete;
@@ -39,7 +39,7 @@ class Rollout {
   ~Rollout();
 
   // Starts the new instances, which cannot act yet, with their caches and all their threads. Throws
-  // base::InputError if one rejects its settings and, on a `reload`, if one fails in any way. At
+  // base::StatusError if one rejects its settings and, on a `reload`, if one fails in any way. At
   // start-up those are retried instead. `surroundings` must outlive the rollout.
   void Start(const Surroundings& surroundings, bool reload);
 

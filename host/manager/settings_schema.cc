@@ -40,7 +40,7 @@ constexpr std::array<Keyword, 16> kKeywords = {{
 }};
 
 [[noreturn]] void Refuse(const std::string& path, std::string_view cause) {
-  throw base::InputError(fmt::format("{}: {}", base::Printable(path), cause));
+  throw base::InvalidInput(fmt::format("{}: {}", base::Printable(path), cause));
 }
 
 void CheckKeyword(const base::JsonMember& member, std::string_view type, const std::string& path) {
@@ -76,7 +76,7 @@ void CheckValues(JsonView schema, const std::string& path) {
   try {
     if (schema["default"].exists()) CheckDefault(schema["default"], schema);
     for (const JsonView choice : schema["enum"].Elements()) CheckDefault(choice, schema);
-  } catch (const base::InputError&) {
+  } catch (const base::StatusError&) {
     Refuse(path, R"(a value of "default" or "enum" does not have the declared type)");
   }
 }
@@ -117,8 +117,8 @@ base::Status CheckSchema(JsonView schema) {
     if (schema["type"].exists() && !schema["type"].IsString("object")) {
       Refuse("configSchema", "the type must be object");
     }
-  } catch (const base::InputError& error) {
-    return base::Error{base::ErrorKind::kInvalid, error.what()};
+  } catch (const base::StatusError& error) {
+    return base::Invalid(error.what());
   }
   return base::Ok{};
 }

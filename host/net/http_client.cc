@@ -24,18 +24,16 @@ constexpr auto kValueBytes = kTargetBytes.With(" \t");
 
 bool IsToken(std::string_view text) { return !text.empty() && kTokenBytes.HasAllOf(text); }
 
-base::Error Invalid(std::string message) { return {base::ErrorKind::kInvalid, std::move(message)}; }
-
 base::Status CheckRequest(const Request& request) {
   if (!IsToken(request.method) || request.method == "CONNECT") {
-    return Invalid("the HTTP method is not valid");
+    return base::Invalid("the HTTP method is not valid");
   }
   if (!request.target.starts_with('/') || !kTargetBytes.HasAllOf(request.target)) {
-    return Invalid("the request's path is not valid");
+    return base::Invalid("the request's path is not valid");
   }
   for (const char* const framing : {"Content-Length", "Transfer-Encoding"}) {
     if (FindHeader(request.headers, framing)) {
-      return Invalid(fmt::format("the header {} cannot be set", framing));
+      return base::Invalid(fmt::format("the header {} cannot be set", framing));
     }
   }
   return base::Ok{};
@@ -48,9 +46,9 @@ size_t BytesOf(const Headers& headers) {
 }
 
 base::Status AppendHeader(std::string& head, const Header& header) {
-  if (!IsToken(header.name)) return Invalid("a header's name is not valid");
+  if (!IsToken(header.name)) return base::Invalid("a header's name is not valid");
   if (!kValueBytes.HasAllOf(header.value)) {
-    return Invalid(fmt::format("the header {} holds a control character", header.name));
+    return base::Invalid(fmt::format("the header {} holds a control character", header.name));
   }
   head.append(header.name).append(": ").append(header.value).append("\r\n");
   return base::Ok{};

@@ -44,7 +44,9 @@ bool MatchesEntry(const Url& url, std::string_view entry) {
   return url.host == place->host || url.host.ends_with("." + place->host);
 }
 
-base::Error Refusal(std::string message) { return {base::ErrorKind::kNetwork, std::move(message)}; }
+base::Error ProxyError(std::string message) {
+  return {base::ErrorKind::kNetwork, std::move(message)};
+}
 
 base::Status OpenHttpTunnel(Stream& stream, const Url& proxy, const Url& server, const Call& call) {
   std::string request = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n", server.HostAndPort());
@@ -54,7 +56,8 @@ base::Status OpenHttpTunnel(Stream& stream, const Url& proxy, const Url& server,
   if (auto sent = stream.Send(request + "\r\n", call); !sent) return sent;
   const auto reply = ReplyReader("CONNECT", nullptr).Read(stream, call);
   if (!reply) return reply.error();
-  if (!reply->ok()) return Refusal(fmt::format("it answered CONNECT with HTTP {}", reply->status));
+  if (!reply->ok())
+    return ProxyError(fmt::format("it answered CONNECT with HTTP {}", reply->status));
   return base::Ok{};
 }
 
@@ -67,16 +70,16 @@ class SocksDialogue {
     const std::string methods =
         proxy.user.empty() ? std::string{kNoLogin} : std::string{kNoLogin, kPassword};
     if (auto asked = Ask(kVersion + Counted(methods), 2); !asked) return asked;
-    if (answer_[0] != kVersion) return Refusal("it does not speak SOCKS5");
+    if (answer_[0] != kVersion) return ProxyError("it does not speak SOCKS5");
     if (answer_[1] == kNoLogin) return base::Ok{};
-    if (answer_[1] != kPassword || proxy.user.empty()) return Refusal("it asks for a login");
+    if (answer_[1] != kPassword || proxy.user.empty()) return ProxyError("it asks for a login");
     if (std::max(proxy.user.size(), proxy.password.size()) > UINT8_MAX) {
-      return Refusal("the user name or password is too long for SOCKS5");
+      return ProxyError("the user name or password is too long for SOCKS5");
     }
     if (auto asked = Ask('\1' + Counted(proxy.user) + Counted(proxy.password), 2); !asked) {
       return asked;
     }
-    if (answer_[1] != 0) return Refusal("it refused the user name and password");
+    if (answer_[1] != 0) return ProxyError("it refused the user name and password");
     return base::Ok{};
   }
 
@@ -88,7 +91,7 @@ class SocksDialogue {
     request += {static_cast<char>(server.port / 256), static_cast<char>(server.port % 256)};
     if (auto asked = Ask(request, 5); !asked) return asked;
     if (answer_[1] != 0) {
-      return Refusal(fmt::format("it could not connect (SOCKS5 reply {})", int{answer_[1]}));
+      return ProxyError(fmt::format("it could not connect (SOCKS5 reply {})", int{answer_[1]}));
     }
     // The answer ends with an address and a port, which are of no use here.
     if (answer_[3] == kName) return Await(5 + static_cast<unsigned char>(answer_[4]) + 2);
@@ -118,7 +121,7 @@ class SocksDialogue {
     while (answer_.size() < answer_size) {
       const auto bytes = stream_.Receive(call_);
       if (!bytes) return bytes.error();
-      if (bytes->empty()) return Refusal("the connection was closed");
+      if (bytes->empty()) return ProxyError("the connection was closed");
       answer_ += *bytes;
     }
     return base::Ok{};

@@ -82,7 +82,7 @@ class TlsStream final : public Stream {
   base::Status ShakeHands(const std::string& server_name, const Call& call) {
     // OpenSSL would take it for any name below that domain.
     if (server_name.starts_with('.')) {
-      return base::Error{base::ErrorKind::kInvalid, "a server's name cannot begin with a dot"};
+      return base::Invalid("a server's name cannot begin with a dot");
     }
     server_name_ = server_name;
     SSL_set_app_data(ssl_.get(), this);

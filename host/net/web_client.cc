@@ -20,7 +20,7 @@ class PooledWebClient final : public WebClient {
     auto server = Url::Parse(url);
     if (!server) return server.error();
     if (server->scheme == "socks5") {
-      return base::Error{base::ErrorKind::kInvalid, "a URL must begin with http:// or https://"};
+      return base::Invalid("a URL must begin with http:// or https://");
     }
     request.target = std::exchange(server->target, {});
     if (!request.target.starts_with('/')) request.target.insert(0, "/");

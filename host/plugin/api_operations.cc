@@ -6,7 +6,7 @@
 #include "host/base/json_scanner.h"
 #include "host/base/json_writer.h"
 #include "host/base/text.h"
-#include "host/kube/api_failure.h"
+#include "host/kube/api_error.h"
 #include "host/kube/patch_body.h"
 #include "host/plugin/api_status.h"
 
@@ -24,7 +24,7 @@ using namespace std::chrono_literals;
 using base::JsonType;
 using base::JsonView;
 
-std::string Describe(const kube::ApiFailure& failure) {
+std::string Describe(const base::Error& failure) {
   base::JsonWriter json;
   json.BeginObject().Member("message", failure.message).Member("code", failure.code);
   json.Member("reason", failure.reason);
@@ -130,13 +130,14 @@ davit_status ApiOperations::Invoke(Caller& caller, std::uint32_t operation, cons
     gate_.RequireMandate(caller);
     telemetry_.log.Write(base::LogLevel::kInfo, "dry run: " + call.access.ToString(),
                          caller.Fields(NewObjectFields(call.access, request)));
-    if (IsPassedOn(call.access.subresource)) throw Refusal(DAVIT_DRY_RUN, "dry run");
+    if (IsPassedOn(call.access.subresource))
+      throw base::StatusError(base::ErrorKind::kDryRun, "dry run");
   }
   net::Response response = gate_.CallApi(caller, call.request);
   if (!response.ok()) {
-    const auto failure = kube::ApiFailure::FromResponse(response);
+    const auto failure = kube::ErrorFromResponse(response);
     reply = Describe(failure);
-    return StatusOfRefusal(failure.code, failure.reason);
+    return StatusOfResponse(failure.code, failure.reason);
   }
   const auto body = JsonView::Parse(response.body);
   if (body && body->is_object() && (call.access.subresource.empty() || MayBeJson(response))) {
@@ -145,10 +146,11 @@ davit_status ApiOperations::Invoke(Caller& caller, std::uint32_t operation, cons
     }
     reply = std::move(response.body);
   } else if (call.access.subresource.empty()) {
-    throw Refusal(body || body.error().kind != base::ErrorKind::kTooLarge ? DAVIT_UNAVAILABLE
-                                                                          : DAVIT_TOO_LARGE,
-                  "the server's reply is unreadable: " +
-                      (body ? "it is not a JSON object" : body.error().message));
+    throw base::StatusError(body || body.error().kind != base::ErrorKind::kTooLarge
+                                ? base::ErrorKind::kNetwork
+                                : base::ErrorKind::kTooLarge,
+                            "the server's reply is unreadable: " +
+                                (body ? "it is not a JSON object" : body.error().message));
   } else {
     reply = DescribeText(response.body);
   }

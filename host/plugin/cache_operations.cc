@@ -16,9 +16,9 @@ std::shared_ptr<cache::Subscription> Readable(const Watch& watch, cache::View vi
   auto subscription = watch.subscription();
   if (subscription && subscription->IsReadable(view)) return subscription;
   const std::string problem = subscription ? subscription->status().problem.message : "";
-  throw Refusal(DAVIT_NOT_SYNCED,
-                fmt::format("the cache of {} is not synced{}{}", ResourceOf(watch),
-                            problem.empty() ? "" : ": ", problem));
+  throw base::StatusError(base::ErrorKind::kNotSynced,
+                          fmt::format("the cache of {} is not synced{}{}", ResourceOf(watch),
+                                      problem.empty() ? "" : ": ", problem));
 }
 
 // An object outside the watch would otherwise pass for absent.
@@ -27,9 +27,9 @@ std::string NamespaceOf(const Watch& watch, const Payload& request) {
   const std::string& watched = watch.spec().key.name_space;
   if (name_space.empty()) return watched;
   if (watched.empty() || watched == name_space) return name_space;
-  throw Refusal(DAVIT_UNDECLARED,
-                fmt::format(R"(the watch of {} keeps to namespace "{}", not "{}")",
-                            ResourceOf(watch), watched, name_space));
+  throw base::StatusError(base::ErrorKind::kUndeclared,
+                          fmt::format(R"(the watch of {} keeps to namespace "{}", not "{}")",
+                                      ResourceOf(watch), watched, name_space));
 }
 
 const cache::FieldPath& IndexOf(const Watch& watch, const Payload& request) {
@@ -37,19 +37,21 @@ const cache::FieldPath& IndexOf(const Watch& watch, const Payload& request) {
   for (const IndexSpec& index : watch.spec().indexes) {
     if (index.name == name) return index.path;
   }
-  throw Refusal(DAVIT_UNDECLARED,
-                fmt::format("the watch of {} declares no index \"{}\"", ResourceOf(watch), name));
+  throw base::StatusError(
+      base::ErrorKind::kUndeclared,
+      fmt::format("the watch of {} declares no index \"{}\"", ResourceOf(watch), name));
 }
 
 kube::LabelSelector SelectorOf(const Watch& watch, const Payload& request) {
   const auto selector = kube::LabelSelector::Parse(request.Text("labelSelector"));
-  if (!selector) throw Refusal(DAVIT_BAD_REQUEST, selector.error().message);
+  if (!selector) throw base::StatusError(base::ErrorKind::kInvalid, selector.error().message);
   for (const auto& requirement : selector->requirements()) {
     if (watch.spec().fields.Covers(cache::FieldPath{"metadata", "labels", requirement.key}))
       continue;
-    throw Refusal(DAVIT_UNDECLARED,
-                  fmt::format("the watch of {} does not declare the field metadata.labels[\"{}\"]",
-                              ResourceOf(watch), requirement.key));
+    throw base::StatusError(
+        base::ErrorKind::kUndeclared,
+        fmt::format("the watch of {} does not declare the field metadata.labels[\"{}\"]",
+                    ResourceOf(watch), requirement.key));
   }
   return *selector;
 }
@@ -68,7 +70,8 @@ std::string RenderList(const Watch& watch, const std::vector<cache::ObjectPtr>& 
     if (out.back() != '[') out += ',';
     watch.Render(*object, json, kind, out);
     if (out.size() > kMaxReplyBytes) {
-      throw Refusal(DAVIT_TOO_LARGE, "a cached list may have at most 512 MiB; use an index");
+      throw base::StatusError(base::ErrorKind::kTooLarge,
+                              "a cached list may have at most 512 MiB; use an index");
     }
   }
   return std::move(out) + "]}";

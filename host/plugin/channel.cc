@@ -165,10 +165,9 @@ base::Result<davit_status> Channel::Invoke(std::uint32_t operation, std::string_
   if (!Send(FrameType::kInvoke, operation, request)) Break();
   auto frame = Receive();
   if (!frame) {
-    return base::Error{base::ErrorKind::kFailed, "the host is gone, or has no descriptor left"};
+    return base::Failed("the host is gone, or has no descriptor left");
   }
-  if (frame->type != FrameType::kReply)
-    return base::Error{base::ErrorKind::kFailed, frame->payload};
+  if (frame->type != FrameType::kReply) return base::Failed(frame->payload);
   reply = std::move(frame->payload);
   return frame->code;
 }

@@ -14,8 +14,6 @@ constexpr Elf64_Half kMachine = EM_AARCH64;
 constexpr Elf64_Half kMachine = EM_X86_64;
 #endif
 
-base::Error Invalid(std::string message) { return {base::ErrorKind::kInvalid, std::move(message)}; }
-
 bool Within(std::string_view file, std::uint64_t offset, std::uint64_t size) {
   return offset <= file.size() && size <= file.size() - offset;
 }
@@ -47,14 +45,16 @@ bool IsComplete(std::string_view file, const Elf64_Ehdr& header) {
 }
 
 base::Status CheckElf(std::string_view file) {
-  const base::Error truncated = Invalid("the file is truncated: it ends before its contents do");
-  if (!file.starts_with(ELFMAG)) return Invalid("not a plugin: it is not an ELF shared object");
+  const base::Error truncated =
+      base::Invalid("the file is truncated: it ends before its contents do");
+  if (!file.starts_with(ELFMAG))
+    return base::Invalid("not a plugin: it is not an ELF shared object");
   if (file.size() < sizeof(Elf64_Ehdr)) return truncated;
   const auto header = EntryAt<Elf64_Ehdr>(file, 0, 0);
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != kMachine) {
-    return Invalid("it was built for another kind of processor");
+    return base::Invalid("it was built for another kind of processor");
   }
-  if (header.e_type != ET_DYN) return Invalid("not a plugin: it is not a shared object");
+  if (header.e_type != ET_DYN) return base::Invalid("not a plugin: it is not a shared object");
   if (!IsComplete(file, header)) return truncated;
   return base::Ok{};
 }

@@ -5,7 +5,8 @@
 #include "host/base/encoding.h"
 #include "host/base/json_writer.h"
 #include "host/base/thread.h"
-#include "host/kube/api_failure.h"
+#include "host/kube/api_error.h"
+#include "host/plugin/api_status.h"
 
 namespace davit::plugin {
 namespace {
@@ -95,10 +96,10 @@ void EventRecorder::Run(const std::stop_token& stop) {
     lock.unlock();
     try {
       Send(next, stop);
-    } catch (const Refusal& refusal) {
+    } catch (const base::StatusError& error) {
       telemetry_.dropped_events.Increment();
       telemetry_.log.Write(base::LogLevel::kWarn, "could not record an Event",
-                           {{"reason", next.event.reason}, {"error", refusal.what()}});
+                           {{"reason", next.event.reason}, {"error", error.what()}});
     }
     lock.lock();
     sending_ = false;
@@ -120,8 +121,8 @@ void EventRecorder::Send(Pending& pending, const std::stop_token& stop) {
     try {
       Write(pending, *series, stop);
       return;
-    } catch (const Refusal& refusal) {
-      if (refusal.status() != DAVIT_UNAVAILABLE || tries == kMaxTries ||
+    } catch (const base::StatusError& error) {
+      if (StatusOf(error.kind()) != DAVIT_UNAVAILABLE || tries == kMaxTries ||
           !clock_.SleepFor(base::RandomBetween(backoff / 2, backoff), ended.get_token())) {
         throw;
       }
@@ -151,8 +152,8 @@ void EventRecorder::Write(const Pending& pending, EventSeries& series,
   if (response.ok()) return;
   // A 409 is an earlier try that landed late, which the next patches.
   const bool passing = response.status == 409 || response.status == 429 || response.status >= 500;
-  throw Refusal(passing ? DAVIT_UNAVAILABLE : DAVIT_ERROR,
-                kube::ApiFailure::FromResponse(response).message);
+  throw base::StatusError(passing ? base::ErrorKind::kNetwork : base::ErrorKind::kFailed,
+                          kube::ErrorFromResponse(response).message);
 }
 
 net::Request EventRecorder::Creation(const Pending& pending, const EventSeries& series) const {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/kube/api_failure.h"
+#include "host/kube/api_error.h"
 #include "host/net/url.h"
 
 namespace davit::plugin {
@@ -11,20 +11,6 @@ namespace {
 
 bool IsWrite(const net::Request& request) {
   return request.method != "GET" && request.method != "HEAD";
-}
-
-davit_status StatusOf(base::ErrorKind kind) {
-  switch (kind) {
-    case base::ErrorKind::kInvalid:
-      return DAVIT_BAD_REQUEST;
-    case base::ErrorKind::kTooLarge:
-      return DAVIT_TOO_LARGE;
-    case base::ErrorKind::kCancelled:
-    case base::ErrorKind::kWithheld:
-      return DAVIT_CANCELLED;
-    default:
-      return DAVIT_UNAVAILABLE;
-  }
 }
 
 // Stops when either of two does.
@@ -74,8 +60,9 @@ bool Gate::IsCancelled(const Caller& caller) const {
 
 void Gate::RequireDeclared(const Access& needed) const {
   if (Allows(granted_, needed)) return;
-  throw Refusal(DAVIT_UNDECLARED,
-                "the plugin's manifest does not declare the permission: " + needed.ToString());
+  throw base::StatusError(
+      base::ErrorKind::kUndeclared,
+      "the plugin's manifest does not declare the permission: " + needed.ToString());
 }
 
 void Gate::RequireMandate(const Caller& caller) const {
@@ -86,7 +73,7 @@ net::Response Gate::CallApi(const Caller& caller, const net::Request& request) {
   const bool writes = IsWrite(request);
   if (writes) RequireMandate(caller);
   if (limit_ && !clock_.SleepFor(limit_->Reserve(), caller.cancel)) {
-    throw Refusal(DAVIT_CANCELLED, "cancelled while waiting for client.qps");
+    throw base::StatusError(base::ErrorKind::kCancelled, "cancelled while waiting for client.qps");
   }
   return Pass(caller, writes, kube::kLongestServerWait,
               [&](const net::CallOptions& options) { return api_->Send(request, options); });
@@ -95,7 +82,8 @@ net::Response Gate::CallApi(const Caller& caller, const net::Request& request) {
 net::Response Gate::CallWeb(const Caller& caller, const std::string& url, net::Request request,
                             base::Duration timeout) {
   if (!http_declared_) {
-    throw Refusal(DAVIT_UNDECLARED, "the plugin's manifest does not declare the permission: http");
+    throw base::StatusError(base::ErrorKind::kUndeclared,
+                            "the plugin's manifest does not declare the permission: http");
   }
   const bool writes = IsWrite(request);
   if (writes) RequireMandate(caller);
@@ -105,7 +93,7 @@ net::Response Gate::CallWeb(const Caller& caller, const std::string& url, net::R
     const std::string shown = parsed ? parsed->Authority() : parsed.error().message;
     telemetry_.log.Write(base::LogLevel::kInfo, "dry run: outbound HTTP is not sent",
                          caller.Fields({{"method", request.method}, {"url", shown}}));
-    throw Refusal(DAVIT_DRY_RUN, "dry run");
+    throw base::StatusError(base::ErrorKind::kDryRun, "dry run");
   }
   return Pass(caller, writes, timeout, [&](const net::CallOptions& options) {
     return web_->Send(url, std::move(request), options);
@@ -125,20 +113,21 @@ net::Response Gate::Pass(const Caller& caller, bool writes, base::Duration timeo
   if (!socket) {
     const net::Call wait(options);
     auto granted = sockets_.Acquire(wait);
-    if (!granted) throw Refusal(StatusOf(granted.error().kind), granted.error().message);
+    if (!granted) throw base::StatusError(granted.error());
     socket = std::move(*granted);
     options.timeout = wait.Remaining();
   }
   auto response = send(options);
   if (response) return std::move(*response);
   if (writes && response.error().kind == base::ErrorKind::kWithheld) RequireMandate(caller);
-  throw Refusal(StatusOf(response.error().kind), response.error().message);
+  throw base::StatusError(response.error());
 }
 
 void Gate::RefuseWrite() const {
   telemetry_.refused_not_leader.Increment();
-  throw Refusal(DAVIT_NOT_LEADER,
-                "not sent: only a leader writes, and never in a change handler, start or stop");
+  throw base::StatusError(
+      base::ErrorKind::kNotLeader,
+      "not sent: only a leader writes, and never in a change handler, start or stop");
 }
 
 }  // namespace davit::plugin

@@ -64,7 +64,8 @@ struct Caller {
   base::LogFields Fields(base::LogFields more = {}) const;
 };
 
-// Everything that a plugin sends passes through here. Failures throw Refusal. Thread-safe.
+// Everything that a plugin sends passes through here. Failures throw base::StatusError.
+// Thread-safe.
 class Gate {
  public:
   // `telemetry` and `clock` must outlive the gate.

@@ -80,8 +80,8 @@ std::optional<base::Duration> ReadRequeue(HookResult& result) {
   if (result.status != DAVIT_OK || result.answer.empty()) return std::nullopt;
   try {
     return Payload::Parse(result.answer).Milliseconds("requeueAfterMs");
-  } catch (const Refusal& refusal) {
-    result = {DAVIT_ERROR, MessagePayload(std::string("unreadable answer: ") + refusal.what())};
+  } catch (const base::StatusError& error) {
+    result = {DAVIT_ERROR, MessagePayload(std::string("unreadable answer: ") + error.what())};
     return std::nullopt;
   }
 }
@@ -207,11 +207,11 @@ Outcome Hooks::RunReconcile(Call& call, size_t controller, const Job& job) {
     unselected = watch && job.tombstone->may_be_live &&
                  StillExists(services_.gate, call.caller, *job.tombstone,
                              manifest.watches[*watch].key.resource.version);
-  } catch (const Refusal& refusal) {
+  } catch (const base::StatusError& error) {
     call.End();
-    return OutcomeOf(call, {DAVIT_UNAVAILABLE,
-                            MessagePayload(std::string("cannot tell whether it was deleted: ") +
-                                           refusal.what())});
+    return OutcomeOf(
+        call, {DAVIT_UNAVAILABLE,
+               MessagePayload(std::string("cannot tell whether it was deleted: ") + error.what())});
   }
   if (unselected && !IncludesUnselected(manifest, controller, *job.tombstone)) {
     return {.kind = Outcome::Kind::kSkipped};

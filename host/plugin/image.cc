@@ -23,8 +23,7 @@ namespace fs = std::filesystem;
 
 constexpr off_t kMaxFileBytes = off_t{1} << 30U;
 
-base::Error Invalid(std::string message) { return {base::ErrorKind::kInvalid, std::move(message)}; }
-base::Error LastError() { return Invalid(std::generic_category().message(errno)); }
+base::Error LastError() { return base::Invalid(std::generic_category().message(errno)); }
 
 std::string ShortName(const std::string& path) {
   constexpr size_t kMaxNameBytes = 200;
@@ -45,8 +44,8 @@ base::Result<base::UniqueFd> CopyToMemory(const std::string& path) {
   const base::UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) return LastError();
-  if (!S_ISREG(status.st_mode)) return Invalid("not a plugin: it is not a regular file");
-  if (status.st_size > kMaxFileBytes) return Invalid("it is larger than the limit of 1 GiB");
+  if (!S_ISREG(status.st_mode)) return base::Invalid("not a plugin: it is not a regular file");
+  if (status.st_size > kMaxFileBytes) return base::Invalid("it is larger than the limit of 1 GiB");
 
   // A seal against writes would also keep FileCopy from freeing pages.
   const base::UniqueFd memory(
@@ -93,8 +92,8 @@ base::Result<std::shared_ptr<FileCopy>> Keep(const Image& image, base::UniqueFd 
     auto file = CopyToFile(
         memory, bytes, fmt::format("{}/{:.12}-{}", folder, image.sha256, ShortName(image.path)));
     if (!file) {
-      return Invalid(fmt::format("it cannot be copied to {}, the DAVIT_PLUGIN_COPY_DIR: {}", folder,
-                                 file.error().message));
+      return base::Invalid(fmt::format("it cannot be copied to {}, the DAVIT_PLUGIN_COPY_DIR: {}",
+                                       folder, file.error().message));
     }
     copy = std::make_shared<FileCopy>(std::move(*file));
   } else {
@@ -110,7 +109,7 @@ base::Result<std::shared_ptr<const Image>> Image::Read(const std::string& path) 
   auto memory = CopyToMemory(path);
   if (!memory) return memory.error();
   const auto size = static_cast<size_t>(lseek(memory->get(), 0, SEEK_END));
-  if (size == 0) return Invalid("not a plugin: the file is empty");
+  if (size == 0) return base::Invalid("not a plugin: the file is empty");
   void* const address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, memory->get(), 0);
   if (address == MAP_FAILED) return LastError();
   const auto unmap = [size](void* mapped) { munmap(mapped, size); };

@@ -47,9 +47,8 @@ base::Result<std::shared_ptr<Instance>> Instance::Launch(const Blueprint& bluepr
     }).detach();
   } catch (const std::system_error& error) {
     instance->lifecycle_.BeginDrain();
-    return base::Error{base::ErrorKind::kFailed,
-                       fmt::format("cannot start its {} threads: {}",
-                                   controllers * options.workers + 1, error.what())};
+    return base::Failed(fmt::format("cannot start its {} threads: {}",
+                                    controllers * options.workers + 1, error.what()));
   }
   return instance;
 }

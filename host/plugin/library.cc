@@ -19,8 +19,6 @@
 namespace davit::plugin {
 namespace {
 
-base::Error Invalid(std::string message) { return {base::ErrorKind::kInvalid, std::move(message)}; }
-
 // A debugger opens each library by the loader's name for it, which here is a descriptor's path.
 struct DebugFile {
   std::shared_ptr<FileCopy> copy;
@@ -79,19 +77,20 @@ void FindAddresses(const std::string& path, Library& library) {
 
 base::Result<Library> CheckTable(const davit_plugin* table) {
   if (table == nullptr) {
-    return Invalid(fmt::format("{} returned no table for this host's ABI level {}",
-                               DAVIT_ENTRY_SYMBOL, DAVIT_ABI_LEVEL));
+    return base::Invalid(fmt::format("{} returned no table for this host's ABI level {}",
+                                     DAVIT_ENTRY_SYMBOL, DAVIT_ABI_LEVEL));
   }
   constexpr size_t kLevelOneSize = offsetof(davit_plugin, call) + sizeof(davit_plugin::call);
   if (table->size < kLevelOneSize) {
-    return Invalid(fmt::format("its table is too short: {} bytes, where ABI level 1 has {}",
-                               table->size, kLevelOneSize));
+    return base::Invalid(fmt::format("its table is too short: {} bytes, where ABI level 1 has {}",
+                                     table->size, kLevelOneSize));
   }
   if (table->abi_level > DAVIT_ABI_LEVEL) {
-    return Invalid(fmt::format("it needs ABI level {}, but this host has level {}; upgrade Davit",
-                               table->abi_level, DAVIT_ABI_LEVEL));
+    return base::Invalid(
+        fmt::format("it needs ABI level {}, but this host has level {}; upgrade Davit",
+                    table->abi_level, DAVIT_ABI_LEVEL));
   }
-  if (table->call == nullptr) return Invalid("its table has a null call function");
+  if (table->call == nullptr) return base::Invalid("its table has a null call function");
   return Library{table->call};
 }
 
@@ -105,11 +104,11 @@ base::Result<Library> Open(const std::string& path, FileCopy& copy) {
     const char* const reported = dlerror();
     std::string cause = reported != nullptr ? reported : error.message();
     if (cause.starts_with(path + ": ")) cause.erase(0, path.size() + 2);
-    return Invalid("it cannot be loaded: " + cause);
+    return base::Invalid("it cannot be loaded: " + cause);
   }
   copy.NoteMapped();
   if (!file.has(DAVIT_ENTRY_SYMBOL)) {
-    return Invalid(fmt::format("not a plugin: it does not export {}", DAVIT_ENTRY_SYMBOL));
+    return base::Invalid(fmt::format("not a plugin: it does not export {}", DAVIT_ENTRY_SYMBOL));
   }
   auto library =
       CheckTable(file.get<decltype(davit_plugin_entry)>(DAVIT_ENTRY_SYMBOL)(DAVIT_ABI_LEVEL));
@@ -136,7 +135,7 @@ base::Result<Library> Library::Load(const Image& image) {
     if (!file) file = Expose(image.copy, known->second.number);
   } else {
     file = Expose(image.copy, NextDescriptorNumber());
-    if (!file) return Invalid("it cannot be loaded: no descriptor is left");
+    if (!file) return base::Invalid("it cannot be loaded: no descriptor is left");
     const int number = file->descriptor.get();
     auto opened = Open(UnseenPath(number), *image.copy);
     if (!opened) return opened;

@@ -225,12 +225,12 @@ base::Result<Manifest> ParseManifest(std::string_view json) {
     Manifest manifest = ReadManifest(root);
     manifest.warnings.insert(manifest.warnings.begin(), ignored.begin(), ignored.end());
     return manifest;
-  } catch (const Refusal& refusal) {
+  } catch (const base::StatusError& error) {
     // A member that is missing may only be misspelt.
     constexpr size_t kMaxHints = 3;
     ignored.resize(std::min(ignored.size(), kMaxHints));
-    ignored.insert(ignored.begin(), refusal.what());
-    return base::Error{base::ErrorKind::kInvalid, base::Join(ignored, "; also, ")};
+    ignored.insert(ignored.begin(), error.what());
+    return base::Invalid(base::Join(ignored, "; also, "));
   }
 }
 

@@ -8,7 +8,7 @@
 namespace davit::plugin {
 
 // A warning for each member of a manifest, at any level, that is unknown or repeated. Throws a
-// Refusal if a list is malformed.
+// base::StatusError if a list is malformed.
 std::vector<std::string> IgnoredMembers(const Payload& manifest);
 
 }  // namespace davit::plugin

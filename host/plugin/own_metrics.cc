@@ -71,12 +71,14 @@ OwnMetrics::Series OwnMetrics::Find(Metric& metric, const std::vector<std::strin
   }
   const MetricSpec& spec = metric.spec;
   if (metric.series.size() >= kMaxSeries) {
-    throw Refusal(DAVIT_TOO_LARGE, fmt::format("{} already has {} series", spec.name, kMaxSeries));
+    throw base::StatusError(base::ErrorKind::kTooLarge,
+                            fmt::format("{} already has {} series", spec.name, kMaxSeries));
   }
   base::MetricLabels labels;
   for (size_t i = 0; i < values.size(); ++i) {
     if (values[i].size() > kMaxLabelBytes) {
-      throw Refusal(DAVIT_TOO_LARGE, fmt::format("a label has at most {} bytes", kMaxLabelBytes));
+      throw base::StatusError(base::ErrorKind::kTooLarge,
+                              fmt::format("a label has at most {} bytes", kMaxLabelBytes));
     }
     labels[spec.labels[i]] = values[i];
   }

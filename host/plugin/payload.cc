@@ -22,8 +22,8 @@ Payload Payload::Parse(std::string_view text) {
   Payload payload;
   if (text.empty() || payload.ReadMembers(text)) return payload;
   const auto parsed = JsonView::Parse(text);
-  throw Refusal(DAVIT_BAD_REQUEST,
-                parsed ? "the payload is not a JSON object" : parsed.error().message);
+  throw base::StatusError(base::ErrorKind::kInvalid,
+                          parsed ? "the payload is not a JSON object" : parsed.error().message);
 }
 
 Payload::Payload(JsonView object, std::string place) : place_(std::move(place)) {
@@ -109,8 +109,9 @@ size_t Payload::Position(std::string_view name, size_t declared) const {
   const auto position = Count(name);
   if (!position) Fail(name, "is required");
   if (static_cast<size_t>(*position) >= declared) {
-    throw Refusal(DAVIT_UNDECLARED, fmt::format("{}{} is {}, but the manifest declares only {}",
-                                                place_, name, *position, declared));
+    throw base::StatusError(base::ErrorKind::kUndeclared,
+                            fmt::format("{}{} is {}, but the manifest declares only {}", place_,
+                                        name, *position, declared));
   }
   return *position;
 }
@@ -153,7 +154,7 @@ std::vector<std::string> Payload::AsTexts(std::string_view name, JsonView array)
 }
 
 void Payload::Fail(std::string_view name, std::string_view problem) const {
-  throw Refusal(DAVIT_BAD_REQUEST, fmt::format("{}{} {}", place_, name, problem));
+  throw base::StatusError(base::ErrorKind::kInvalid, fmt::format("{}{} {}", place_, name, problem));
 }
 
 }  // namespace davit::plugin

@@ -15,22 +15,11 @@
 
 namespace davit::plugin {
 
-// Ends an operation with a status other than DAVIT_OK.
-class Refusal : public std::runtime_error {
- public:
-  Refusal(davit_status status, const std::string& message)
-      : std::runtime_error(message), status_(status) {}
-  davit_status status() const { return status_; }
-
- private:
-  davit_status status_;
-};
-
 // {"message": message}
 std::string MessagePayload(std::string_view message);
 
 // A JSON object from a plugin, read by name and type. null counts as absent. Whatever is missing or
-// mistyped throws a Refusal with DAVIT_BAD_REQUEST that names the member.
+// mistyped throws a StatusError of the kind kInvalid that names the member.
 //
 // Ownership: borrows the text.
 class Payload {

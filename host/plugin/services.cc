@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/plugin/api_status.h"
 #include "host/plugin/cache_operations.h"
 #include "host/plugin/http_operation.h"
 
@@ -40,18 +41,19 @@ void Enqueue(const Services& services, const Caller& caller, const Payload& requ
           ? controller.EnqueueForChange(key, change->object->version())
           : controller.Enqueue(key, routine ? queue::Priority::kLow : queue::Priority::kHigh,
                                delay);
-  if (!queued) throw Refusal(DAVIT_TOO_LARGE, "the queue is full");
+  if (!queued) throw base::StatusError(base::ErrorKind::kTooLarge, "the queue is full");
 }
 
 davit_status Dispatch(Services& services, Caller& caller, std::uint32_t operation,
                       std::string_view bytes, std::string& reply) {
   if (operation < DAVIT_OP_CHECK_CANCELLED || operation > DAVIT_OP_HTTP) {
-    throw Refusal(DAVIT_UNSUPPORTED, fmt::format("this host has no operation {}", operation));
+    throw base::StatusError(base::ErrorKind::kUnsupported,
+                            fmt::format("this host has no operation {}", operation));
   }
   if (operation != DAVIT_OP_LOG && operation != DAVIT_OP_METRIC &&
       services.gate.IsCancelled(caller)) {
-    throw Refusal(DAVIT_CANCELLED,
-                  "cancelled: the time is up, the Lease is lost or the plugin stops");
+    throw base::StatusError(base::ErrorKind::kCancelled,
+                            "cancelled: the time is up, the Lease is lost or the plugin stops");
   }
   const Payload request = Payload::Parse(bytes);
   switch (operation) {
@@ -112,14 +114,14 @@ davit_status Services::Invoke(Caller& caller, std::uint32_t operation, std::stri
                               std::string& reply) {
   try {
     return Dispatch(*this, caller, operation, request, reply);
-  } catch (const Refusal& refusal) {
-    if (refusal.status() == DAVIT_UNDECLARED) {
+  } catch (const base::StatusError& error) {
+    if (StatusOf(error.kind()) == DAVIT_UNDECLARED) {
       telemetry.refused_undeclared.Increment();
       telemetry.log.Write(base::LogLevel::kWarn, "refused a call",
-                          caller.Fields({{"error", refusal.what()}}));
+                          caller.Fields({{"error", error.what()}}));
     }
-    reply = MessagePayload(refusal.what());
-    return refusal.status();
+    reply = MessagePayload(error.what());
+    return StatusOf(error.kind());
   } catch (const std::exception& error) {
     reply = MessagePayload(error.what());
     return DAVIT_ERROR;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/kube/api_failure.h"
+#include "host/kube/api_error.h"
 
 namespace davit::plugin {
 
@@ -20,7 +20,7 @@ bool StillExists(Gate& gate, const Caller& caller, const Tombstone& tombstone,
   if (response.status == 404) return false;  // The whole resource is gone.
   const auto list = base::JsonView::Parse(response.body);
   if (!response.ok() || !list || !(*list)["items"].exists()) {
-    throw Refusal(DAVIT_UNAVAILABLE, kube::ApiFailure::FromResponse(response).message);
+    throw base::StatusError(base::ErrorKind::kNetwork, kube::ErrorFromResponse(response).message);
   }
   for (const base::JsonView item : (*list)["items"].Elements()) {
     const cache::Identity identity = cache::Identity::Of(item);

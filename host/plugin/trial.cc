@@ -1,6 +1,7 @@
 #include "host/plugin/trial.h"
 
 #include "host/base/json_writer.h"
+#include "host/plugin/api_status.h"
 #include "host/plugin/child_main.h"
 #include "host/plugin/child_runner.h"
 #include "host/plugin/plugin_log.h"
@@ -18,13 +19,13 @@ class ManifestOperations final : public OperationSink {
                       std::string& reply) override {
     try {
       if (operation != DAVIT_OP_LOG)
-        throw Refusal(DAVIT_UNSUPPORTED, "not while giving a manifest");
+        throw base::StatusError(base::ErrorKind::kUnsupported, "not while giving a manifest");
       const LogEntry entry = LogEntry::Read(Payload::Parse(request));
       log_.Log(entry.level, entry.message, entry.fields);
       return DAVIT_OK;
-    } catch (const Refusal& refusal) {
-      reply = MessagePayload(refusal.what());
-      return refusal.status();
+    } catch (const base::StatusError& error) {
+      reply = MessagePayload(error.what());
+      return StatusOf(error.kind());
     }
   }
 
@@ -34,18 +35,24 @@ class ManifestOperations final : public OperationSink {
 
 }  // namespace
 
-Rejection Rejection::Of(const HookResult& result) {
-  Rejection rejection{result.Message(), result.status == DAVIT_INVALID};
-  if (const auto answer = base::JsonView::Parse(result.answer)) {
-    for (const base::JsonView step : (*answer)["path"].Elements()) {
-      rejection.setting.push_back(step.is_string() ? step.String() : std::string(step.text()));
-    }
-  }
-  return rejection;
+base::Error ErrorOf(const HookResult& result) {
+  if (result.status != DAVIT_INVALID) return base::Failed(result.Message());
+  base::Error error = base::Invalid(result.Message());
+  if (const auto answer = base::JsonView::Parse(result.answer))
+    error.details = (*answer)["path"].text();
+  return error;
 }
 
-base::Result<Manifest, Rejection> AskManifest(Runner& runner, const std::string& name,
-                                              const std::string& settings) {
+std::vector<std::string> SettingPathOf(const base::Error& error) {
+  std::vector<std::string> path;
+  for (const base::JsonView step : base::JsonView::Trusted(error.details).Elements()) {
+    path.push_back(step.is_string() ? step.String() : std::string(step.text()));
+  }
+  return path;
+}
+
+base::Result<Manifest> AskManifest(Runner& runner, const std::string& name,
+                                   const std::string& settings) {
   base::JsonWriter request;
   request.BeginObject();
   if (!settings.empty()) request.Member("name", name).Key("config").Raw(settings);
@@ -53,17 +60,19 @@ base::Result<Manifest, Rejection> AskManifest(Runner& runner, const std::string&
   const HookResult result =
       runner.Call({DAVIT_HOOK_MANIFEST, "", request.EndObject().Take()}, operations);
   if (result.crashed) {
-    return Rejection{"it crashed or hung while being loaded: " + runner.death().value_or("")};
+    return base::Failed("it crashed or hung while being loaded: " + runner.death().value_or(""));
   }
-  if (result.status != DAVIT_OK) return Rejection::Of(result);
+  if (result.status != DAVIT_OK) return ErrorOf(result);
   auto manifest = ParseManifest(result.answer);
-  if (!manifest) return Rejection{"its manifest is invalid: " + manifest.error().message};
+  if (!manifest) return base::Failed("its manifest is invalid: " + manifest.error().message);
   return std::move(*manifest);
 }
 
 Trial::Trial(const Image& image) {
   auto runner = ChildRunner::Start(image, "", nullptr, nullptr, kLongestTrial);
-  if (!runner) throw std::runtime_error("cannot try a plugin: " + runner.error().message);
+  if (!runner)
+    throw base::StatusError(base::ErrorKind::kFailed,
+                            "cannot try a plugin: " + runner.error().message);
   runner_ = std::move(*runner);
 }
 

@@ -11,18 +11,14 @@
 
 namespace davit::plugin {
 
-// Why a plugin cannot be used.
-struct Rejection {
-  std::string message;
-  bool wrong_settings = false;
-  std::vector<std::string> setting;  // Its path, where the plugin names one.
-
-  static Rejection Of(const HookResult& result);
-};
+// Of a failed manifest or start hook. Wrong settings are kInvalid, with the setting's path as the
+// details.
+base::Error ErrorOf(const HookResult& result);
+std::vector<std::string> SettingPathOf(const base::Error& error);
 
 // For any config, or for `settings`, a JSON object, under `name`.
-base::Result<Manifest, Rejection> AskManifest(Runner& runner, const std::string& name = "",
-                                              const std::string& settings = "");
+base::Result<Manifest> AskManifest(Runner& runner, const std::string& name = "",
+                                   const std::string& settings = "");
 
 // A plugin's file, loaded in a child that is killed if it takes too long. Whatever the file does,
 // this process is unharmed.

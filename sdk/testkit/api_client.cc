@@ -17,7 +17,7 @@ namespace {
 Json BodyOf(const HttpReply& reply) {
   if (reply.status >= 200 && reply.status < 300) return Json::Parse(reply.body);
   const Json status = Json::TryParse(reply.body).value_or(Json{{"message", reply.body}});
-  ThrowError(plugin::StatusOfRefusal(reply.status, status["reason"].AsString()),
+  ThrowError(plugin::StatusOfResponse(reply.status, status["reason"].AsString()),
              status["message"].AsString(), reply.status);
 }
 

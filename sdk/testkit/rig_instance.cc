@@ -15,18 +15,19 @@ namespace {
 
 constexpr std::chrono::minutes kLongestHookBackoff(1);
 
-[[noreturn]] void Reject(const plugin::Rejection& rejection) {
+[[noreturn]] void Reject(const base::Error& rejection) {
   Path setting;
-  for (const std::string& key : rejection.setting) setting = setting.Child(key);
-  ThrowError(rejection.wrong_settings ? DAVIT_INVALID : DAVIT_ERROR,
-             (rejection.setting.empty() ? "" : setting.ToString() + ": ") + rejection.message);
+  for (const std::string& key : plugin::SettingPathOf(rejection)) setting = setting.Child(key);
+  ThrowError(rejection.kind == base::ErrorKind::kInvalid ? DAVIT_INVALID : DAVIT_ERROR,
+             (plugin::SettingPathOf(rejection).empty() ? "" : setting.ToString() + ": ") +
+                 rejection.message);
 }
 
 std::string ResolveSettings(const Json& config, const std::string& schema) {
   try {
     return manager::NewPluginSettings(base::YamlNode::Parse(config.Dump(), "config"))
         ->Resolve(base::JsonView::Trusted(schema));
-  } catch (const base::InputError& error) {
+  } catch (const base::StatusError& error) {
     throw Invalid(error.what());
   }
 }
@@ -110,7 +111,7 @@ void RigInstance::Start(cache::InformerSource& informers) {
   do {
     lifecycle_->Step();
   } while (lifecycle_->status().state == plugin::Lifecycle::State::kStarting);
-  if (const auto failure = runner_->TakeFailure()) Reject(plugin::Rejection::Of(*failure));
+  if (const auto failure = runner_->TakeFailure()) Reject(plugin::ErrorOf(*failure));
   for (const auto& watch : services_->watches) watch->Subscribe(informers, false);
 }
 

@@ -24,7 +24,7 @@ YamlNode Value(const std::string& text) { return Parse("v: " + text)["v"]; }
 std::string ErrorOf(const std::function<void()>& action) {
   try {
     action();
-  } catch (const InputError& error) {
+  } catch (const StatusError& error) {
     return error.what();
   }
   return "no error";

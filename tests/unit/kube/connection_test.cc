@@ -59,7 +59,7 @@ class KubeconfigTest : public ::testing::Test {
     try {
       Connection::Open(options);
       return "accepted";
-    } catch (const base::InputError& error) {
+    } catch (const base::StatusError& error) {
       return error.what();
     }
   }

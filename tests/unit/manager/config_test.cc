@@ -33,7 +33,7 @@ class ConfigTest : public ::testing::Test {
   void ExpectRefusals(const Cases& cases) {
     for (const auto& [text, message] : cases) {
       EXPECT_THAT([&] { Load(text); },
-                  ::testing::ThrowsMessage<base::InputError>(HasSubstr(message)))
+                  ::testing::ThrowsMessage<base::StatusError>(HasSubstr(message)))
           << text.substr(0, 200);
     }
   }
@@ -185,7 +185,7 @@ std::shared_ptr<const PluginSettings> Settings(const std::string& yaml) {
 std::string Resolve(const std::string& yaml, std::string_view schema = kSchema) {
   try {
     return Settings(yaml)->Resolve(base::JsonView::Trusted(schema));
-  } catch (const base::InputError& error) {
+  } catch (const base::StatusError& error) {
     return error.what();
   }
 }

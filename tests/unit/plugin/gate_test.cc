@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "host/plugin/api_status.h"
 #include "tests/support/fake_clock.h"
 
 namespace davit::plugin {
@@ -35,8 +36,8 @@ class GateTest : public ::testing::Test {
     try {
       gate_.CallApi(caller_, {.method = method});
       return DAVIT_OK;
-    } catch (const Refusal& refusal) {
-      return refusal.status();
+    } catch (const base::StatusError& error) {
+      return StatusOf(error.kind());
     }
   }
 

@@ -26,7 +26,7 @@ TEST(PayloadTest, IsCheckedWhole) {
                                                         {"{}{}", "at byte 2"},
                                                         {"{\"a\":\"\xff    \"}", "at byte 6"}}) {
     EXPECT_THAT([&text = text] { Payload::Parse(text); },
-                ThrowsMessage<Refusal>(HasSubstr(problem)));
+                ThrowsMessage<base::StatusError>(HasSubstr(problem)));
   }
 }
 

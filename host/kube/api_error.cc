@@ -1,4 +1,4 @@
-#include "host/kube/api_failure.h"
+#include "host/kube/api_error.h"
 
 #include <fmt/core.h>
 
@@ -17,19 +17,19 @@ base::Duration RetryAfter(base::JsonView seconds) {
 
 }  // namespace
 
-ApiFailure ApiFailure::FromStatus(base::JsonView status) {
+base::Error ErrorFromStatus(base::JsonView status) {
   const base::JsonView details = status["details"];
-  return {.code = static_cast<int>(status["code"].Int().value_or(500)),
+  return {.message = status["message"].String(),
+          .code = static_cast<int>(status["code"].Int().value_or(500)),
           .reason = status["reason"].String(),
-          .message = status["message"].String(),
           .details = std::string(details.is_object() ? details.text() : ""),
           .retry_after = RetryAfter(details["retryAfterSeconds"])};
 }
 
-ApiFailure ApiFailure::FromResponse(const net::Response& response) {
-  ApiFailure failure;
+base::Error ErrorFromResponse(const net::Response& response) {
+  base::Error failure;
   const auto body = base::JsonView::Parse(response.body);
-  if (body && (*body)["kind"].IsString("Status")) failure = FromStatus(*body);
+  if (body && (*body)["kind"].IsString("Status")) failure = ErrorFromStatus(*body);
   failure.code = response.status;
   if (failure.message.empty()) {
     std::string_view text = std::string_view(response.body).substr(0, kMaxQuotedBytes);
@@ -42,12 +42,8 @@ ApiFailure ApiFailure::FromResponse(const net::Response& response) {
   return failure;
 }
 
-ApiFailure ApiFailure::FromError(const base::Error& error) {
-  return {.message = error.message, .kind = error.kind};
-}
-
-ApiFailure ApiFailure::Of(const base::Result<net::Response>& result) {
-  return result ? FromResponse(*result) : FromError(result.error());
+base::Error ErrorOf(const base::Result<net::Response>& result) {
+  return result ? ErrorFromResponse(*result) : result.error();
 }
 
 }  // namespace davit::kube
