@@ -1,35 +1,47 @@
 add_compile_options(${DAVIT_HOST_COMPILE_OPTIONS})
 
-# One library for each folder, so that a dependency in the wrong direction fails to link.
+# One library for each folder. A folder may use only those above it, and ./dev lint checks that.
 function(davit_host_library folder)
+  string(REPLACE / _ name davit_${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  add_library(davit_${folder} STATIC ${sources})
-  target_include_directories(davit_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
-  target_link_libraries(davit_${folder} PUBLIC ${ARGN})
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-davit_host_library(base Threads::Threads fmt::fmt PkgConfig::prometheus)
-target_link_libraries(davit_base PRIVATE spdlog::spdlog yaml-cpp OpenSSL::Crypto)
-target_include_directories(davit_base SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+davit_host_library(base Threads::Threads fmt::fmt davit_abi)
+davit_host_library(json davit_base)
+davit_host_library(observe davit_json PkgConfig::prometheus)
+davit_host_library(os davit_observe)
+davit_host_library(yaml davit_os)
+davit_host_library(net davit_os)
+davit_host_library(kube davit_net davit_yaml)
+davit_host_library(wire davit_net)
+davit_host_library(cache davit_kube davit_wire)
+davit_host_library(queue davit_base)
+davit_host_library(election davit_kube davit_wire)
+davit_host_library(plugin/abi davit_kube)
+davit_host_library(plugin/manifest davit_plugin_abi davit_cache)
+davit_host_library(plugin/telemetry davit_plugin_manifest)
+davit_host_library(plugin/loader davit_plugin_telemetry)
+davit_host_library(plugin/controller davit_plugin_telemetry davit_queue)
+davit_host_library(plugin/client davit_plugin_controller davit_election)
+davit_host_library(plugin/instance davit_plugin_client davit_plugin_loader)
+davit_host_library(config davit_plugin_manifest davit_election)
+davit_host_library(reload davit_config davit_plugin_instance)
+davit_host_library(endpoints davit_reload)
+davit_host_library(manager davit_endpoints)
+add_subdirectory(cli)
+
+# What only one folder uses.
+target_link_libraries(davit_base PRIVATE OpenSSL::Crypto)
 set_source_files_properties(base/version.cc PROPERTIES
   COMPILE_DEFINITIONS DAVIT_VERSION="${PROJECT_VERSION}")
-
-davit_host_library(net davit_base)
+foreach(library davit_json davit_yaml davit_kube)
+  target_include_directories(${library} SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+endforeach()
+target_link_libraries(davit_observe PRIVATE spdlog::spdlog)
+target_link_libraries(davit_yaml PRIVATE yaml-cpp)
 target_link_libraries(davit_net PRIVATE Boost::headers OpenSSL::SSL)
-
-davit_host_library(kube davit_net)
-target_include_directories(davit_kube SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
-
-davit_host_library(cache davit_kube)
 target_link_libraries(davit_cache PRIVATE PkgConfig::zstd)
-
-davit_host_library(queue davit_base)
-
-davit_host_library(election davit_kube)
-
-davit_host_library(plugin davit_cache davit_queue davit_election davit_abi)
-target_link_libraries(davit_plugin PRIVATE Boost::headers ${CMAKE_DL_LIBS})
-
-davit_host_library(manager davit_plugin)
-
-add_subdirectory(cli)
+target_link_libraries(davit_plugin_loader PRIVATE Boost::headers ${CMAKE_DL_LIBS})

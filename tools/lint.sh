@@ -47,6 +47,7 @@ command_lint() {
       *) if is_shell_script "$file"; then scripts+=("$file"); fi ;;
     esac
   done
+  tools/check-layout || failed+=(check-layout)
   if ((${#formatted[@]})); then
     say "clang-format: ${#formatted[@]} files"
     clang-format-19 --dry-run --Werror "${formatted[@]}" || failed+=(clang-format)

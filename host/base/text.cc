@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "host/base/json_scanner.h"
+#include "host/base/utf8.h"
 
 namespace davit::base {
 namespace {

@@ -8,24 +8,24 @@
 
 #include "host/cache/informer.h"
 #include "host/kube/api_error.h"
-#include "host/kube/list_decoder.h"
 #include "host/kube/resource_version.h"
-#include "host/kube/watch_decoder.h"
+#include "host/wire/list_decoder.h"
+#include "host/wire/watch_decoder.h"
 
 namespace davit::cache {
 
-class ListFeed final : public kube::ListDecoder {
+class ListFeed final : public wire::ListDecoder {
  public:
   ListFeed(Informer& informer, Listing& listing, Limits limits = {})
       : ListDecoder(limits), informer_(informer), listing_(listing) {}
 
  private:
-  bool ReadItem(base::JsonScanner& scanner) override {
+  bool ReadItem(json::JsonScanner& scanner) override {
     projected_.clear();
     return listing_.projection->Apply(scanner, projected_);
   }
   bool KeepItem() override { return informer_.AddToList(listing_, projected_); }
-  void OnSkipped(const kube::SkippedObject& object) override {
+  void OnSkipped(const wire::SkippedObject& object) override {
     informer_.SkipInList(listing_, object);
   }
 
@@ -35,17 +35,17 @@ class ListFeed final : public kube::ListDecoder {
 };
 
 // For a list of which only the resource version matters.
-class DiscardingFeed final : public kube::ListDecoder {
+class DiscardingFeed final : public wire::ListDecoder {
  public:
   DiscardingFeed() : ListDecoder({}) {}
 
  private:
-  bool ReadItem(base::JsonScanner& scanner) override { return scanner.SkipValue(0); }
+  bool ReadItem(json::JsonScanner& scanner) override { return scanner.SkipValue(0); }
   bool KeepItem() override { return true; }
-  void OnSkipped(const kube::SkippedObject& /*object*/) override {}
+  void OnSkipped(const wire::SkippedObject& /*object*/) override {}
 };
 
-class WatchFeed final : public kube::WatchDecoder {
+class WatchFeed final : public wire::WatchDecoder {
  public:
   // `on_open` runs when the server accepts the watch.
   WatchFeed(Informer& informer, std::function<void()> on_open)
@@ -57,24 +57,24 @@ class WatchFeed final : public kube::WatchDecoder {
   const std::optional<base::Error>& failure() const { return failure_; }
 
  private:
-  bool ReadObject(base::JsonScanner& scanner) override {
+  bool ReadObject(json::JsonScanner& scanner) override {
     projected_.clear();
     return informer_.projection().Apply(scanner, projected_);
   }
 
-  bool OnEvent(kube::WatchEventType type, base::JsonView object) override {
-    if (type == kube::WatchEventType::kError) {
+  bool OnEvent(wire::WatchEventType type, json::JsonView object) override {
+    if (type == wire::WatchEventType::kError) {
       failure_ = kube::ErrorFromStatus(object);
-    } else if (type == kube::WatchEventType::kBookmark) {
+    } else if (type == wire::WatchEventType::kBookmark) {
       informer_.Bookmark(object["metadata"]["resourceVersion"].String());
-    } else if (!informer_.ApplyProjected(type == kube::WatchEventType::kDeleted, projected_)) {
+    } else if (!informer_.ApplyProjected(type == wire::WatchEventType::kDeleted, projected_)) {
       failure_ = base::Error{.message = "an event's object has no name"};
     }
     return !failure_;
   }
 
-  bool OnSkipped(kube::WatchEventType type, const kube::SkippedObject& object) override {
-    informer_.Skip(type == kube::WatchEventType::kDeleted, object);
+  bool OnSkipped(wire::WatchEventType type, const wire::SkippedObject& object) override {
+    informer_.Skip(type == wire::WatchEventType::kDeleted, object);
     return true;
   }
 
@@ -85,7 +85,7 @@ class WatchFeed final : public kube::WatchDecoder {
 };
 
 // Applies the events that followed a list to that list, until it has reached `version`.
-class CatchUpFeed final : public kube::WatchDecoder {
+class CatchUpFeed final : public wire::WatchDecoder {
  public:
   CatchUpFeed(Listing& listing, std::string version)
       : listing_(listing), version_(std::move(version)) {}
@@ -103,21 +103,21 @@ class CatchUpFeed final : public kube::WatchDecoder {
   }
 
  private:
-  bool OnEvent(kube::WatchEventType type, base::JsonView json) override {
-    if (type == kube::WatchEventType::kError) return false;
+  bool OnEvent(wire::WatchEventType type, json::JsonView json) override {
+    if (type == wire::WatchEventType::kError) return false;
     const Identity identity = Identity::Of(json);
     if (kube::VersionBefore(version_, identity.version)) return GoOnAfter(identity.version);
-    if (type != kube::WatchEventType::kBookmark) {
+    if (type != wire::WatchEventType::kBookmark) {
       std::string projected;
       listing_.projection->Apply(json, projected);
       changed_[identity.key] =
-          type == kube::WatchEventType::kDeleted ? nullptr : listing_.NewObject(projected);
+          type == wire::WatchEventType::kDeleted ? nullptr : listing_.NewObject(projected);
     }
     return GoOnAfter(identity.version);
   }
 
-  bool OnSkipped(kube::WatchEventType type, const kube::SkippedObject& object) override {
-    if (type == kube::WatchEventType::kDeleted) {
+  bool OnSkipped(wire::WatchEventType type, const wire::SkippedObject& object) override {
+    if (type == wire::WatchEventType::kDeleted) {
       changed_[MakeKey(object.name_space, object.name)] = nullptr;
     }
     return GoOnAfter(object.resource_version);

@@ -7,8 +7,8 @@ namespace davit::cache {
 namespace {
 
 template <typename Visitor>
-void VisitValues(base::JsonView value, std::span<const std::string> path, const Visitor& visit) {
-  base::JsonDescent descent(value);
+void VisitValues(json::JsonView value, std::span<const std::string> path, const Visitor& visit) {
+  json::JsonDescent descent(value);
   for (; !path.empty() && path.front() != kEachElement; path = path.subspan(1)) {
     descent.Into(path.front());
   }
@@ -17,14 +17,14 @@ void VisitValues(base::JsonView value, std::span<const std::string> path, const 
     if (value.exists()) visit(value);
     return;
   }
-  for (const base::JsonView element : value.Elements())
+  for (const json::JsonView element : value.Elements())
     VisitValues(element, path.subspan(1), visit);
 }
 
-void AddScalar(base::JsonView value, std::vector<std::string>& scalars) {
+void AddScalar(json::JsonView value, std::vector<std::string>& scalars) {
   if (value.is_string()) {
     scalars.push_back(value.String());
-  } else if (value.type() == base::JsonType::kNumber || value.type() == base::JsonType::kBool) {
+  } else if (value.type() == json::JsonType::kNumber || value.type() == json::JsonType::kBool) {
     scalars.emplace_back(value.text());
   }
 }
@@ -48,24 +48,24 @@ bool AnyCovers(const std::set<FieldPath>& paths, const FieldPath& path) {
 
 }  // namespace
 
-std::vector<base::JsonView> ValuesAt(base::JsonView object, const FieldPath& path) {
-  std::vector<base::JsonView> found;
-  VisitValues(object, path, [&](base::JsonView value) { found.push_back(value); });
+std::vector<json::JsonView> ValuesAt(json::JsonView object, const FieldPath& path) {
+  std::vector<json::JsonView> found;
+  VisitValues(object, path, [&](json::JsonView value) { found.push_back(value); });
   return found;
 }
 
-bool DiffersAt(base::JsonView before, base::JsonView after, const std::vector<FieldPath>& paths) {
+bool DiffersAt(json::JsonView before, json::JsonView after, const std::vector<FieldPath>& paths) {
   return std::ranges::any_of(paths, [&](const FieldPath& path) {
     return !std::ranges::equal(ValuesAt(before, path), ValuesAt(after, path), {},
-                               &base::JsonView::text, &base::JsonView::text);
+                               &json::JsonView::text, &json::JsonView::text);
   });
 }
 
-std::vector<std::string> ScalarsAt(base::JsonView object, const FieldPath& path) {
+std::vector<std::string> ScalarsAt(json::JsonView object, const FieldPath& path) {
   std::vector<std::string> scalars;
-  VisitValues(object, path, [&](base::JsonView value) {
+  VisitValues(object, path, [&](json::JsonView value) {
     AddScalar(value, scalars);
-    for (const base::JsonView element : value.Elements()) AddScalar(element, scalars);
+    for (const json::JsonView element : value.Elements()) AddScalar(element, scalars);
   });
   if (scalars.size() < 2) return scalars;
   std::sort(scalars.begin(), scalars.end());

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "host/base/json_view.h"
+#include "host/json/json_view.h"
 
 namespace davit::cache {
 
@@ -13,11 +13,11 @@ namespace davit::cache {
 using FieldPath = std::vector<std::string>;
 inline constexpr std::string_view kEachElement = "*";
 
-std::vector<base::JsonView> ValuesAt(base::JsonView object, const FieldPath& path);
+std::vector<json::JsonView> ValuesAt(json::JsonView object, const FieldPath& path);
 // Compares text, so another spelling or order of the same members counts as a difference.
-bool DiffersAt(base::JsonView before, base::JsonView after, const std::vector<FieldPath>& paths);
+bool DiffersAt(json::JsonView before, json::JsonView after, const std::vector<FieldPath>& paths);
 // The strings, numbers and booleans at `path`, as text. An array at its end gives its elements.
-std::vector<std::string> ScalarsAt(base::JsonView object, const FieldPath& path);
+std::vector<std::string> ScalarsAt(json::JsonView object, const FieldPath& path);
 
 // The parts of an object that somebody reads, beyond its identity. managedFields belongs to it only
 // through a path that names it, not through a whole object or a whole metadata.

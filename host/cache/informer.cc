@@ -10,7 +10,7 @@
 namespace davit::cache {
 namespace {
 
-bool IsSameObject(const ObjectPtr& stored, const kube::SkippedObject& skipped) {
+bool IsSameObject(const ObjectPtr& stored, const wire::SkippedObject& skipped) {
   return stored && (skipped.uid.empty() || stored->uid() == skipped.uid);
 }
 
@@ -47,7 +47,7 @@ std::vector<Change> Differences(const Store& before, const Store& after, const L
 }
 
 ObjectPtr NewObject(std::string_view projected, const Projection& projection, Packer& packer) {
-  const Identity identity = Identity::Of(base::JsonView::Trusted(projected));
+  const Identity identity = Identity::Of(json::JsonView::Trusted(projected));
   if (identity.key.empty()) return nullptr;
   return std::make_shared<const Object>(identity, packer.Pack(projected), projection.shape());
 }
@@ -87,7 +87,7 @@ Listing Informer::BeginList() {
 bool Informer::AddToList(Listing& listing, std::string_view projected) const {
   // Sharing what has not changed keeps a relist from doubling the memory.
   if (listing.same_fields && !listing.rewound) {
-    const Identity identity = Identity::Of(base::JsonView::Trusted(projected));
+    const Identity identity = Identity::Of(json::JsonView::Trusted(projected));
     std::unique_lock lock(store_mutex_);
     ObjectPtr stored = store_.Get(identity.key);
     lock.unlock();
@@ -104,7 +104,7 @@ bool Informer::AddToList(Listing& listing, std::string_view projected) const {
   return true;
 }
 
-void Informer::SkipInList(Listing& listing, const kube::SkippedObject& object) {
+void Informer::SkipInList(Listing& listing, const wire::SkippedObject& object) {
   ReportSkipped(object);
   const std::lock_guard lock(store_mutex_);
   ObjectPtr stored = store_.Get(MakeKey(object.name_space, object.name));
@@ -155,7 +155,7 @@ std::vector<Change> Informer::ReplaceStore(Listing listing) {
   return changes;
 }
 
-bool Informer::Apply(bool deleted, base::JsonView object) {
+bool Informer::Apply(bool deleted, json::JsonView object) {
   std::string projected;
   projection().Apply(object, projected);
   return ApplyProjected(deleted, projected);
@@ -169,7 +169,7 @@ bool Informer::ApplyProjected(bool deleted, std::string_view projected) {
   return true;
 }
 
-void Informer::Skip(bool deleted, const kube::SkippedObject& object) {
+void Informer::Skip(bool deleted, const wire::SkippedObject& object) {
   ReportSkipped(object);
   std::unique_lock lock(update_mutex_);
   const ObjectPtr stored = store_.Get(MakeKey(object.name_space, object.name));
@@ -338,13 +338,13 @@ void Informer::NotifyStatusChanged() {
 }
 
 void Informer::LogChange(const Change& change) const {
-  if (!base::LogEnabled(base::LogLevel::kDebug)) return;
+  if (!observe::LogEnabled(observe::LogLevel::kDebug)) return;
   constexpr std::array<std::string_view, 3> kNames = {"add", "update", "delete"};
   log_.Debug(kNames.at(static_cast<size_t>(change.type)),
              {{"key", change.object->key()}, {"resourceVersion", change.object->version()}});
 }
 
-void Informer::ReportSkipped(const kube::SkippedObject& object) {
+void Informer::ReportSkipped(const wire::SkippedObject& object) {
   Count(&InformerCounters::skipped_objects);
   log_.Warn("skipped an object; the cache keeps its last readable state",
             {{"key", MakeKey(object.name_space, object.name)}, {"cause", object.cause}});

@@ -12,11 +12,11 @@
 
 #include "host/base/clock.h"
 #include "host/base/fair_mutex.h"
-#include "host/base/log.h"
 #include "host/cache/projection.h"
 #include "host/cache/store.h"
 #include "host/cache/watch_key.h"
-#include "host/kube/object_skimmer.h"
+#include "host/observe/log.h"
+#include "host/wire/object_skimmer.h"
 
 namespace davit::cache {
 
@@ -79,7 +79,7 @@ class Informer {
   Informer(WatchKey key, const base::Clock& clock);
 
   const WatchKey& key() const { return key_; }
-  const base::Logger& log() const { return log_; }
+  const observe::Logger& log() const { return log_; }
   // Waits for no reader or writer of the store.
   InformerStatus status() const;
 
@@ -89,17 +89,17 @@ class Informer {
   // Adds one object, already projected, to `listing`. False if it has no name.
   bool AddToList(Listing& listing, std::string_view projected) const;
   // Keeps the last known state of an object that cannot be read.
-  void SkipInList(Listing& listing, const kube::SkippedObject& object);
+  void SkipInList(Listing& listing, const wire::SkippedObject& object);
   // False, with nothing changed, if a subscriber that came meanwhile reads fields that it lacks.
   bool FinishList(Listing listing);
 
   // Events of the watch that follows a finished list. False if `object` has no name.
-  bool Apply(bool deleted, base::JsonView object);
+  bool Apply(bool deleted, json::JsonView object);
   // The same for an object that projection() has already cut.
   bool ApplyProjected(bool deleted, std::string_view projected);
   // Only for the thread that changes the store.
   const Projection& projection() const { return *stored_; }
-  void Skip(bool deleted, const kube::SkippedObject& object);
+  void Skip(bool deleted, const wire::SkippedObject& object);
   void Bookmark(const std::string& version);
   // Lets old entries of the overlays go. Call only when the watch has nothing more to deliver, or
   // nobody may read.
@@ -134,11 +134,11 @@ class Informer {
   void NotifyStatusChanged();
 
   void LogChange(const Change& change) const;
-  void ReportSkipped(const kube::SkippedObject& object);
+  void ReportSkipped(const wire::SkippedObject& object);
 
   const WatchKey key_;
   const base::Clock& clock_;
-  const base::Logger log_;
+  const observe::Logger log_;
   Packer packer_;  // For the thread that changes the store.
 
   // Held while the store changes and its listeners are told, which keeps changes in order. Reads

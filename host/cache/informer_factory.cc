@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "host/base/liveness.h"
-#include "host/base/memory.h"
-#include "host/base/thread.h"
+#include "host/os/memory.h"
+#include "host/os/thread.h"
 
 namespace davit::cache {
 
@@ -25,14 +25,14 @@ class InformerFactory::SharedInformer {
     const std::string& plural = informer_.key().resource.plural;
     if (!watcher_.joinable()) {
       if (may_list_stale) reflector_.AllowStaleList();
-      watcher_ = base::StartThread("w/" + plural, [this](const auto& stop) { Run(stop); });
+      watcher_ = os::StartThread("w/" + plural, [this](const auto& stop) { Run(stop); });
     }
     if (informer_.NeedsWiderList() == lister_.joinable()) return;
     if (lister_.joinable()) {
       lister_ = {};
       informer_.SetWiderListProblem("");
     } else {
-      lister_ = base::StartThread("l/" + plural, [this](const auto& stop) { ListWider(stop); });
+      lister_ = os::StartThread("l/" + plural, [this](const auto& stop) { ListWider(stop); });
     }
   }
 
@@ -107,7 +107,7 @@ base::Status InformerFactory::Sync() {
 
   if (!unused.empty()) {
     unused.clear();
-    base::ReturnFreeMemory();
+    os::ReturnFreeMemory();
   }
   try {
     for (const auto& shared : used) {

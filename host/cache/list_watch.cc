@@ -23,7 +23,7 @@ bool IsExpired(const base::Error& failure) {
 }
 
 bool IsTooNew(const base::Error& failure) {
-  for (const base::JsonView cause : base::JsonView::Trusted(failure.details)["causes"].Elements()) {
+  for (const json::JsonView cause : json::JsonView::Trusted(failure.details)["causes"].Elements()) {
     if (cause["reason"].IsString("ResourceVersionTooLarge")) return true;
   }
   return false;
@@ -35,7 +35,7 @@ base::Result<Listing> ListWatch::List(bool consistent, bool rewound,
   listing.consistent = consistent;
   listing.rewound = rewound;
   const bool metadata_only = listing.projection->fields().IsMetadataOnly();
-  kube::ListMetadata page;
+  wire::ListMetadata page;
   do {
     kube::Target target = Collection();
     target.Query("limit", unpaged_ ? "" : kPageSize).Query("continue", page.continue_token);
@@ -83,8 +83,8 @@ kube::Target ListWatch::Collection() const {
       .Query("fieldSelector", key.fields.ToString());
 }
 
-base::Result<kube::ListMetadata> ListWatch::ReadPage(const kube::Target& target, bool metadata_only,
-                                                     kube::ListDecoder& decoder,
+base::Result<wire::ListMetadata> ListWatch::ReadPage(const kube::Target& target, bool metadata_only,
+                                                     wire::ListDecoder& decoder,
                                                      const std::stop_token& cancel) {
   const auto response = api_.Stream(
       {.target = target.str(),

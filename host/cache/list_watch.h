@@ -6,7 +6,7 @@
 #include "host/cache/informer.h"
 #include "host/kube/api.h"
 #include "host/kube/api_error.h"
-#include "host/kube/list_decoder.h"
+#include "host/wire/list_decoder.h"
 
 namespace davit::cache {
 
@@ -33,8 +33,8 @@ class ListWatch {
 
  private:
   kube::Target Collection() const;
-  base::Result<kube::ListMetadata> ReadPage(const kube::Target& target, bool metadata_only,
-                                            kube::ListDecoder& decoder,
+  base::Result<wire::ListMetadata> ReadPage(const kube::Target& target, bool metadata_only,
+                                            wire::ListDecoder& decoder,
                                             const std::stop_token& cancel);
 
   Informer& informer_;

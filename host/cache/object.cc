@@ -16,13 +16,13 @@ KeyParts SplitKey(std::string_view key) {
   return {key.substr(0, slash), key.substr(slash + 1)};
 }
 
-Identity Identity::Of(base::JsonView object) {
-  base::JsonView name_space;
-  base::JsonView name;
-  base::JsonView uid;
-  base::JsonView version;
-  base::JsonView deletion;
-  for (const auto& [key, value] : base::JsonDescent(object).Into("metadata").Members()) {
+Identity Identity::Of(json::JsonView object) {
+  json::JsonView name_space;
+  json::JsonView name;
+  json::JsonView uid;
+  json::JsonView version;
+  json::JsonView deletion;
+  for (const auto& [key, value] : json::JsonDescent(object).Into("metadata").Members()) {
     if (key.IsString("name")) {
       name = value;
     } else if (key.IsString("namespace")) {

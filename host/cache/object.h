@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "host/base/json_view.h"
 #include "host/cache/packer.h"
+#include "host/json/json_view.h"
 
 namespace davit::cache {
 
@@ -25,7 +25,7 @@ struct Identity {
   std::string version;
   bool terminating = false;
 
-  static Identity Of(base::JsonView object);
+  static Identity Of(json::JsonView object);
 };
 
 // Stands for the set of fields that an object was cut to. Equal sets have equal shapes.
@@ -48,8 +48,8 @@ class Object {
   size_t json_bytes() const { return UnpackedSize(Part(json_at_, data_.size()), sample_.get()); }
 
   // Valid as long as this object lives and `scratch` is left alone.
-  base::JsonView Json(std::string& scratch) const {
-    return base::JsonView::Trusted(Unpack(Part(json_at_, data_.size()), sample_.get(), scratch));
+  json::JsonView Json(std::string& scratch) const {
+    return json::JsonView::Trusted(Unpack(Part(json_at_, data_.size()), sample_.get(), scratch));
   }
 
  private:

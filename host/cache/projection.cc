@@ -25,7 +25,7 @@ const Node* FindChild(const Node& parent, std::string_view name) {
 
 const Node* FindMember(const Node& parent, std::string_view quoted) {
   for (const Node& child : parent.children) {
-    if (base::JsonView::Trusted(quoted).IsString(child.name)) {
+    if (json::JsonView::Trusted(quoted).IsString(child.name)) {
       return child.name == kEachElement ? nullptr : &child;
     }
   }
@@ -42,7 +42,7 @@ bool Keeps(const Node& node, char first) {
 
 class Cutter {
  public:
-  Cutter(base::JsonScanner& scanner, std::string& out) : scanner_(scanner), out_(out) {}
+  Cutter(json::JsonScanner& scanner, std::string& out) : scanner_(scanner), out_(out) {}
 
   bool Object(const Node& node, int depth) {
     if (!Open('{', depth)) return false;
@@ -57,7 +57,7 @@ class Cutter {
 
  private:
   bool Open(char bracket, int depth) {
-    if (depth >= base::kMaxJsonDepth) return scanner_.Fail(base::ScanFault::kTooDeep);
+    if (depth >= json::kMaxJsonDepth) return scanner_.Fail(json::ScanFault::kTooDeep);
     out_ += bracket;
     return scanner_.Expect(bracket);
   }
@@ -102,7 +102,7 @@ class Cutter {
     return true;
   }
 
-  base::JsonScanner& scanner_;
+  json::JsonScanner& scanner_;
   std::string& out_;
 };
 
@@ -138,12 +138,12 @@ Projection::Projection(FieldSet fields) : fields_(std::move(fields)), shape_(Sha
   for (const char* name : {"apiVersion", "kind"}) Child(root_, name) = Node{name};
 }
 
-bool Projection::Apply(base::JsonScanner& scanner, std::string& out) const {
+bool Projection::Apply(json::JsonScanner& scanner, std::string& out) const {
   return Cutter(scanner, out).Object(root_, 0);
 }
 
-void Projection::Apply(base::JsonView object, std::string& out) const {
-  base::JsonScanner scanner(object.text());
+void Projection::Apply(json::JsonView object, std::string& out) const {
+  json::JsonScanner scanner(object.text());
   Apply(scanner, out);
 }
 

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "host/base/json_scanner.h"
-#include "host/base/json_view.h"
 #include "host/cache/field_path.h"
 #include "host/cache/object.h"
+#include "host/json/json_scanner.h"
+#include "host/json/json_view.h"
 
 namespace davit::cache {
 
@@ -24,8 +24,8 @@ class Projection {
   Shape shape() const { return shape_; }
 
   // Steps `scanner` over one object, checking all of it, and appends the kept part to `out`.
-  bool Apply(base::JsonScanner& scanner, std::string& out) const;
-  void Apply(base::JsonView object, std::string& out) const;
+  bool Apply(json::JsonScanner& scanner, std::string& out) const;
+  void Apply(json::JsonView object, std::string& out) const;
 
   // One step of the kept paths.
   struct Node {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "host/base/memory.h"
 #include "host/cache/feeds.h"
 #include "host/kube/resource_version.h"
+#include "host/os/memory.h"
 
 namespace davit::cache {
 namespace {
@@ -146,7 +146,7 @@ bool Reflector::StoreList(Listing listing) {
   const std::uint64_t number = listing.number;
   if (!informer_.FinishList(std::move(listing))) return false;
   informer_.SetWiderListProblem("");
-  base::ReturnFreeMemory();
+  os::ReturnFreeMemory();
   stored_list_ = number;
   may_list_stale_ = rewound_ = false;
   listed_at_ = clock_.Now();

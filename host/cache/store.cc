@@ -101,8 +101,8 @@ void Store::Reindex(const Slot& slot, const Object* before, const Object* after)
   if (indexes_.empty()) return;
   std::string old_scratch;
   std::string new_scratch;
-  const base::JsonView old_json = before != nullptr ? before->Json(old_scratch) : base::JsonView();
-  const base::JsonView new_json = after != nullptr ? after->Json(new_scratch) : base::JsonView();
+  const json::JsonView old_json = before != nullptr ? before->Json(old_scratch) : json::JsonView();
+  const json::JsonView new_json = after != nullptr ? after->Json(new_scratch) : json::JsonView();
   for (auto& [path, index] : indexes_) {
     const std::vector<std::string> old_values = ScalarsAt(old_json, path);
     std::vector<std::string> new_values = ScalarsAt(new_json, path);

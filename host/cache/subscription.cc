@@ -64,7 +64,7 @@ void Subscription::Mute() {
   listener_ = nullptr;
 }
 
-void Subscription::RecordWrite(base::JsonView object, const Identity& identity) {
+void Subscription::RecordWrite(json::JsonView object, const Identity& identity) {
   if (identity.key.empty() || identity.version.empty()) return;
   const WatchKey& watched = informer_->key();
   const bool labels_match = watched.labels.Matches(object);
@@ -103,7 +103,7 @@ void Subscription::InheritWrites(const Subscription& predecessor) {
 }
 
 // To all that the store has or will have, so that a successor can take the write over.
-ObjectPtr Subscription::Project(base::JsonView object, const Identity& identity) const {
+ObjectPtr Subscription::Project(json::JsonView object, const Identity& identity) const {
   const auto& stored = informer_->stored_;
   const auto& wanted = informer_->wanted_;
   const bool enough = stored == wanted || (stored && stored->fields().Covers(wanted->fields()));

@@ -3,19 +3,19 @@
 #include "host/base/text.h"
 #include "host/cli/commands.h"
 #include "host/cli/output.h"
-#include "host/manager/plugin_loader.h"
+#include "host/reload/plugin_loader.h"
 
 namespace davit::cli {
 
 int Check(const std::string& config) {
-  const manager::HostConfig host = manager::LoadConfig(config);
-  const std::vector<manager::LoadedPlugin> loaded = manager::LoadPlugins(host);
+  const config::HostConfig host = config::LoadConfig(config);
+  const std::vector<reload::LoadedPlugin> loaded = reload::LoadPlugins(host);
   std::vector<Row> rows;
   rows.reserve(host.plugins.size());
-  for (const manager::LoadedPlugin& plugin : loaded) {
+  for (const reload::LoadedPlugin& plugin : loaded) {
     rows.push_back({plugin.config.options.name, plugin.manifest.version, plugin.image->path});
   }
-  for (const manager::PluginConfig& plugin : host.plugins) {
+  for (const config::PluginConfig& plugin : host.plugins) {
     if (!plugin.enabled) rows.push_back({plugin.options.name, "", "disabled, and so not checked"});
   }
   Print(fmt::format("{} is valid, with {} plugin{} enabled.\n{}", base::Printable(config),

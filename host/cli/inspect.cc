@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <set>
 
-#include "host/base/json_writer.h"
 #include "host/base/text.h"
 #include "host/cli/commands.h"
 #include "host/cli/output.h"
 #include "host/cli/rules.h"
-#include "host/manager/plugin_loader.h"
+#include "host/json/json_writer.h"
+#include "host/reload/plugin_loader.h"
 
 namespace davit::cli {
 namespace {
 
-using base::JsonView;
+using json::JsonView;
 
 std::string TypeOf(JsonView schema) {
   if (schema["enum"].exists()) return base::Join(PlainTexts(schema["enum"]), "|");
@@ -81,7 +81,7 @@ std::string FormatBehaviour(const plugin::Manifest& manifest) {
          Section("Watches", watches) + Section("Permissions", rules);
 }
 
-std::string FormatText(const manager::InspectedPlugin& inspected) {
+std::string FormatText(const reload::InspectedPlugin& inspected) {
   const plugin::Manifest& manifest = inspected.manifest;
   std::vector<Row> settings = {{"NAME", "TYPE", "DEFAULT", "DESCRIPTION"}};
   AddSettings(JsonView::Trusted(manifest.config_schema), "", settings);
@@ -96,7 +96,7 @@ std::string FormatText(const manager::InspectedPlugin& inspected) {
                                    "rbac` prints the permissions for a config.\n");
 }
 
-void WriteBehaviour(const plugin::Manifest& manifest, base::JsonWriter& out) {
+void WriteBehaviour(const plugin::Manifest& manifest, json::JsonWriter& out) {
   out.ArrayMember("controllers", NamesOf(manifest.controllers));
   out.ArrayMember("metrics", NamesOf(manifest.metrics)).Member("http", manifest.http);
   out.Key("watches").BeginArray();
@@ -118,9 +118,9 @@ void WriteBehaviour(const plugin::Manifest& manifest, base::JsonWriter& out) {
   out.EndArray();
 }
 
-std::string FormatJson(const manager::InspectedPlugin& inspected) {
+std::string FormatJson(const reload::InspectedPlugin& inspected) {
   const plugin::Manifest& manifest = inspected.manifest;
-  base::JsonWriter out;
+  json::JsonWriter out;
   out.BeginObject().Member("name", manifest.name).Member("version", manifest.version);
   out.Member("description", manifest.description);
   out.Member("file", inspected.file).Member("sha256", inspected.sha256);
@@ -133,7 +133,7 @@ std::string FormatJson(const manager::InspectedPlugin& inspected) {
 }  // namespace
 
 int Inspect(const InspectArguments& arguments) {
-  const manager::InspectedPlugin inspected = manager::InspectPlugin(arguments.plugin);
+  const reload::InspectedPlugin inspected = reload::InspectPlugin(arguments.plugin);
   Print(arguments.output == "json" ? FormatJson(inspected) : FormatText(inspected));
   return 0;
 }

@@ -6,13 +6,13 @@
 #include <functional>
 #include <iostream>
 
-#include "host/base/log.h"
-#include "host/base/log_output.h"
 #include "host/base/result.h"
 #include "host/base/text.h"
 #include "host/base/version.h"
 #include "host/cli/commands.h"
-#include "host/plugin/child_main.h"
+#include "host/observe/log.h"
+#include "host/observe/log_output.h"
+#include "host/plugin/loader/child_main.h"
 
 namespace davit::cli {
 namespace {
@@ -144,10 +144,10 @@ class CommandLine {
 }  // namespace
 
 int ReportFailure(const std::exception& error) {
-  if (base::CurrentLogFormat() == base::LogFormat::kJson) {
-    base::Logger().Error(error.what());
+  if (observe::CurrentLogFormat() == observe::LogFormat::kJson) {
+    observe::Logger().Error(error.what());
   } else {
-    base::QueueLogLine("davit: " + base::Printable(error.what()) + "\n");
+    observe::QueueLogLine("davit: " + base::Printable(error.what()) + "\n");
   }
   const auto* const status = dynamic_cast<const base::StatusError*>(&error);
   return status != nullptr && status->kind() == base::ErrorKind::kInvalid ? kWrongInput : kFailure;

@@ -40,7 +40,7 @@ std::string FormatTable(const std::vector<Row>& rows, std::string_view indent) {
   return text;
 }
 
-std::string PrintableJson(base::JsonView value) {
+std::string PrintableJson(json::JsonView value) {
   const std::string_view json = value.text();
   std::string text;
   for (size_t i = 0; i < json.size(); ++i) {
@@ -57,13 +57,13 @@ std::string PrintableJson(base::JsonView value) {
   return text;
 }
 
-std::string PlainText(base::JsonView value) {
+std::string PlainText(json::JsonView value) {
   return value.is_string() ? value.String() : std::string(value.text());
 }
 
-std::vector<std::string> PlainTexts(base::JsonView array) {
+std::vector<std::string> PlainTexts(json::JsonView array) {
   std::vector<std::string> texts;
-  for (const base::JsonView element : array.Elements()) texts.push_back(PlainText(element));
+  for (const json::JsonView element : array.Elements()) texts.push_back(PlainText(element));
   return texts;
 }
 

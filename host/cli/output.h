@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "host/base/json_view.h"
+#include "host/json/json_view.h"
 
 namespace davit::cli {
 
@@ -15,11 +15,11 @@ using Row = std::vector<std::string>;
 std::string FormatTable(const std::vector<Row>& rows, std::string_view indent = {});
 
 // The same value on one line, with every control character escaped.
-std::string PrintableJson(base::JsonView value);
+std::string PrintableJson(json::JsonView value);
 
 // A string without its quotes, and any other value as JSON.
-std::string PlainText(base::JsonView value);
-std::vector<std::string> PlainTexts(base::JsonView array);
+std::string PlainText(json::JsonView value);
+std::vector<std::string> PlainTexts(json::JsonView array);
 
 // Writes to standard output, and throws if that fails: a full disk must not pass for success.
 void Print(std::string_view text);

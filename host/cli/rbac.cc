@@ -2,20 +2,20 @@
 
 #include <map>
 
-#include "host/base/json_writer.h"
 #include "host/base/text.h"
 #include "host/cli/commands.h"
 #include "host/cli/output.h"
 #include "host/cli/rules.h"
-#include "host/manager/plugin_loader.h"
+#include "host/json/json_writer.h"
+#include "host/reload/plugin_loader.h"
 
 namespace davit::cli {
 namespace {
 
 // Always quoted: bare, a name such as "no" or "1e3" would not be a string.
 std::string Quoted(std::string_view text) {
-  const std::string json = base::JsonWriter().Value(text).Take();
-  return PrintableJson(base::JsonView::Trusted(json));
+  const std::string json = json::JsonWriter().Value(text).Take();
+  return PrintableJson(json::JsonView::Trusted(json));
 }
 
 std::string FormatRule(const Rule& rule) {
@@ -57,23 +57,23 @@ subjects:
 }
 
 void CheckAccount(const RbacArguments& arguments) {
-  if (!manager::IsNamespaceName(arguments.name_space)) {
+  if (!config::IsNamespaceName(arguments.name_space)) {
     throw base::InvalidInput(fmt::format("--namespace: {} is not a namespace's name: {}",
                                          base::Quote(arguments.name_space),
-                                         manager::kNamespaceNameRule));
+                                         config::kNamespaceNameRule));
   }
-  if (!manager::IsObjectName(arguments.service_account)) {
+  if (!config::IsObjectName(arguments.service_account)) {
     throw base::InvalidInput(fmt::format("--service-account: {} is not a ServiceAccount's name: {}",
                                          base::Quote(arguments.service_account),
-                                         manager::kObjectNameRule));
+                                         config::kObjectNameRule));
   }
 }
 
-std::set<plugin::Access> AccessOf(manager::HostConfig host, const std::string& own_namespace) {
+std::set<plugin::Access> AccessOf(config::HostConfig host, const std::string& own_namespace) {
   std::set<plugin::Access> all;
   if (host.election.name_space.empty()) host.election.name_space = own_namespace;
-  if (host.election_enabled) all = plugin::AccessOf(host.election);
-  for (const manager::LoadedPlugin& loaded : manager::LoadPlugins(host)) {
+  if (host.election_enabled) all = config::LeaseAccess(host.election);
+  for (const reload::LoadedPlugin& loaded : reload::LoadPlugins(host)) {
     all.merge(plugin::AccessOf(loaded.manifest));
   }
   return plugin::Minimal(all);
@@ -85,7 +85,7 @@ int Rbac(const RbacArguments& arguments) {
   CheckAccount(arguments);
   std::map<std::string, std::string> rules_by_namespace;
   for (const Rule& rule :
-       RulesOf(AccessOf(manager::LoadConfig(arguments.config), arguments.name_space))) {
+       RulesOf(AccessOf(config::LoadConfig(arguments.config), arguments.name_space))) {
     rules_by_namespace[rule.name_space] += FormatRule(rule);
   }
   std::string text;

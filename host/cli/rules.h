@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "host/plugin/permissions.h"
+#include "host/plugin/manifest/permissions.h"
 
 namespace davit::cli {
 

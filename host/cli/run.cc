@@ -3,14 +3,14 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "host/base/log_output.h"
-#include "host/base/memory.h"
-#include "host/base/subprocess.h"
-#include "host/base/thread.h"
 #include "host/base/thread_state.h"
 #include "host/cli/commands.h"
 #include "host/manager/host.h"
 #include "host/net/socket_quota.h"
+#include "host/observe/log_output.h"
+#include "host/os/memory.h"
+#include "host/os/subprocess.h"
+#include "host/os/thread.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -24,8 +24,8 @@ namespace {
 #ifdef __SANITIZE_ADDRESS__
   __lsan_do_leak_check();
 #endif
-  base::Subprocess::KillAll();
-  base::FlushLog();
+  os::Subprocess::KillAll();
+  observe::FlushLog();
   std::_Exit(status);
 }
 
@@ -43,7 +43,7 @@ void ServeSignals(manager::Host& host, const std::atomic<bool>& started) {
   for (const int signal : kServed) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::jthread thread =
-      base::StartThread("signals", [signals, &host, &started](const std::stop_token&) {
+      os::StartThread("signals", [signals, &host, &started](const std::stop_token&) {
         for (int signal = 0; sigwait(&signals, &signal) == 0;) {
           if (signal == SIGHUP) {
             host.RequestReload();
@@ -62,7 +62,7 @@ void ServeSignals(manager::Host& host, const std::atomic<bool>& started) {
 }  // namespace
 
 int Run(const RunArguments& arguments) {
-  base::LimitHeaps();
+  os::LimitHeaps();
   const base::HostThreadState state;
   net::RaiseDescriptorLimit();
   std::atomic<bool> started = false;

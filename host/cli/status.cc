@@ -13,7 +13,7 @@
 namespace davit::cli {
 namespace {
 
-using base::JsonView;
+using json::JsonView;
 
 constexpr double kSlowReconcileSeconds = 5;
 

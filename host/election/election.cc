@@ -8,8 +8,8 @@
 #include <random>
 
 #include "host/base/liveness.h"
-#include "host/base/thread.h"
 #include "host/election/elector.h"
+#include "host/os/thread.h"
 
 namespace davit::election {
 namespace {
@@ -27,10 +27,10 @@ std::string NewIdentity() {
 class RunningElection final : public Election {
  public:
   RunningElection(std::shared_ptr<kube::Api> api, Settings settings,
-                  std::shared_ptr<base::MetricSet> metrics, OnElected on_elected)
+                  std::shared_ptr<observe::MetricSet> metrics, OnElected on_elected)
       : elector_(std::move(api), base::SystemClock(), std::move(settings), NewIdentity(),
                  std::move(metrics), std::move(on_elected)),
-        thread_(base::StartThread("election", [this](const std::stop_token& stop) {
+        thread_(os::StartThread("election", [this](const std::stop_token& stop) {
           const base::MonitoredLoop loop("leader election");
           while (!stop.stop_requested()) elector_.Step(stop);
         })) {}
@@ -51,7 +51,7 @@ class RunningElection final : public Election {
 }  // namespace
 
 std::unique_ptr<Election> Election::Start(std::shared_ptr<kube::Api> api, Settings settings,
-                                          std::shared_ptr<base::MetricSet> metrics,
+                                          std::shared_ptr<observe::MetricSet> metrics,
                                           OnElected on_elected) {
   return std::make_unique<RunningElection>(std::move(api), std::move(settings), std::move(metrics),
                                            std::move(on_elected));

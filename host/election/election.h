@@ -6,9 +6,9 @@
 #include <string>
 
 #include "host/base/clock.h"
-#include "host/base/metrics.h"
 #include "host/election/term.h"
 #include "host/kube/api.h"
+#include "host/observe/metrics.h"
 
 namespace davit::election {
 
@@ -37,7 +37,7 @@ class Election {
 
   // `api` should be used by nothing else, so that a renewal never waits.
   static std::unique_ptr<Election> Start(std::shared_ptr<kube::Api> api, Settings settings,
-                                         std::shared_ptr<base::MetricSet> metrics,
+                                         std::shared_ptr<observe::MetricSet> metrics,
                                          OnElected on_elected);
   // Stops at once, and leaves the Lease to expire.
   virtual ~Election() = default;

@@ -18,7 +18,7 @@ constexpr seconds kComplaintPeriod(60);
 }  // namespace
 
 Elector::Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Settings settings,
-                 std::string identity, std::shared_ptr<base::MetricSet> metrics,
+                 std::string identity, std::shared_ptr<observe::MetricSet> metrics,
                  Election::OnElected on_elected)
     : client_(std::move(api), settings.name_space, settings.name),
       clock_(clock),

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <optional>
 
-#include "host/base/log.h"
 #include "host/election/election.h"
 #include "host/election/lease_client.h"
+#include "host/observe/log.h"
 
 namespace davit::election {
 
@@ -20,7 +20,7 @@ namespace davit::election {
 class Elector {
  public:
   Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Settings settings,
-          std::string identity, std::shared_ptr<base::MetricSet> metrics,
+          std::string identity, std::shared_ptr<observe::MetricSet> metrics,
           Election::OnElected on_elected);
   Elector(const Elector&) = delete;
   Elector& operator=(const Elector&) = delete;
@@ -54,11 +54,11 @@ class Elector {
   const base::Clock& clock_;
   const Settings settings_;
   const std::string identity_;
-  const std::shared_ptr<base::MetricSet> metrics_;
+  const std::shared_ptr<observe::MetricSet> metrics_;
   prometheus::Gauge& leading_;
   prometheus::Counter& slow_paths_;
   const Election::OnElected on_elected_;
-  const base::Logger log_;
+  const observe::Logger log_;
   std::atomic<bool> contending_ = true;
 
   std::optional<Lease> lease_;  // As last read; nothing if there is none.

@@ -2,24 +2,24 @@
 
 #include <algorithm>
 
-#include "host/base/json_writer.h"
+#include "host/json/json_writer.h"
 
 namespace davit::election {
 namespace {
 
-void CopyMembers(base::JsonWriter& out, base::JsonView object,
+void CopyMembers(json::JsonWriter& out, json::JsonView object,
                  std::initializer_list<std::string_view> except) {
-  for (const base::JsonMember& member : object.Members()) {
+  for (const json::JsonMember& member : object.Members()) {
     const std::string name = member.name.String();
     if (std::ranges::find(except, name) == except.end()) out.Member(name, member.value);
   }
 }
 
-std::int64_t Int32(base::JsonView value) {
+std::int64_t Int32(json::JsonView value) {
   return std::clamp<std::int64_t>(value.Int().value_or(0), 0, INT32_MAX);
 }
 
-void WriteSpec(base::JsonWriter& out, const LeaseRecord& record, base::JsonView old_spec) {
+void WriteSpec(json::JsonWriter& out, const LeaseRecord& record, json::JsonView old_spec) {
   out.Key("spec").BeginObject();
   out.Member("holderIdentity", record.holder);
   out.Member("leaseDurationSeconds", record.duration.count());
@@ -33,12 +33,12 @@ void WriteSpec(base::JsonWriter& out, const LeaseRecord& record, base::JsonView 
 
 }  // namespace
 
-std::optional<Lease> Lease::From(base::JsonView object) {
+std::optional<Lease> Lease::From(json::JsonView object) {
   Lease lease;
   lease.resource_version_ = object["metadata"]["resourceVersion"].String();
   if (lease.resource_version_.empty()) return std::nullopt;
   lease.json_ = object.text();
-  const base::JsonView spec = object["spec"];
+  const json::JsonView spec = object["spec"];
   lease.record_ = {.holder = spec["holderIdentity"].String(),
                    .duration = std::chrono::seconds(Int32(spec["leaseDurationSeconds"])),
                    .acquire_time = spec["acquireTime"].String(),
@@ -48,7 +48,7 @@ std::optional<Lease> Lease::From(base::JsonView object) {
 }
 
 std::string Lease::NewBody(const std::string& name, const LeaseRecord& record) {
-  base::JsonWriter out;
+  json::JsonWriter out;
   out.BeginObject().Member("apiVersion", "coordination.k8s.io/v1").Member("kind", "Lease");
   out.Key("metadata").BeginObject().Member("name", name).EndObject();
   WriteSpec(out, record, {});
@@ -56,8 +56,8 @@ std::string Lease::NewBody(const std::string& name, const LeaseRecord& record) {
 }
 
 std::string Lease::UpdateBody(const LeaseRecord& record) const {
-  const auto object = base::JsonView::Trusted(json_);
-  base::JsonWriter out;
+  const auto object = json::JsonView::Trusted(json_);
+  json::JsonWriter out;
   CopyMembers(out.BeginObject(), object, {"metadata", "spec"});
   // The server keeps managedFields by itself when they are left out.
   CopyMembers(out.Key("metadata").BeginObject(), object["metadata"], {"managedFields"});

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "host/base/json_view.h"
+#include "host/json/json_view.h"
 
 namespace davit::election {
 
@@ -24,7 +24,7 @@ struct LeaseRecord {
 class Lease {
  public:
   // Nothing if `object` is not a stored object.
-  static std::optional<Lease> From(base::JsonView object);
+  static std::optional<Lease> From(json::JsonView object);
 
   // The body that creates a Lease.
   static std::string NewBody(const std::string& name, const LeaseRecord& record);

@@ -1,7 +1,7 @@
 #include "host/election/lease_client.h"
 
 #include "host/kube/resource.h"
-#include "host/kube/watch_decoder.h"
+#include "host/wire/watch_decoder.h"
 
 namespace davit::election {
 namespace {
@@ -10,22 +10,22 @@ kube::Target LeaseTarget(const std::string& name_space, const std::string& name)
   return {{.group = "coordination.k8s.io", .version = "v1", .plural = "leases"}, name_space, name};
 }
 
-class LeaseEvents final : public kube::WatchDecoder {
+class LeaseEvents final : public wire::WatchDecoder {
  public:
   explicit LeaseEvents(const std::function<bool(Lease)>& go_on) : go_on_(go_on) {}
 
   bool failed() const { return failed_; }
 
  private:
-  bool OnEvent(kube::WatchEventType type, base::JsonView object) override {
-    using enum kube::WatchEventType;
+  bool OnEvent(wire::WatchEventType type, json::JsonView object) override {
+    using enum wire::WatchEventType;
     if (type == kBookmark) return true;
     auto lease = type == kAdded || type == kModified ? Lease::From(object) : std::nullopt;
     failed_ = !lease;
     return lease && go_on_(std::move(*lease));
   }
 
-  bool OnSkipped(kube::WatchEventType /*type*/, const kube::SkippedObject& /*object*/) override {
+  bool OnSkipped(wire::WatchEventType /*type*/, const wire::SkippedObject& /*object*/) override {
     failed_ = true;
     return false;
   }
@@ -68,7 +68,7 @@ LeaseResult LeaseClient::Send(const char* method, const std::string& name, std::
   if (!request.body.empty()) request.headers.push_back({"Content-Type", "application/json"});
   const auto response = api_->Send(request, options);
   if (!response || !response->ok()) return kube::ErrorOf(response);
-  const auto json = base::JsonView::Parse(response->body);
+  const auto json = json::JsonView::Parse(response->body);
   auto lease = json ? Lease::From(*json) : std::nullopt;
   if (!lease) return base::Error{.message = "the server's reply is not a Lease"};
   return std::move(*lease);

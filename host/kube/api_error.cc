@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kMaxQuotedBytes = 200;
 
-base::Duration RetryAfter(base::JsonView seconds) {
+base::Duration RetryAfter(json::JsonView seconds) {
   constexpr std::int64_t kLongestSeconds = 600;
   return std::chrono::seconds(
       std::clamp<std::int64_t>(seconds.Int().value_or(0), 0, kLongestSeconds));
@@ -17,8 +17,8 @@ base::Duration RetryAfter(base::JsonView seconds) {
 
 }  // namespace
 
-base::Error ErrorFromStatus(base::JsonView status) {
-  const base::JsonView details = status["details"];
+base::Error ErrorFromStatus(json::JsonView status) {
+  const json::JsonView details = status["details"];
   return {.message = status["message"].String(),
           .code = static_cast<int>(status["code"].Int().value_or(500)),
           .reason = status["reason"].String(),
@@ -28,7 +28,7 @@ base::Error ErrorFromStatus(base::JsonView status) {
 
 base::Error ErrorFromResponse(const net::Response& response) {
   base::Error failure;
-  const auto body = base::JsonView::Parse(response.body);
+  const auto body = json::JsonView::Parse(response.body);
   if (body && (*body)["kind"].IsString("Status")) failure = ErrorFromStatus(*body);
   failure.code = response.status;
   if (failure.message.empty()) {
@@ -37,7 +37,7 @@ base::Error ErrorFromResponse(const net::Response& response) {
     failure.message = fmt::format("HTTP {}{}{}", response.status, text.empty() ? "" : ": ", text);
   }
   if (const auto header = net::FindHeader(response.headers, "Retry-After")) {
-    failure.retry_after = RetryAfter(base::JsonView::Trusted(*header));
+    failure.retry_after = RetryAfter(json::JsonView::Trusted(*header));
   }
   return failure;
 }

@@ -5,12 +5,12 @@
 #include <charconv>
 #include <set>
 
-#include "host/base/json_view.h"
-#include "host/base/log.h"
+#include "host/json/json_view.h"
 #include "host/kube/credentials.h"
 #include "host/kube/request_metrics.h"
 #include "host/kube/throttle.h"
 #include "host/net/socket_quota.h"
+#include "host/observe/log.h"
 
 namespace davit::kube {
 namespace {
@@ -31,9 +31,9 @@ class WarningLog {
       const std::string_view value = header.value;  // 299 - "text"
       if (!IsNew(value)) continue;
       const auto text =
-          base::JsonView::Parse(value.substr(std::min(value.find('"'), value.size())));
-      base::Logger().Warn("the API server warns",
-                          {{"warning", text ? text->String() : header.value}});
+          json::JsonView::Parse(value.substr(std::min(value.find('"'), value.size())));
+      observe::Logger().Warn("the API server warns",
+                             {{"warning", text ? text->String() : header.value}});
     }
   }
 
@@ -98,7 +98,7 @@ bool IsOutOfSeats(const net::Response& response) {
 class RestApi final : public Api {
  public:
   RestApi(std::shared_ptr<Shared> shared, Throttle::Rank rank,
-          const std::shared_ptr<base::MetricSet>& metrics)
+          const std::shared_ptr<observe::MetricSet>& metrics)
       : shared_(std::move(shared)),
         metrics_(metrics, route().server.Authority()),
         throttle_(shared_->throttles, rank, *metrics) {}
@@ -238,10 +238,10 @@ class ProfileConnection final : public Connection {
     return profile().route.server.Origin() + profile().route.server.target;
   }
   std::string default_namespace() const override { return profile().name_space; }
-  std::shared_ptr<Api> NewApi(std::shared_ptr<base::MetricSet> metrics) override {
+  std::shared_ptr<Api> NewApi(std::shared_ptr<observe::MetricSet> metrics) override {
     return std::make_shared<RestApi>(shared_, Throttle::Rank::kOrdinary, metrics);
   }
-  std::shared_ptr<Api> NewElectionApi(std::shared_ptr<base::MetricSet> metrics) override {
+  std::shared_ptr<Api> NewElectionApi(std::shared_ptr<observe::MetricSet> metrics) override {
     return std::make_shared<RestApi>(shared_, Throttle::Rank::kFirst, metrics);
   }
 
@@ -254,10 +254,10 @@ class ProfileConnection final : public Connection {
 std::unique_ptr<Connection> Connection::Open(const ConnectOptions& options) {
   auto connection = std::make_unique<ProfileConnection>(LoadProfile(options));
   const Profile& profile = connection->profile();
-  base::LogFields fields{{"server", connection->server()}, {"source", profile.source}};
+  observe::LogFields fields{{"server", connection->server()}, {"source", profile.source}};
   if (!profile.context.empty()) fields.emplace_back("context", profile.context);
   if (profile.route.proxy) fields.emplace_back("proxy", profile.route.proxy->Origin());
-  const base::Logger log;
+  const observe::Logger log;
   log.Info("using API server", fields);
   for (const std::string& warning : profile.warnings) log.Warn(warning);
   return connection;

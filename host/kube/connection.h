@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "host/base/metrics.h"
 #include "host/kube/api.h"
+#include "host/observe/metrics.h"
 
 namespace davit::kube {
 
@@ -28,9 +28,9 @@ class Connection {
   // A transport with a pool of its own, which counts its requests in `metrics`. When a call on any
   // transport of this connection times out, all of them drop their idle connections, which
   // probably died the same way. A transport may outlive the Connection.
-  virtual std::shared_ptr<Api> NewApi(std::shared_ptr<base::MetricSet> metrics) = 0;
+  virtual std::shared_ptr<Api> NewApi(std::shared_ptr<observe::MetricSet> metrics) = 0;
   // The same, but after a 429 its requests go before those of all other transports.
-  virtual std::shared_ptr<Api> NewElectionApi(std::shared_ptr<base::MetricSet> metrics) = 0;
+  virtual std::shared_ptr<Api> NewElectionApi(std::shared_ptr<observe::MetricSet> metrics) = 0;
 };
 
 }  // namespace davit::kube

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "host/base/files.h"
-#include "host/base/log.h"
 #include "host/base/text.h"
-#include "host/base/thread.h"
+#include "host/observe/log.h"
+#include "host/os/files.h"
+#include "host/os/thread.h"
 
 namespace davit::kube {
 namespace {
@@ -22,7 +22,7 @@ base::Status Read(const Material& material, std::string& content) {
     if (!material.data.empty()) content = material.data;
     return base::Ok{};
   }
-  auto bytes = base::ReadFile(material.file, kMaxFileBytes);
+  auto bytes = os::ReadFile(material.file, kMaxFileBytes);
   if (bytes && bytes->find_first_not_of(" \t\r\n") == std::string::npos) {
     bytes = base::Invalid("the file is empty");
   }
@@ -100,7 +100,7 @@ base::Status Credentials::ReadToken(std::string& token) {
   if (spare_token_.empty()) return read;
   if (read) spare_token_ = token;
   if (!std::exchange(using_spare_token_, !read) && !read) {
-    base::Logger().Warn("using the last known token", {{"error", read.error().message}});
+    observe::Logger().Warn("using the last known token", {{"error", read.error().message}});
   }
   token = spare_token_;
   return base::Ok{};
@@ -144,13 +144,13 @@ void Credentials::RereadFiles() {
   const base::Status built = Rebuild(from_plugin_);
   const std::string problem = built ? "" : built.error().message;
   if (std::exchange(file_problem_, problem) != problem && !built) {
-    base::Logger().Warn("keeping the previous credentials", {{"error", problem}});
+    observe::Logger().Warn("keeping the previous credentials", {{"error", problem}});
   }
-  if (identity_ != before) base::Logger().Info("credential files changed; using the new ones");
+  if (identity_ != before) observe::Logger().Info("credential files changed; using the new ones");
 }
 
 void Credentials::StartPlugin(const ExecConfig& exec) {
-  auto thread = base::TryStartThread(
+  auto thread = os::TryStartThread(
       "credentials",
       [this, &exec, authorities = tls_settings_.authorities](const std::stop_token& stop) {
         const auto answer = RunExecPlugin(exec, profile_, authorities, stop);

@@ -7,12 +7,12 @@ base::Result<ResourceInfo> Discover(Api& api, const Resource& resource,
   const auto response = api.Send({.target = Target::GroupVersion(resource).str()},
                                  {.timeout = kLongestServerWait, .cancel = cancel});
   if (!response || !response->ok()) return ErrorOf(response);
-  const auto document = base::JsonView::Parse(response->body);
+  const auto document = json::JsonView::Parse(response->body);
   if (!document) return document.error();
-  for (const base::JsonView entry : (*document)["resources"].Elements()) {
+  for (const json::JsonView entry : (*document)["resources"].Elements()) {
     if (entry["name"].IsString(resource.plural)) {
       bool watchable = entry["verbs"].Elements().empty();
-      for (const base::JsonView verb : entry["verbs"].Elements()) {
+      for (const json::JsonView verb : entry["verbs"].Elements()) {
         watchable = watchable || verb.IsString("watch");
       }
       return ResourceInfo{entry["kind"].String(), entry["namespaced"].IsTrue(), watchable};

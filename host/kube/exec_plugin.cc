@@ -7,11 +7,11 @@
 #include <ctime>
 
 #include "host/base/encoding.h"
-#include "host/base/json_writer.h"
-#include "host/base/subprocess.h"
 #include "host/base/text.h"
-#include "host/base/unique_fd.h"
-#include "host/base/yaml.h"
+#include "host/json/json_writer.h"
+#include "host/os/subprocess.h"
+#include "host/os/unique_fd.h"
+#include "host/yaml/yaml.h"
 
 namespace davit::kube {
 namespace {
@@ -20,7 +20,7 @@ constexpr size_t kMaxOutputBytes = size_t{1} << 20U;
 
 std::string ExecInfo(const ExecConfig& exec, const Profile& profile, const std::string& authorities,
                      bool interactive) {
-  base::JsonWriter json;
+  json::JsonWriter json;
   json.BeginObject().Member("apiVersion", exec.api_version).Member("kind", "ExecCredential");
   json.Key("spec").BeginObject().Member("interactive", interactive);
   if (exec.wants_cluster_info) {
@@ -51,14 +51,14 @@ base::Result<std::string> ReadToEnd(int fd, const net::Call& call) {
   return base::Failed(fmt::format("it printed more than {} bytes", kMaxOutputBytes));
 }
 
-base::Result<std::string> Capture(base::SpawnOptions options, const std::string& install_hint,
+base::Result<std::string> Capture(os::SpawnOptions options, const std::string& install_hint,
                                   const net::Call& call) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return net::SystemError(errno);
-  const base::UniqueFd reading(ends[0]);
-  base::UniqueFd writing(ends[1]);
+  const os::UniqueFd reading(ends[0]);
+  os::UniqueFd writing(ends[1]);
   options.descriptors[STDOUT_FILENO] = writing.get();
-  const auto child = base::Subprocess::Spawn(options);
+  const auto child = os::Subprocess::Spawn(options);
   if (!child)
     return base::Failed(child.error().message + (install_hint.empty() ? "" : ". ") + install_hint);
   writing.Reset();
@@ -86,8 +86,8 @@ std::optional<std::chrono::sys_seconds> ParseTime(const std::string& text) {
 }
 
 // As for Go, the last of a repeated name counts. It ignores the case of some names; this, of all.
-base::JsonView Member(base::JsonView object, std::string_view name) {
-  base::JsonView found;
+json::JsonView Member(json::JsonView object, std::string_view name) {
+  json::JsonView found;
   for (const auto& member : object.Members()) {
     if (base::AsciiLower(member.name.String()) == base::AsciiLower(name)) found = member.value;
   }
@@ -95,9 +95,9 @@ base::JsonView Member(base::JsonView object, std::string_view name) {
 }
 
 base::Result<std::string> ToJson(const std::string& output) {
-  if (base::JsonView::Parse(output)) return output;
+  if (json::JsonView::Parse(output)) return output;
   try {
-    return base::YamlNode::Parse(output, "output", base::YamlDialect::kKubectl).ToJson();
+    return yaml::YamlNode::Parse(output, "output", yaml::YamlDialect::kKubectl).ToJson();
   } catch (const base::StatusError& error) {
     return base::Failed(
         fmt::format("it did not print an ExecCredential as JSON or YAML: {}", error.what()));
@@ -108,7 +108,7 @@ base::Result<ExecCredential> ParseCredential(const std::string& output,
                                              const std::string& api_version) {
   const auto text = ToJson(output);
   if (!text) return text.error();
-  const base::JsonView json = base::JsonView::Trusted(*text);
+  const json::JsonView json = json::JsonView::Trusted(*text);
   const std::string kind = Member(json, "kind").String();
   if (!json.is_object() || (!kind.empty() && kind != "ExecCredential")) {
     return base::Failed("it did not print an ExecCredential as JSON or YAML");
@@ -116,7 +116,7 @@ base::Result<ExecCredential> ParseCredential(const std::string& output,
   if (!Member(json, "apiVersion").IsString(api_version)) {
     return base::Failed("its answer's apiVersion is not " + api_version);
   }
-  const base::JsonView status = Member(json, "status");
+  const json::JsonView status = Member(json, "status");
   ExecCredential credential{.token = Member(status, "token").String(),
                             .certificate = Member(status, "clientCertificateData").String(),
                             .key = Member(status, "clientKeyData").String()};
@@ -140,12 +140,12 @@ base::Result<ExecCredential> RunExecPlugin(const ExecConfig& exec, const Profile
     return base::Failed("its interactiveMode is Always, but standard input is not a terminal");
   }
   // Only the foreground group may read the terminal.
-  base::SpawnOptions spawn{
+  os::SpawnOptions spawn{
       .program = exec.command, .arguments = exec.arguments, .own_process_group = !interactive};
   spawn.arguments.insert(spawn.arguments.begin(), exec.command);
   spawn.environment.insert(exec.environment.begin(), exec.environment.end());
   spawn.environment["KUBERNETES_EXEC_INFO"] = ExecInfo(exec, profile, authorities, interactive);
-  const base::UniqueFd nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  const os::UniqueFd nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   if (!interactive) spawn.descriptors[STDIN_FILENO] = nothing.get();
 
   const net::CallOptions limits{.timeout = exec.timeout, .cancel = stop};

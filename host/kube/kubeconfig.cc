@@ -6,16 +6,16 @@
 #include <set>
 #include <sstream>
 
-#include "host/base/files.h"
 #include "host/base/text.h"
 #include "host/kube/kubeconfig_entries.h"
 #include "host/net/proxy.h"
+#include "host/os/files.h"
 
 namespace davit::kube {
 namespace {
 
 namespace fs = std::filesystem;
-using base::YamlNode;
+using yaml::YamlNode;
 
 std::string Variable(const char* name) {
   const char* const value = std::getenv(name);
@@ -73,7 +73,7 @@ Profile FromFiles(const std::vector<std::string>& files, const std::string& chos
   NamedEntries users("user");
   NamedEntries contexts("context");
   for (const std::string& file : files) {
-    const YamlNode root = YamlNode::Load(file, base::kMaxYamlBytes, base::YamlDialect::kKubectl);
+    const YamlNode root = YamlNode::Load(file, yaml::kMaxYamlBytes, yaml::YamlDialect::kKubectl);
     const fs::path folder = fs::absolute(file).parent_path();
     for (NamedEntries* const entries : {&clusters, &users, &contexts}) entries->Add(root, folder);
     if (profile.context.empty()) profile.context = root["current-context"].String();
@@ -106,7 +106,7 @@ fs::path ServiceAccountFolder() {
 std::string PodNamespace() {
   constexpr size_t kMaxNamespaceBytes = 1024;
   std::string name;
-  if (const auto text = base::ReadFile(ServiceAccountFolder() / "namespace", kMaxNamespaceBytes)) {
+  if (const auto text = os::ReadFile(ServiceAccountFolder() / "namespace", kMaxNamespaceBytes)) {
     std::istringstream(*text) >> name;
   }
   return name;

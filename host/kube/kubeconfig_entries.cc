@@ -8,12 +8,12 @@
 namespace davit::kube {
 namespace {
 
-using base::YamlNode;
+using yaml::YamlNode;
 
 // kubectl ignores unknown keys. The key is not quoted, as "token:SECRET" can be one.
 void WarnOfMisspeltKeys(const YamlNode& node, const std::vector<std::string>& keys,
                         Profile& profile) {
-  for (const base::YamlMember& member : node.Members()) {
+  for (const yaml::YamlMember& member : node.Members()) {
     if (const auto meant = base::Nearest(member.name, keys); meant && *meant != member.name) {
       profile.warnings.push_back(fmt::format("{}: this unknown key is ignored; did you mean {}?",
                                              member.key.Place(), base::Quote(*meant)));
@@ -167,7 +167,7 @@ net::Headers ReadImpersonation(const YamlNode& user) {
   };
   add("Impersonate-Uid", user["as-uid"]);
   for (const YamlNode& group : user["as-groups"].Elements()) add("Impersonate-Group", group);
-  for (const base::YamlMember& extra : user["as-user-extra"].Members()) {
+  for (const yaml::YamlMember& extra : user["as-user-extra"].Members()) {
     for (const YamlNode& value : extra.value.Elements()) {
       add("Impersonate-Extra-" + base::PercentEncode(extra.name), value);
     }

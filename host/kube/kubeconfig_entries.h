@@ -2,14 +2,14 @@
 
 #include <filesystem>
 
-#include "host/base/yaml.h"
 #include "host/kube/kubeconfig.h"
+#include "host/yaml/yaml.h"
 
 namespace davit::kube {
 
 // The body of one cluster, user or context of a kubeconfig.
 struct KubeconfigEntry {
-  base::YamlNode node;
+  yaml::YamlNode node;
   std::filesystem::path folder;  // Of its file: relative paths start here.
 };
 

@@ -104,7 +104,7 @@ void MoveString(std::string_view& text, std::string& out, Reader reader) {
 
 // The server keeps an int64 as it is, and any other number as a float64.
 std::string GoNumber(std::string_view text) {
-  const auto json = base::JsonView::Trusted(text);
+  const auto json = json::JsonView::Trusted(text);
   if (const auto whole = json.Int()) return std::to_string(*whole);
   const auto number = json.Number();
   if (!number) return std::string(text);
@@ -146,8 +146,8 @@ std::string Respell(std::string_view text, Reader reader) {
 
 }  // namespace
 
-std::string JsonPatchBody(base::JsonView patch) { return Respell(patch.text(), Reader::kGo); }
+std::string JsonPatchBody(json::JsonView patch) { return Respell(patch.text(), Reader::kGo); }
 
-std::string ApplyBody(base::JsonView object) { return Respell(object.text(), Reader::kYaml); }
+std::string ApplyBody(json::JsonView object) { return Respell(object.text(), Reader::kYaml); }
 
 }  // namespace davit::kube

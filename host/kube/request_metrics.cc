@@ -2,10 +2,8 @@
 
 namespace davit::kube {
 
-RequestMetrics::RequestMetrics(std::shared_ptr<base::MetricSet> set, std::string host)
+RequestMetrics::RequestMetrics(std::shared_ptr<observe::MetricSet> set, std::string host)
     : set_(std::move(set)), host_(std::move(host)) {}
-
-
 
 void RequestMetrics::Count(const std::string& method, int status) {
   const std::scoped_lock lock(mutex_);

@@ -47,7 +47,7 @@ class Tokens {
 };
 
 std::optional<std::int64_t> AsInteger(std::string_view text) {
-  return base::JsonView::Trusted(text).Int();
+  return json::JsonView::Trusted(text).Int();
 }
 
 std::optional<LabelSelector::Requirement> ParseRequirement(Tokens& tokens) {
@@ -73,7 +73,7 @@ std::optional<LabelSelector::Requirement> ParseRequirement(Tokens& tokens) {
   return requirement;
 }
 
-bool Holds(const LabelSelector::Requirement& requirement, base::JsonView label) {
+bool Holds(const LabelSelector::Requirement& requirement, json::JsonView label) {
   switch (requirement.op) {
     case Operator::kIn:
       return label.exists() && requirement.values.contains(label.String());
@@ -158,21 +158,21 @@ constexpr std::array<SpecialField, 10> kSpecialFields = {{
     {"v1", "Pod", "status.podIPs", "", ""},  // Accepted, but the server never gives it a value.
 }};
 
-std::optional<std::string> ScalarAt(base::JsonView object, std::string_view path) {
-  base::JsonDescent descent(object);
+std::optional<std::string> ScalarAt(json::JsonView object, std::string_view path) {
+  json::JsonDescent descent(object);
   for (size_t dot = 0; dot != std::string_view::npos; path.remove_prefix(dot + 1)) {
     dot = path.find('.');
     descent.Into(path.substr(0, dot));
   }
-  const base::JsonView value = descent.value();
+  const json::JsonView value = descent.value();
   if (value.is_string()) return value.String();
   const bool scalar =
-      value.type() == base::JsonType::kNumber || value.type() == base::JsonType::kBool;
+      value.type() == json::JsonType::kNumber || value.type() == json::JsonType::kBool;
   return scalar ? std::optional<std::string>(value.text()) : std::nullopt;
 }
 
 // The text that the server compares a selector's value with, if the object tells.
-std::optional<std::string> FieldValue(base::JsonView object, std::string_view field) {
+std::optional<std::string> FieldValue(json::JsonView object, std::string_view field) {
   std::optional<std::string> if_omitted;
   for (const SpecialField& special : kSpecialFields) {
     if (special.field != field || !object["kind"].IsString(special.kind) ||
@@ -203,9 +203,9 @@ base::Result<LabelSelector> LabelSelector::Parse(std::string_view text) {
   return selector;
 }
 
-bool LabelSelector::Matches(base::JsonView object) const {
+bool LabelSelector::Matches(json::JsonView object) const {
   if (empty()) return true;
-  const base::JsonView labels = object["metadata"]["labels"];
+  const json::JsonView labels = object["metadata"]["labels"];
   return std::all_of(requirements_.begin(), requirements_.end(),
                      [&](const Requirement& one) { return Holds(one, labels[one.key]); });
 }
@@ -242,13 +242,13 @@ FieldSelector FieldSelector::ForName(std::string_view name) {
   return selector;
 }
 
-bool FieldSelector::Matches(base::JsonView object) const {
+bool FieldSelector::Matches(json::JsonView object) const {
   return std::all_of(requirements_.begin(), requirements_.end(), [&](const Requirement& one) {
     return (FieldValue(object, one.field).value_or("") == one.value) == one.equal;
   });
 }
 
-bool FieldSelector::FindsAllFields(base::JsonView object) const {
+bool FieldSelector::FindsAllFields(json::JsonView object) const {
   return std::ranges::all_of(requirements_, [&](const Requirement& one) {
     return FieldValue(object, one.field).has_value();
   });

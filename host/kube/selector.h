@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "host/base/json_view.h"
 #include "host/base/result.h"
+#include "host/json/json_view.h"
 
 namespace davit::kube {
 
@@ -15,7 +15,7 @@ class LabelSelector {
  public:
   static base::Result<LabelSelector> Parse(std::string_view text);
 
-  bool Matches(base::JsonView object) const;
+  bool Matches(json::JsonView object) const;
   bool empty() const { return requirements_.empty(); }
   const auto& requirements() const { return requirements_; }
   std::string ToString() const;
@@ -41,10 +41,10 @@ class FieldSelector {
   static FieldSelector ForName(std::string_view name);
 
   // `object` is whole, with its apiVersion and kind. Exact for built-in and custom resources.
-  bool Matches(base::JsonView object) const;
+  bool Matches(json::JsonView object) const;
   // Whether `object` has every selected field. If not, an aggregated API may compute the field
   // from others, and Matches may be wrong.
-  bool FindsAllFields(base::JsonView object) const;
+  bool FindsAllFields(json::JsonView object) const;
   // Whether a change to an object can take it out of the selection.
   bool SelectsMutableFields() const;
   // The one name that it selects, or empty.

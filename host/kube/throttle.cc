@@ -12,7 +12,7 @@ constexpr std::chrono::seconds kLimitLifetime(30);
 
 }  // namespace
 
-Throttle::Throttle(Group& group, Rank rank, base::MetricSet& metrics)
+Throttle::Throttle(Group& group, Rank rank, observe::MetricSet& metrics)
     : group_(group), rank_(rank), metrics_(metrics) {
   const std::scoped_lock lock(group_.mutex_);
   group_.members_.push_back(this);

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "host/base/clock.h"
-#include "host/base/metrics.h"
 #include "host/net/wait_queue.h"
+#include "host/observe/metrics.h"
 
 namespace davit::kube {
 
@@ -49,7 +49,7 @@ class Throttle {
   using RequestScope = std::unique_ptr<Throttle, EndRequest>;
 
   // `group` and `metrics` must outlive it.
-  Throttle(Group& group, Rank rank, base::MetricSet& metrics);
+  Throttle(Group& group, Rank rank, observe::MetricSet& metrics);
   Throttle(const Throttle&) = delete;
   Throttle& operator=(const Throttle&) = delete;
   ~Throttle();
@@ -76,7 +76,7 @@ class Throttle {
 
   Group& group_;
   const Rank rank_;
-  base::MetricSet& metrics_;
+  observe::MetricSet& metrics_;
 
   // All under the group's mutex.
   int calls_ = 0;

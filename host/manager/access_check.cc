@@ -1,35 +1,17 @@
 #include "host/manager/access_check.h"
 
-#include "host/base/json_writer.h"
 #include "host/base/liveness.h"
-#include "host/base/log.h"
-#include "host/base/thread.h"
+#include "host/observe/log.h"
+#include "host/os/thread.h"
+#include "host/plugin/client/access_review.h"
 
 namespace davit::manager {
 
 using namespace std::chrono_literals;
 
-std::optional<bool> IsAllowed(kube::Api& api, const plugin::Access& access,
-                              const net::CallOptions& options) {
-  base::JsonWriter json;
-  json.BeginObject().Key("spec").BeginObject().Key("resourceAttributes").BeginObject();
-  json.Member("verb", access.verb).Member("group", access.group);
-  json.Member("resource", access.resource).Member("subresource", access.subresource);
-  json.Member("namespace", access.name_space).Member("name", access.name);
-  const auto response = api.Send({"POST",
-                                  "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-                                  {{"Content-Type", "application/json"}},
-                                  json.EndObject().EndObject().EndObject().Take()},
-                                 options);
-  if (!response || !response->ok()) return std::nullopt;
-  const auto review = base::JsonView::Parse(response->body);
-  if (!review) return std::nullopt;
-  return (*review)["status"]["allowed"].IsTrue();
-}
-
 AccessCheck::AccessCheck(std::shared_ptr<kube::Api> api)
     : api_(std::move(api)),
-      thread_(base::StartThread("access", [this](const std::stop_token& stop) { Run(stop); })) {}
+      thread_(os::StartThread("access", [this](const std::stop_token& stop) { Run(stop); })) {}
 
 void AccessCheck::Require(Needs needs) {
   const std::lock_guard lock(mutex_);
@@ -63,7 +45,7 @@ base::Duration AccessCheck::AskAll(const std::stop_token& stop) {
   for (const auto& [plugin, accesses] : needs) {
     for (const plugin::Access& access : accesses) {
       if (granted_.contains(access)) continue;
-      const std::optional<bool> allowed = IsAllowed(*api_, access, {.cancel = stop});
+      const std::optional<bool> allowed = plugin::IsAllowed(*api_, access, {.cancel = stop});
       if (!allowed) return 15s;
       if (*allowed) {
         granted_.insert(access);
@@ -71,9 +53,9 @@ base::Duration AccessCheck::AskAll(const std::stop_token& stop) {
       }
       missing[plugin].insert(access);
       if (reported[plugin].contains(access)) continue;
-      base::Logger().Warn("missing permission: " + access.ToString(),
-                          {plugin.empty() ? base::LogField("neededBy", "leader election")
-                                          : base::LogField("plugin", plugin)});
+      observe::Logger().Warn("missing permission: " + access.ToString(),
+                             {plugin.empty() ? observe::LogField("neededBy", "leader election")
+                                             : observe::LogField("plugin", plugin)});
     }
   }
   lock.lock();

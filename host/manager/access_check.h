@@ -11,13 +11,9 @@
 
 #include "host/base/wakeup.h"
 #include "host/kube/api.h"
-#include "host/plugin/permissions.h"
+#include "host/plugin/manifest/permissions.h"
 
 namespace davit::manager {
-
-// Whether the host may do that. Nothing if the server does not say.
-std::optional<bool> IsAllowed(kube::Api& api, const plugin::Access& access,
-                              const net::CallOptions& options);
 
 // Asks the server, in the background, whether the host may do what each plugin declares, and logs
 // each permission that is missing. It asks again until all are granted. Thread-safe.

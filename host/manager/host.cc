@@ -9,11 +9,11 @@
 #include <functional>
 
 #include "host/base/liveness.h"
-#include "host/base/memory.h"
-#include "host/base/thread.h"
 #include "host/base/version.h"
-#include "host/manager/endpoints.h"
-#include "host/plugin/crash_report.h"
+#include "host/endpoints/endpoints.h"
+#include "host/os/memory.h"
+#include "host/os/thread.h"
+#include "host/plugin/loader/crash_report.h"
 
 namespace davit::manager {
 namespace {
@@ -27,7 +27,7 @@ template <typename Unit>
 void ReadFromEnvironment(const char* variable, int low, int high, Unit& duration) {
   const char* text = std::getenv(variable);
   if (text == nullptr) return;
-  const std::int64_t count = base::JsonView::Trusted(text).Int().value_or(-1);
+  const std::int64_t count = json::JsonView::Trusted(text).Int().value_or(-1);
   if (count < low || count > high) {
     throw base::InvalidInput(
         fmt::format("{} must be a whole number from {} to {}", variable, low, high));
@@ -43,7 +43,7 @@ cache::WatchTiming ReadWatchTiming() {
   return timing;
 }
 
-void PrepareStateDir(const HostConfig& config) {
+void PrepareStateDir(const config::HostConfig& config) {
   if (config.state_dir.empty()) return;
   std::error_code error;
   std::filesystem::create_directories(config.state_dir, error);
@@ -62,12 +62,12 @@ Host::Host(HostOptions options)
 
 void Host::Start() {
   first_config_ = source_.Read();
-  const HostConfig& config = first_config_;
-  base::SetLogLevel(config.log_level);
-  base::SetLogFormat(config.log_format);
+  const config::HostConfig& config = first_config_;
+  observe::SetLogLevel(config.log_level);
+  observe::SetLogFormat(config.log_format);
   PrepareStateDir(config);
-  plugin::InstallCrashReport(config.state_dir, config.log_format == base::LogFormat::kJson);
-  Rollout rollout(config, roster_);
+  plugin::InstallCrashReport(config.state_dir, config.log_format == observe::LogFormat::kJson);
+  reload::Rollout rollout(config, roster_);
 
   kube::ConnectOptions connect = options_.connect;
   connect.lease_in_default_namespace =
@@ -79,13 +79,13 @@ void Host::Start() {
   }
   const auto api = connection_->NewApi(metrics_);
   informers_ = std::make_unique<cache::InformerFactory>(api, clock_, ReadWatchTiming());
-  surroundings_ = std::make_unique<Surroundings>(Surroundings{*connection_, *informers_,
-                                                              net::NewWebClient(), clock_,
-                                                              [this] {
-                                                                rollout_wakeup_.Signal();
-                                                                main_wakeup_.Signal();
-                                                              },
-                                                              rollout_wakeup_});
+  surroundings_ = std::make_unique<reload::Surroundings>(
+      reload::Surroundings{*connection_, *informers_, net::NewWebClient(), clock_,
+                           [this] {
+                             rollout_wakeup_.Signal();
+                             main_wakeup_.Signal();
+                           },
+                           rollout_wakeup_});
   rollout.Start(*surroundings_, false);
   rollout.Commit();
   access_ = std::make_unique<AccessCheck>(api);
@@ -93,21 +93,24 @@ void Host::Start() {
   shutdown_timeout_ = config.shutdown_timeout;
   CheckAccess();
 
-  auto server = net::HttpServer::Listen(
-      config.server_address,
-      [this](const net::Request& request) { return Answer(request, [this] { return Look(); }); },
-      {.is_slow = IsSlowToAnswer});
+  auto server =
+      net::HttpServer::Listen(config.server_address,
+                              [this](const net::Request& request) {
+                                return endpoints::Answer(request, [this] { return Look(); });
+                              },
+                              {.is_slow = endpoints::IsSlowToAnswer});
   if (!server)
     throw base::StatusError(base::ErrorKind::kFailed, "server.address: " + server.error().message);
   server_ = std::move(*server);
-  base::Logger().Info("serving", {{"address", server_->address()}, {"version", base::Version()}});
+  observe::Logger().Info("serving",
+                         {{"address", server_->address()}, {"version", base::Version()}});
 }
 
 void Host::Run() {
   const base::MonitoredLoop loop("the main loop");
   Contend();
   std::jthread follower =
-      base::StartThread("config", [this](const std::stop_token& stop) { FollowConfig(stop); });
+      os::StartThread("config", [this](const std::stop_token& stop) { FollowConfig(stop); });
   while (!stop_requested_) {
     Tick();
     main_wakeup_.Wait(kTick);
@@ -130,8 +133,8 @@ void Host::RequestReload() {
 
 void Host::Contend() {
   if (!lease_) {
-    base::Logger().Info(options_.dry_run ? "dry run: nothing is changed, and no Lease is taken"
-                                         : "leader election is off");
+    observe::Logger().Info(options_.dry_run ? "dry run: nothing is changed, and no Lease is taken"
+                                            : "leader election is off");
     roster_.SetTerm(std::make_shared<election::Term>(clock_, base::TimePoint::max()));
     return;
   }
@@ -156,21 +159,21 @@ void Host::FollowConfig(const std::stop_token& stop) {
 void Host::Reload() {
   std::string refusal;
   try {
-    const HostConfig config = source_.Read();
-    RequireNoRestart(first_config_, config);
-    auto rollout = std::make_unique<Rollout>(config, roster_);
+    const config::HostConfig config = source_.Read();
+    reload::RequireNoRestart(first_config_, config);
+    auto rollout = std::make_unique<reload::Rollout>(config, roster_);
     rollout->Start(*surroundings_, true);
     // Nothing has changed up to here, and nothing fails from here on.
-    base::SetLogLevel(config.log_level);
+    observe::SetLogLevel(config.log_level);
     rollout_ = std::move(rollout);
     source_.Accept();
     shutdown_timeout_ = config.shutdown_timeout;
   } catch (const std::runtime_error& error) {
     refusal = error.what();
-    base::Logger().Error("reload refused; all runs as before", {{"error", refusal}});
+    observe::Logger().Error("reload refused; all runs as before", {{"error", refusal}});
   }
   if (refusal.empty()) CommitRollout();
-  base::ReturnFreeMemory();
+  os::ReturnFreeMemory();
   const std::lock_guard lock(mutex_);
   ++reload_.attempts;
   if (!refusal.empty()) ++reload_.failures;
@@ -182,7 +185,7 @@ void Host::CommitRollout() {
   CheckAccess();
   if (complete) {
     rollout_ = nullptr;
-    base::Logger().Info("config reloaded");
+    observe::Logger().Info("config reloaded");
   }
   const std::lock_guard lock(mutex_);
   reload_.pending = !complete;
@@ -191,7 +194,7 @@ void Host::CommitRollout() {
 
 void Host::CheckAccess() {
   AccessCheck::Needs needs;
-  if (lease_) needs[""] = plugin::AccessOf(*lease_);
+  if (lease_) needs[""] = config::LeaseAccess(*lease_);
   for (const auto& [name, member] : roster_.members()) {
     needs[name] = plugin::AccessOf(member.plugin->manifest);
   }
@@ -219,18 +222,21 @@ void Host::Tick() {
 void Host::ReportWaiting(base::TimePoint now) {
   std::map<std::string, std::string> waiting;
   for (const auto& [name, member] : roster_.members()) {
-    const PluginStatus status = StatusOf(member, now);
-    if (status.state != PluginState::kWaiting && status.state != PluginState::kFailed) continue;
+    const reload::PluginStatus status = reload::StatusOf(member, now);
+    if (status.state != reload::PluginState::kWaiting &&
+        status.state != reload::PluginState::kFailed)
+      continue;
     waiting[name] = status.message;
-    if (status.state == PluginState::kWaiting && reported_waiting_[name] != status.message) {
-      base::Logger().Error("plugin is waiting", {{"plugin", name}, {"cause", status.message}});
+    if (status.state == reload::PluginState::kWaiting &&
+        reported_waiting_[name] != status.message) {
+      observe::Logger().Error("plugin is waiting", {{"plugin", name}, {"cause", status.message}});
     }
   }
   reported_waiting_ = std::move(waiting);
 }
 
 void Host::Shutdown() {
-  base::Logger().Info("stopping");
+  observe::Logger().Info("stopping");
   const base::Duration timeout = shutdown_timeout_;
   const base::Duration reserve = std::min<base::Duration>(timeout / 5, 2s);
   const base::TimePoint drain_until = clock_.Now() + timeout - reserve;
@@ -246,29 +252,30 @@ void Host::Shutdown() {
   }
   for (const auto& instance : instances) {
     if (instance->stopped()) continue;
-    base::Logger().Warn("it did not stop within shutdownTimeout",
-                        {{"plugin", instance->services().options.name}});
+    observe::Logger().Warn("it did not stop within shutdownTimeout",
+                           {{"plugin", instance->services().options.name}});
   }
   const auto is_idle = [](const auto& instance) { return instance->status().idle; };
   if (election_ && std::ranges::all_of(instances, is_idle)) {
     election_->Release(std::min<base::Duration>(drain_until + reserve / 2 - clock_.Now(), 5s));
   } else if (election_ && roster_.leading()) {
-    base::Logger().Warn("work is still running, so the Lease is left to expire");
+    observe::Logger().Warn("work is still running, so the Lease is left to expire");
   }
-  base::Logger().Info("stopped");
+  observe::Logger().Info("stopped");
 }
 
-Snapshot Host::Look() const {
-  Snapshot snapshot{.now = clock_.Now(),
-                    .wall_now = clock_.WallNow(),
-                    .leader = roster_.leading(),
-                    .dry_run = options_.dry_run,
-                    .server = connection_->server(),
-                    .lease = lease_ ? lease_->name_space + "/" + lease_->name : "",
-                    .caches = informers_->statuses(),
-                    .host_metrics = metrics_};
+endpoints::Snapshot Host::Look() const {
+  endpoints::Snapshot snapshot{.now = clock_.Now(),
+                               .wall_now = clock_.WallNow(),
+                               .leader = roster_.leading(),
+                               .dry_run = options_.dry_run,
+                               .server = connection_->server(),
+                               .lease = lease_ ? lease_->name_space + "/" + lease_->name : "",
+                               .caches = informers_->statuses(),
+                               .host_metrics = metrics_};
   for (const auto& [name, member] : roster_.members()) {
-    snapshot.plugins.push_back({member, StatusOf(member, snapshot.now), access_->Missing(name)});
+    snapshot.plugins.push_back(
+        {member, reload::StatusOf(member, snapshot.now), access_->Missing(name)});
   }
   const std::lock_guard lock(mutex_);
   if (lease_) snapshot.election = election_ ? election_->standing() : election::Standing();

@@ -7,12 +7,12 @@
 #include <thread>
 
 #include "host/base/wakeup.h"
+#include "host/endpoints/snapshot.h"
 #include "host/kube/connection.h"
 #include "host/manager/access_check.h"
-#include "host/manager/config_source.h"
-#include "host/manager/rollout.h"
-#include "host/manager/snapshot.h"
 #include "host/net/http_server.h"
+#include "host/reload/config_source.h"
+#include "host/reload/rollout.h"
 
 namespace davit::manager {
 
@@ -47,24 +47,25 @@ class Host {
   void Tick();
   void ReportWaiting(base::TimePoint now);
   void Shutdown();
-  Snapshot Look() const;
+  endpoints::Snapshot Look() const;
 
   const HostOptions options_;
   const base::Clock& clock_ = base::SystemClock();
-  const std::shared_ptr<base::MetricSet> metrics_ = std::make_shared<base::MetricSet>();
-  Roster roster_;
-  ConfigSource source_;
+  const std::shared_ptr<observe::MetricSet> metrics_ = std::make_shared<observe::MetricSet>();
+  reload::Roster roster_;
+  reload::ConfigSource source_;
 
   // Set by Start, and then left alone.
-  HostConfig first_config_;
+  config::HostConfig first_config_;
   std::optional<election::Settings> lease_;
   std::unique_ptr<kube::Connection> connection_;
   std::unique_ptr<cache::InformerFactory> informers_;
-  std::unique_ptr<Surroundings> surroundings_;
+  std::unique_ptr<reload::Surroundings> surroundings_;
   std::unique_ptr<AccessCheck> access_;
   std::unique_ptr<net::HttpServer> server_;
 
-  std::unique_ptr<Rollout> rollout_;  // While an upgrade is pending. For the config thread only.
+  std::unique_ptr<reload::Rollout>
+      rollout_;  // While an upgrade is pending. For the config thread only.
 
   // The main thread's alone.
   std::map<std::string, std::string> reported_waiting_;
@@ -79,7 +80,7 @@ class Host {
 
   mutable std::mutex mutex_;
   std::shared_ptr<election::Election> election_;  // Only the main thread sets it.
-  ReloadStatus reload_;
+  endpoints::ReloadStatus reload_;
 };
 
 }  // namespace davit::manager

@@ -15,9 +15,9 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 
-#include "host/base/log.h"
-#include "host/base/thread.h"
 #include "host/net/url.h"
+#include "host/observe/log.h"
+#include "host/os/thread.h"
 
 namespace davit::net {
 namespace {
@@ -120,7 +120,7 @@ class Session : public std::enable_shared_from_this<Session> {
     try {
       return handler_(request);
     } catch (const std::exception& error) {
-      base::Logger().Error("cannot answer an HTTP request", {{"error", error.what()}});
+      observe::Logger().Error("cannot answer an HTTP request", {{"error", error.what()}});
       return PlainText(500, "internal error\n");
     }
   }
@@ -183,13 +183,12 @@ class BeastServer final : public HttpServer {
     address_ = JoinHostPort(endpoint.address().to_string(), acceptor_.local_endpoint().port());
     Accept();
     if (options_.is_slow) {
-      slow_thread_ = base::StartThread("http-slow", [this](const std::stop_token& /*stop*/) {
+      slow_thread_ = os::StartThread("http-slow", [this](const std::stop_token& /*stop*/) {
         const auto keep_running = asio::make_work_guard(slow_context_);
         slow_context_.run();
       });
     }
-    thread_ =
-        base::StartThread("http", [this](const std::stop_token& /*stop*/) { context_.run(); });
+    thread_ = os::StartThread("http", [this](const std::stop_token& /*stop*/) { context_.run(); });
   }
 
   std::string address() const override { return address_; }

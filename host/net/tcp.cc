@@ -12,9 +12,9 @@
 #include <thread>
 #include <vector>
 
-#include "host/base/thread.h"
-#include "host/base/unique_fd.h"
 #include "host/net/url.h"
+#include "host/os/thread.h"
+#include "host/os/unique_fd.h"
 
 namespace davit::net {
 namespace {
@@ -59,7 +59,7 @@ std::shared_ptr<Answer> StartLookUp(const std::string& host, std::uint16_t port)
   }
   const auto answer = std::make_shared<Answer>();
   auto thread =
-      base::TryStartThread("resolve", [answer, host, port](const std::stop_token& /*stop*/) {
+      os::TryStartThread("resolve", [answer, host, port](const std::stop_token& /*stop*/) {
         Addresses addresses = LookUp(host, port);
         const std::scoped_lock both(under_way->mutex, answer->mutex);
         under_way->answers.erase({host, port});
@@ -85,7 +85,7 @@ Addresses Resolve(const std::string& host, std::uint16_t port, const Call& call)
 
 class TcpStream final : public Stream {
  public:
-  explicit TcpStream(base::UniqueFd socket) : socket_(std::move(socket)) {}
+  explicit TcpStream(os::UniqueFd socket) : socket_(std::move(socket)) {}
 
   base::Result<std::string_view> Receive(const Call& call) override {
     if (trickling_ && call.options().bulk) std::this_thread::sleep_for(kGatheringTime);
@@ -126,7 +126,7 @@ class TcpStream final : public Stream {
   static constexpr std::chrono::milliseconds kGatheringTime{2};
   static constexpr ssize_t kSmallestTrickle = 2048;
 
-  base::UniqueFd socket_;
+  os::UniqueFd socket_;
   bool trickling_ = false;
   // After a short read the next would find nothing, so that system call is saved.
   bool drained_ = true;
@@ -134,13 +134,12 @@ class TcpStream final : public Stream {
   std::array<char, size_t{64} << 10U> buffer_;
 };
 
-void SetOption(const base::UniqueFd& socket, int level, int name, int value) {
+void SetOption(const os::UniqueFd& socket, int level, int name, int value) {
   setsockopt(socket.get(), level, name, &value, sizeof value);
 }
 
 base::Result<std::unique_ptr<Stream>> ConnectTo(const Address& address, const Call& call) {
-  base::UniqueFd fd(
-      socket(address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  os::UniqueFd fd(socket(address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!fd) return SystemError(errno);
   constexpr int kKeepAliveSeconds = 30;
   SetOption(fd, IPPROTO_TCP, TCP_NODELAY, 1);

@@ -4,7 +4,7 @@ add_library(davit_testkit SHARED ${sources})
 add_library(Davit::testkit ALIAS davit_testkit)
 target_include_directories(davit_testkit PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/include)
 target_link_libraries(davit_testkit PUBLIC Davit::sdk
-  PRIVATE davit_manager OpenSSL::Crypto ${CMAKE_DL_LIBS})
+  PRIVATE davit_plugin_instance davit_config OpenSSL::Crypto ${CMAKE_DL_LIBS})
 # It finds the host at ../bin/davit from itself.
 set_target_properties(davit_testkit PROPERTIES CXX_VISIBILITY_PRESET default
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

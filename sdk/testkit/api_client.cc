@@ -7,9 +7,9 @@
 
 #include "davit/testing/eventually.h"
 #include "host/base/encoding.h"
-#include "host/base/log.h"
 #include "host/kube/connection.h"
-#include "host/plugin/api_status.h"
+#include "host/observe/log.h"
+#include "host/plugin/abi/api_status.h"
 
 namespace davit::testing {
 namespace {
@@ -23,12 +23,12 @@ Json BodyOf(const HttpReply& reply) {
 
 // Opening says which server it chose, which is no news to a test.
 std::shared_ptr<kube::Api> OpenQuietly(const std::string& kubeconfig) {
-  const bool quieten =
-      base::LogEnabled(base::LogLevel::kInfo) && !base::LogEnabled(base::LogLevel::kDebug);
-  if (quieten) base::SetLogLevel(base::LogLevel::kWarn);
+  const bool quieten = observe::LogEnabled(observe::LogLevel::kInfo) &&
+                       !observe::LogEnabled(observe::LogLevel::kDebug);
+  if (quieten) observe::SetLogLevel(observe::LogLevel::kWarn);
   const auto connection = kube::Connection::Open({.kubeconfig = kubeconfig});
-  if (quieten) base::SetLogLevel(base::LogLevel::kInfo);
-  return connection->NewApi(std::make_shared<base::MetricSet>());
+  if (quieten) observe::SetLogLevel(observe::LogLevel::kInfo);
+  return connection->NewApi(std::make_shared<observe::MetricSet>());
 }
 
 }  // namespace

@@ -141,7 +141,7 @@ struct MemoryApi::Call : Write {
     Json items = Json::Array();
     for (const Json& object : cluster.List(FullName(group, resource))) {
       const std::string text = object.Dump();
-      const auto view = base::JsonView::Trusted(text);
+      const auto view = json::JsonView::Trusted(text);
       if ((key.ns.empty() || Key::Of(object).ns == key.ns) && labels.Matches(view) &&
           fields.Matches(view)) {
         items.Append(object);

@@ -9,7 +9,7 @@ namespace {
 bool Selects(const cache::WatchKey& key, const Json& object) {
   if (object.IsNull()) return false;
   const std::string text = object.Dump();
-  const auto view = base::JsonView::Trusted(text);
+  const auto view = json::JsonView::Trusted(text);
   return (key.name_space.empty() || key.name_space == Key::Of(object).ns) &&
          key.labels.Matches(view) && key.fields.Matches(view);
 }
@@ -23,7 +23,7 @@ void List(cache::Informer& informer, const std::vector<Json>& objects, const std
   for (const Json& object : objects) {
     if (!Selects(informer.key(), object)) continue;
     std::string projected;
-    listing.projection->Apply(base::JsonView::Trusted(object.Dump()), projected);
+    listing.projection->Apply(json::JsonView::Trusted(object.Dump()), projected);
     informer.AddToList(listing, projected);
   }
   informer.FinishList(std::move(listing));
@@ -57,11 +57,11 @@ void MemoryInformers::Deliver(const ClusterChange& change) {
       List(informer, {}, change.after["kind"].AsString(), informer.version());
     }
     if (Selects(key, change.after)) {
-      informer.Apply(change.deleted, base::JsonView::Trusted(change.after.Dump()));
+      informer.Apply(change.deleted, json::JsonView::Trusted(change.after.Dump()));
     } else if (Selects(key, change.before)) {
       Json last = change.before;
       informer.Apply(true,
-                     base::JsonView::Trusted(last.Set("metadata.resourceVersion", version).Dump()));
+                     json::JsonView::Trusted(last.Set("metadata.resourceVersion", version).Dump()));
     }
     informer.Bookmark(version);
   }

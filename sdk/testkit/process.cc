@@ -12,8 +12,8 @@
 #include <thread>
 
 #include "davit/testing/scratch.h"
-#include "host/base/subprocess.h"
-#include "host/base/unique_fd.h"
+#include "host/os/subprocess.h"
+#include "host/os/unique_fd.h"
 
 namespace davit::testing {
 namespace {
@@ -30,13 +30,13 @@ std::string CachedProgramFolder() {
   return (cache.empty() ? Variable("HOME") + "/.cache" : cache) + "/davit/bin";
 }
 
-base::UniqueFd Open(const std::string& path, int flags) {
-  base::UniqueFd file(open(path.c_str(), flags | O_CLOEXEC, 0600));
+os::UniqueFd Open(const std::string& path, int flags) {
+  os::UniqueFd file(open(path.c_str(), flags | O_CLOEXEC, 0600));
   if (!file) throw std::system_error(errno, std::generic_category(), "cannot open " + path);
   return file;
 }
 
-base::SpawnOptions Plan(const std::vector<std::string>& command, const ProcessOptions& options) {
+os::SpawnOptions Plan(const std::vector<std::string>& command, const ProcessOptions& options) {
   if (command.empty()) throw std::runtime_error("the command is empty");
   const std::string program = command[0].find('/') == std::string::npos
                                   ? FindProgram(command[0])
@@ -46,11 +46,11 @@ base::SpawnOptions Plan(const std::vector<std::string>& command, const ProcessOp
   }
   // setpriv, of util-linux, becomes the program once it has asked to be killed with its parent. In
   // a group of its own, Ctrl-C reaches the test alone, which can then stop things in order.
-  base::SpawnOptions plan{.program = FindProgram("setpriv"),
-                          .arguments = {"setpriv", "--pdeathsig", "KILL", fs::absolute(program)},
-                          .environment = options.environment,
-                          .directory = options.directory,
-                          .own_process_group = true};
+  os::SpawnOptions plan{.program = FindProgram("setpriv"),
+                        .arguments = {"setpriv", "--pdeathsig", "KILL", fs::absolute(program)},
+                        .environment = options.environment,
+                        .directory = options.directory,
+                        .own_process_group = true};
   plan.arguments.insert(plan.arguments.end(), command.begin() + 1, command.end());
   for (const char* name : {"KUBECONFIG", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"}) {
     plan.environment.try_emplace(name, std::nullopt);
@@ -84,18 +84,18 @@ struct Process::State {
   // The kernel kills the child when the thread that started it ends, so that thread has to stay.
   std::jthread parent;
   std::promise<void> release_parent;  // By being destroyed.
-  std::unique_ptr<base::Subprocess> child;
+  std::unique_ptr<os::Subprocess> child;
 };
 
 Process::Process(const std::vector<std::string>& command, const ProcessOptions& options)
     : state_(std::make_unique<State>()) {
-  const base::UniqueFd in = Open(state_->folder.Write("in", options.input), O_RDONLY);
-  const base::UniqueFd out = Open(state_->folder / "out", O_WRONLY | O_CREAT | O_APPEND);
-  const base::UniqueFd err = Open(state_->folder / "err", O_WRONLY | O_CREAT | O_APPEND);
-  base::SpawnOptions plan = Plan(command, options);
+  const os::UniqueFd in = Open(state_->folder.Write("in", options.input), O_RDONLY);
+  const os::UniqueFd out = Open(state_->folder / "out", O_WRONLY | O_CREAT | O_APPEND);
+  const os::UniqueFd err = Open(state_->folder / "err", O_WRONLY | O_CREAT | O_APPEND);
+  os::SpawnOptions plan = Plan(command, options);
   plan.descriptors = {{0, in.get()}, {1, out.get()}, {2, err.get()}};
 
-  std::packaged_task spawn([&plan] { return base::Subprocess::Spawn(plan); });
+  std::packaged_task spawn([&plan] { return os::Subprocess::Spawn(plan); });
   auto spawned = spawn.get_future();
   state_->parent = std::jthread(
       [spawn = std::move(spawn), released = state_->release_parent.get_future()]() mutable {
@@ -114,7 +114,7 @@ int Process::pid() const { return state_->child->pid(); }
 void Process::Signal(int signal) { state_->child->Signal(signal); }
 
 std::optional<int> Process::Wait(Duration timeout) {
-  const std::optional<base::ExitStatus> exit = state_->child->Wait(timeout);
+  const std::optional<os::ExitStatus> exit = state_->child->Wait(timeout);
   if (!exit) return std::nullopt;
   return exit->signal != 0 ? 128 + exit->signal : exit->code;
 }

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "davit/testing/plugin_rig.h"
-#include "host/plugin/runner.h"
+#include "host/plugin/abi/runner.h"
 
 namespace davit::testing {
 

@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "host/base/log.h"
-#include "host/manager/settings.h"
-#include "host/plugin/local_runner.h"
-#include "host/plugin/trial.h"
+#include "host/config/settings.h"
+#include "host/observe/log.h"
+#include "host/plugin/loader/local_runner.h"
+#include "host/plugin/loader/trial.h"
 
 namespace davit::testing {
 namespace {
@@ -25,8 +25,8 @@ constexpr std::chrono::minutes kLongestHookBackoff(1);
 
 std::string ResolveSettings(const Json& config, const std::string& schema) {
   try {
-    return manager::NewPluginSettings(base::YamlNode::Parse(config.Dump(), "config"))
-        ->Resolve(base::JsonView::Trusted(schema));
+    return config::NewPluginSettings(yaml::YamlNode::Parse(config.Dump(), "config"))
+        ->Resolve(json::JsonView::Trusted(schema));
   } catch (const base::StatusError& error) {
     throw Invalid(error.what());
   }
@@ -97,7 +97,7 @@ plugin::Manifest RigInstance::Describe(const RigOptions& options, const std::str
   auto manifest = plugin::AskManifest(*runner_, name, settings_);
   if (!manifest) Reject(manifest.error());
   for (const std::string& warning : manifest->warnings) {
-    base::Logger().Warn("in its manifest, " + warning, {{"plugin", name}});
+    observe::Logger().Warn("in its manifest, " + warning, {{"plugin", name}});
   }
   manifest_ = Json::Parse(runner_->last().answer);
   // A test gets only the reconciles that it causes.

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "davit/testing/plugin_rig.h"
-#include "host/plugin/lifecycle.h"
+#include "host/plugin/instance/lifecycle.h"
 #include "sdk/testkit/recorder.h"
 
 namespace davit::testing {

@@ -14,7 +14,7 @@ target_compile_definitions(davit_bench_fixture PUBLIC
   DAVIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   PROBE_PLUGIN="$<TARGET_FILE:bench-probe>" READER_PLUGIN="$<TARGET_FILE:bench-reader>"
   WORKER_PLUGIN="$<TARGET_FILE:bench-worker>")
-target_link_libraries(davit_bench_fixture PUBLIC Davit::testkit davit_base)
+target_link_libraries(davit_bench_fixture PUBLIC Davit::testkit davit_os)
 
 add_executable(davit-bench bounds.cc comparison.cc main.cc measure.cc reconciles.cc replay.cc
   replay_server.cc report.cc scaling.cc)

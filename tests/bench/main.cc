@@ -10,7 +10,7 @@
 #include <sstream>
 #include <thread>
 
-#include "host/base/log.h"
+#include "host/observe/log.h"
 #include "tests/bench/measure.h"
 #include "tests/bench/sections.h"
 
@@ -174,7 +174,7 @@ int Run(const Options& options) {
 }  // namespace davit::bench
 
 int main(int argc, char** argv) {
-  davit::base::SetLogLevel(davit::base::LogLevel::kWarn);
+  davit::observe::SetLogLevel(davit::observe::LogLevel::kWarn);
   const davit::bench::Words words(argv + 1, argv + argc);
   if (std::ranges::count(words, "--help") > 0) {
     fmt::print("{}", davit::bench::kUsage);

@@ -19,7 +19,7 @@ class ConfigMapWatch : public net::BodySink {
  public:
   ConfigMapWatch(const std::string& kubeconfig, const std::string& name)
       : api_(kube::Connection::Open({.kubeconfig = kubeconfig})
-                 ->NewApi(std::make_shared<base::MetricSet>())),
+                 ->NewApi(std::make_shared<observe::MetricSet>())),
         thread_([this, name](const std::stop_token& stop) {
           static_cast<void>(api_->Stream(
               {.target =

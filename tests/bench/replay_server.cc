@@ -11,14 +11,14 @@ namespace {
 constexpr size_t kSerialDigits = 6;
 constexpr int kFirstListVersion = 1'000'000;
 
-size_t EndOf(base::JsonView pod, std::string_view member) {
+size_t EndOf(json::JsonView pod, std::string_view member) {
   const std::string_view quoted = pod["metadata"][member].text();
   return &quoted.back() - pod.text().data();
 }
 
 }  // namespace
 
-Original::Original(base::JsonView pod)
+Original::Original(json::JsonView pod)
     : text_(pod.text()),
       name_end_(EndOf(pod, "name")),
       uid_end_(EndOf(pod, "uid")),
@@ -45,7 +45,7 @@ std::vector<Original> TakeOriginals(testing::ControlPlane& cluster) {
   LoadPods(cluster.client(), 2 * kPodTemplates);
   const std::string list = BodyOf(cluster.client().Send("GET", "/api/v1/pods"));
   std::vector<Original> originals;
-  for (const base::JsonView pod : base::JsonView::Trusted(list)["items"].Elements()) {
+  for (const json::JsonView pod : json::JsonView::Trusted(list)["items"].Elements()) {
     originals.emplace_back(pod);
   }
   cluster.KillApiServer();

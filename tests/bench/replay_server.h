@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "host/base/json_view.h"
+#include "host/json/json_view.h"
 #include "tests/bench/measure.h"
 #include "tests/support/scripted_server.h"
 
@@ -14,7 +14,7 @@ namespace davit::bench {
 // A Pod as the real server writes it, to be sent many times under other identities.
 class Original {
  public:
-  explicit Original(base::JsonView pod);
+  explicit Original(json::JsonView pod);
 
   const std::string& text() const { return text_; }
   void AppendCopy(int number, int version, std::string& out) const;

@@ -54,7 +54,7 @@ class Scaling {
       for (int i = 0; i < values; ++i) names.Append(fmt::format("n{:06}", i));
       const Json trigger = {{"map", "field"}, {"path", Json::Array({"spec", "names", "*"})}};
       return Workload{
-          {Original(base::JsonView::Trusted(pod.Dump()))}, 1, {Worker(1, values, trigger)}};
+          {Original(json::JsonView::Trusted(pod.Dump()))}, 1, {Worker(1, values, trigger)}};
     });
   }
 

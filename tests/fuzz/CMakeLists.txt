@@ -11,9 +11,9 @@ endif()
 add_compile_options(-fsanitize-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/ignored.txt)
 
 # The parsers alone, since instrumenting the whole host would take many times longer.
-set(parsers base/duration.cc base/json_scanner.cc base/json_view.cc base/json_writer.cc base/text.cc
+set(parsers base/duration.cc json/json_scanner.cc json/json_view.cc json/json_writer.cc base/text.cc base/utf8.cc
   cache/field_path.cc cache/projection.cc
-  kube/list_decoder.cc kube/object_skimmer.cc kube/selector.cc kube/watch_decoder.cc)
+  wire/list_decoder.cc wire/object_skimmer.cc kube/selector.cc wire/watch_decoder.cc)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/host/)
 add_library(fuzzed_parsers STATIC ${parsers})
 target_include_directories(fuzzed_parsers PUBLIC ${PROJECT_SOURCE_DIR})

@@ -1,8 +1,8 @@
 #include <optional>
 #include <string>
 
-#include "host/base/json_view.h"
-#include "host/kube/list_decoder.h"
+#include "host/json/json_view.h"
+#include "host/wire/list_decoder.h"
 #include "tests/fuzz/fuzzing.h"
 
 namespace davit::test {
@@ -10,21 +10,21 @@ namespace {
 
 constexpr size_t kObjectLimit = 300;
 
-class Transcriber : public kube::ListDecoder {
+class Transcriber : public wire::ListDecoder {
  public:
   Transcriber() : ListDecoder({.max_object_bytes = kObjectLimit, .batch_bytes = 1}) {}
 
   std::string transcript;
 
  private:
-  bool ReadItem(base::JsonScanner& scanner) override { return scanner.Value(item_, 0); }
+  bool ReadItem(json::JsonScanner& scanner) override { return scanner.Value(item_, 0); }
   bool KeepItem() override {
     Require(item_.size() <= kObjectLimit, "no item passes the limit");
-    Require(static_cast<bool>(base::JsonView::Parse(item_)), "every item is JSON");
+    Require(static_cast<bool>(json::JsonView::Parse(item_)), "every item is JSON");
     transcript.append(item_) += '\n';
     return true;
   }
-  void OnSkipped(const kube::SkippedObject& object) override {
+  void OnSkipped(const wire::SkippedObject& object) override {
     Require(!object.name.empty(), "a skipped item has a name");
     transcript += "skipped " + object.name + '\n';
   }

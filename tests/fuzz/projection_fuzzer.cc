@@ -22,12 +22,12 @@ cache::FieldSet ParseFields(std::string_view line) {
 }
 
 // With two members of one name, which of them a look-up finds is not defined.
-bool HasRepeatedName(base::JsonView value) {
+bool HasRepeatedName(json::JsonView value) {
   std::set<std::string> names;
-  for (const base::JsonMember& member : value.Members()) {
+  for (const json::JsonMember& member : value.Members()) {
     if (!names.insert(member.name.String()).second || HasRepeatedName(member.value)) return true;
   }
-  for (const base::JsonView element : value.Elements()) {
+  for (const json::JsonView element : value.Elements()) {
     if (HasRepeatedName(element)) return true;
   }
   return false;
@@ -41,14 +41,14 @@ void Fuzz(std::string_view input) {
   const cache::Projection projection(ParseFields(input.substr(0, newline)));
   const std::string_view text = input.substr(newline + 1);
 
-  base::JsonScanner scanner(text);
+  json::JsonScanner scanner(text);
   std::string cut;
   const bool accepted = projection.Apply(scanner, cut) && scanner.AtEnd();
-  const auto object = base::JsonView::Parse(text);
+  const auto object = json::JsonView::Parse(text);
   Require(accepted == (object && object->is_object()), "exactly the JSON objects are accepted");
   if (!accepted) return;
 
-  const auto result = base::JsonView::Parse(cut);
+  const auto result = json::JsonView::Parse(cut);
   Require(static_cast<bool>(result), "the result is JSON");
   std::string cut_twice;
   projection.Apply(*result, cut_twice);

@@ -7,7 +7,7 @@ namespace {
 // The server is sent ToString(), so that has to mean what was written.
 template <typename Selector>
 void CheckRoundTrip(std::string_view text) {
-  const auto object = base::JsonView::Trusted(
+  const auto object = json::JsonView::Trusted(
       R"({"metadata":{"name":"a","labels":{"a":"b","n":"7"}},"spec":{"nodeName":"x"}})");
   const auto selector = Selector::Parse(text);
   if (!selector) return Require(!selector.error().message.empty(), "a refusal has a cause");

@@ -1,6 +1,6 @@
 #include <string>
 
-#include "host/kube/watch_decoder.h"
+#include "host/wire/watch_decoder.h"
 #include "tests/fuzz/fuzzing.h"
 
 namespace davit::test {
@@ -8,20 +8,20 @@ namespace {
 
 constexpr size_t kObjectLimit = 300;
 
-class Transcriber : public kube::WatchDecoder {
+class Transcriber : public wire::WatchDecoder {
  public:
   Transcriber() : WatchDecoder(kObjectLimit) {}
 
   std::string transcript;
 
  private:
-  bool OnEvent(kube::WatchEventType type, base::JsonView object) override {
+  bool OnEvent(wire::WatchEventType type, json::JsonView object) override {
     Require(object.text().size() <= kObjectLimit, "no object passes the limit");
-    Require(object.is_object() && base::JsonView::Parse(object.text()), "it is a JSON object");
+    Require(object.is_object() && json::JsonView::Parse(object.text()), "it is a JSON object");
     transcript += std::to_string(static_cast<int>(type)).append(object.text()) + '\n';
     return true;
   }
-  bool OnSkipped(kube::WatchEventType type, const kube::SkippedObject& object) override {
+  bool OnSkipped(wire::WatchEventType type, const wire::SkippedObject& object) override {
     Require(!object.name.empty(), "a skipped object has a name");
     transcript += std::to_string(static_cast<int>(type)) + " skipped " + object.name + '\n';
     return true;

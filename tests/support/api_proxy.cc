@@ -137,7 +137,7 @@ std::string ProxiedRequest::Query(std::string_view parameter) const {
 
 ApiProxy::ApiProxy(const std::string& kubeconfig)
     : api_(kube::Connection::Open({.kubeconfig = kubeconfig})
-               ->NewApi(std::make_shared<base::MetricSet>())),
+               ->NewApi(std::make_shared<observe::MetricSet>())),
       server_([this](const net::Request& http, Responder& responder) { Serve(http, responder); }) {}
 
 void ApiProxy::Intercept(Interceptor interceptor) {

@@ -19,15 +19,15 @@ sockaddr_in Loopback(int port) {
 }
 
 // Accepted sockets inherit the option.
-base::UniqueFd NewSocket() {
-  base::UniqueFd created(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+os::UniqueFd NewSocket() {
+  os::UniqueFd created(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const int on = 1;
   setsockopt(created.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   return created;
 }
 
 struct Connection {
-  base::UniqueFd socket;
+  os::UniqueFd socket;
   std::atomic<bool> finished = false;
   std::jthread thread;
 };
@@ -50,7 +50,7 @@ void SocketServer::Accept(const std::stop_token& stop) {
   std::list<Connection> connections;
   const std::stop_callback stop_listening(stop, [this] { shutdown(listener_.get(), SHUT_RDWR); });
   while (!stop.stop_requested()) {
-    base::UniqueFd accepted(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    os::UniqueFd accepted(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!accepted) continue;
     connections.remove_if([](const Connection& old) { return old.finished.load(); });
     Connection& connection = connections.emplace_back();
@@ -71,8 +71,8 @@ int PortOf(std::string_view address) {
   return std::stoi(std::string(address.substr(address.rfind(':') + 1)));
 }
 
-base::UniqueFd ConnectToLoopback(int port) {
-  base::UniqueFd connected = NewSocket();
+os::UniqueFd ConnectToLoopback(int port) {
+  os::UniqueFd connected = NewSocket();
   const sockaddr_in address = Loopback(port);
   if (connect(connected.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
     return {};

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <thread>
 
-#include "host/base/unique_fd.h"
+#include "host/os/unique_fd.h"
 
 namespace davit::test {
 
@@ -25,7 +25,7 @@ class SocketServer {
   void Accept(const std::stop_token& stop);
 
   Handler handler_;
-  base::UniqueFd listener_;
+  os::UniqueFd listener_;
   int port_ = 0;
   std::jthread acceptor_;
 };
@@ -33,7 +33,7 @@ class SocketServer {
 // The port of "127.0.0.1:PORT", or of a URL that ends in one.
 int PortOf(std::string_view address);
 // Empty if nothing listens there.
-base::UniqueFd ConnectToLoopback(int port);
+os::UniqueFd ConnectToLoopback(int port);
 // False if the connection broke.
 bool SendAll(int socket, std::string_view bytes);
 // Waits for bytes, and appends them. False at the connection's end.

@@ -70,7 +70,7 @@ TcpRelay::TcpRelay(const std::string& target)
     : target_port_(PortOf(target)), server_([this](int client, const std::stop_token& stop) {
         const int number = accepted_++;
         if (mode_ == Mode::kRefuse) return;
-        const base::UniqueFd server = ConnectToLoopback(target_port_);
+        const os::UniqueFd server = ConnectToLoopback(target_port_);
         if (!server) return;
         ++open_;
         Link link(*this, number, client, server.get());

@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "davit/testing/scratch.h"
-#include "host/base/json_writer.h"
+#include "host/json/json_writer.h"
 
 namespace davit::test {
 namespace {
@@ -60,7 +60,7 @@ std::string Signature(const std::map<std::string, std::string>& parameters,
 }
 
 net::Response ApiReply(int code, const std::string& message) {
-  base::JsonWriter body;
+  json::JsonWriter body;
   body.BeginObject().Member("Action", "DeleteSecondaryIpResponse").Member("RetCode", code);
   if (code != 0) body.Member("Message", message);
   return {.status = 200,

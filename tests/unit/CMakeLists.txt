@@ -1,8 +1,12 @@
-foreach(folder base net kube cache queue election plugin manager)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  if(sources)
-    davit_add_test(unit_${folder} LABEL unit SOURCES ${sources}
-      LIBRARIES davit_${folder} davit_test_support rapidcheck)
+# One program for each folder of host/ that has tests here.
+file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  * plugin/*)
+foreach(folder IN LISTS folders)
+  string(REPLACE / _ name ${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cc)
+  if(sources AND EXISTS ${PROJECT_SOURCE_DIR}/host/${folder})
+    davit_add_test(unit_${name} LABEL unit SOURCES ${sources}
+      LIBRARIES davit_${name} davit_test_support rapidcheck)
   endif()
 endforeach()
 

@@ -296,7 +296,7 @@ TEST_F(ConnectingTest, RudeClientsOfTheEndpointsHarmNobodyElse) {
   HostProcess& host = Start(Server(), Admin());
   ASSERT_TRUE(host.WaitUntilLeading());
   const int port = test::PortOf(host.address());
-  std::vector<base::UniqueFd> slow;
+  std::vector<os::UniqueFd> slow;
   for (int i = 0; i < 200; ++i) {
     test::SendAll(slow.emplace_back(test::ConnectToLoopback(port)).get(), "GET /healthz HT");
     test::SendAll(test::ConnectToLoopback(port).get(), "GET /metrics HTTP/1.1\r\n\r\n");

@@ -90,7 +90,7 @@ void ForwardProxy::Serve(int socket) {
     const std::scoped_lock lock(mutex_);
     greetings_.push_back(greeting);
   }
-  const base::UniqueFd server = ConnectToLoopback(target_port_);
+  const os::UniqueFd server = ConnectToLoopback(target_port_);
   if (server) client.Join(server.get());
 }
 

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "host/base/unique_fd.h"
+#include "host/os/unique_fd.h"
 #include "tests/fixtures/puppet/puppet_test.h"
 
 namespace davit::test {
@@ -43,8 +43,8 @@ class StandardErrorTest : public PuppetTest, public ::testing::WithParamInterfac
   }
 
   testing::TempDir folder_;
-  base::UniqueFd other_end_;
-  base::UniqueFd terminal_;
+  os::UniqueFd other_end_;
+  os::UniqueFd terminal_;
   const std::string program_ = folder_.Write(
       "davit", "#!/bin/sh\nexec '" + testing::DavitProgram() + "' \"$@\" " + Redirection() + "\n");
   Puppet puppet_{"subject", ns()};

@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "davit/testing/scratch.h"
-#include "host/base/yaml.h"
+#include "host/yaml/yaml.h"
 
 namespace davit::test {
 
@@ -18,7 +18,7 @@ std::vector<Json> ParseYaml(const std::string& text) {
   std::vector<Json> documents;
   for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
     end = text.find("\n---\n", start);
-    const auto node = base::YamlNode::Parse(text.substr(start, end - start), "output");
+    const auto node = yaml::YamlNode::Parse(text.substr(start, end - start), "output");
     if (node.present()) documents.push_back(Json::Parse(node.ToJson()));
   }
   return documents;

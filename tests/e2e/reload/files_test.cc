@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "davit/testing/plugin_rig.h"
-#include "host/base/unique_fd.h"
+#include "host/os/unique_fd.h"
 #include "tests/fixtures/puppet/puppet_test.h"
 
 namespace davit::test {
@@ -114,7 +114,7 @@ TEST_F(FilesTest, OfAReplacedVersionOnlyWhatIsMappedStaysAndItCanComeBack) {
   install('a');
   HostProcess& host = Run({puppet.Entry()});
   const size_t descriptors = CopiesOpenIn(host).size();
-  const base::UniqueFd first(open(CopiesOpenIn(host).at(0).c_str(), O_RDONLY));
+  const os::UniqueFd first(open(CopiesOpenIn(host).at(0).c_str(), O_RDONLY));
   const auto bytes = [&](const char* state) {
     return host.Metric("davit_plugin_files_bytes", {{"state", state}});
   };

@@ -17,7 +17,7 @@ using ::testing::IsEmpty;
 using ::testing::Pair;
 
 void RecordWrite(Cache& cache, const std::string& object) {
-  const auto json = base::JsonView::Trusted(object);
+  const auto json = json::JsonView::Trusted(object);
   cache.subscription.RecordWrite(json, Identity::Of(json));
 }
 

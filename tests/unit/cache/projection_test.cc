@@ -67,7 +67,7 @@ std::string AnyObject(int number) {
 
 std::string Project(const FieldSet& fields, std::string_view json) {
   std::string out;
-  Projection(fields).Apply(base::JsonView::Trusted(json), out);
+  Projection(fields).Apply(json::JsonView::Trusted(json), out);
   return out;
 }
 
@@ -136,8 +136,8 @@ RC_GTEST_PROP(ProjectionTest, LeavesAnObjectOfItsOwnShapeAsItIs, ()) {
   RC_ASSERT((other.shape() == first.shape()) == (other.fields() == first.fields()));
   std::string once;
   std::string twice;
-  first.Apply(base::JsonView::Trusted(AnyObject(0)), once);
-  first.Apply(base::JsonView::Trusted(once), twice);
+  first.Apply(json::JsonView::Trusted(AnyObject(0)), once);
+  first.Apply(json::JsonView::Trusted(once), twice);
   RC_ASSERT(twice == once);
 }
 
@@ -179,7 +179,7 @@ TEST(ListDecoderTest, SkipsAnUnreadableObjectWithoutTakingItForDeleted) {
 
 TEST(WatchDecoderTest, SkipsAnUnreadableUpdateButHonoursItsDelete) {
   std::vector<std::string> cases = Unreadable();
-  cases[0] = '"' + std::string(kube::kMaxObjectBytes, 'x') + '"';
+  cases[0] = '"' + std::string(wire::kMaxObjectBytes, 'x') + '"';
   for (const std::string& data : cases) {
     Cache cache;
     cache.List("1", {Pod("a", "1")});

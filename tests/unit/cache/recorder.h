@@ -50,7 +50,7 @@ struct Cache {
               const std::vector<std::string>& objects) const {
     for (const std::string& object : objects) {
       std::string projected;
-      listing.projection->Apply(base::JsonView::Trusted(object), projected);
+      listing.projection->Apply(json::JsonView::Trusted(object), projected);
       informer->AddToList(listing, projected);
     }
     listing.version = version;
@@ -61,10 +61,10 @@ struct Cache {
     Finish(informer->BeginList(), version, objects);
   }
   void Put(const std::string& object) const {
-    informer->Apply(false, base::JsonView::Trusted(object));
+    informer->Apply(false, json::JsonView::Trusted(object));
   }
   void Delete(const std::string& object) const {
-    informer->Apply(true, base::JsonView::Trusted(object));
+    informer->Apply(true, json::JsonView::Trusted(object));
   }
 
   test::FakeClock clock;

@@ -4,14 +4,14 @@
 
 #include <map>
 
-#include "host/base/json_writer.h"
+#include "host/json/json_writer.h"
 #include "tests/support/fake_clock.h"
 
 namespace davit::election {
 namespace {
 
 using namespace std::chrono_literals;
-using base::JsonView;
+using json::JsonView;
 using ::testing::ElementsAre;
 
 // Holds one Lease. A watch passes fake time, in which scheduled changes happen.
@@ -20,7 +20,7 @@ class LeaseServer : public kube::Api {
   explicit LeaseServer(test::FakeClock& clock) : clock_(clock) {}
 
   void Set(const std::string& holder, int seconds = 15) {
-    base::JsonWriter spec;
+    json::JsonWriter spec;
     spec.BeginObject().Member("holderIdentity", holder).Member("leaseDurationSeconds", seconds);
     spec.Member("renewTime", std::to_string(++version_)).Member("leaseTransitions", 4);
     spec_ = spec.Member("strategy", "kept").EndObject().Take();
@@ -81,7 +81,7 @@ class LeaseServer : public kube::Api {
 
 class ElectorTest : public ::testing::Test {
  protected:
-  ElectorTest() { base::SetLogLevel(base::LogLevel::kError); }
+  ElectorTest() { observe::SetLogLevel(observe::LogLevel::kError); }
 
   base::Duration Elapsed() const { return clock_.Now().time_since_epoch(); }
   void Step() { elector_.Step({}); }
@@ -92,7 +92,7 @@ class ElectorTest : public ::testing::Test {
 
   test::FakeClock clock_;
   std::shared_ptr<LeaseServer> server_ = std::make_shared<LeaseServer>(clock_);
-  std::shared_ptr<base::MetricSet> metrics_ = std::make_shared<base::MetricSet>();
+  std::shared_ptr<observe::MetricSet> metrics_ = std::make_shared<observe::MetricSet>();
   std::vector<std::shared_ptr<const Term>> terms_;
   std::vector<base::Duration> elected_at_;
   Elector elector_{server_, clock_, {.name_space = "ns"}, "me", metrics_, [this](auto term) {
@@ -190,7 +190,7 @@ TEST_F(ElectorTest, ADeletedLeaseIsMadeAgainByItsLeaderOnTheSlowPath) {
   RunUntil(30s);
   EXPECT_EQ(Holder(), "me");
   EXPECT_EQ(terms_.size(), 1U);
-  EXPECT_THAT(base::RenderMetrics({metrics_}),
+  EXPECT_THAT(observe::RenderMetrics({metrics_}),
               ::testing::HasSubstr(R"(leader_election_slowpath_total{name="davit"} 1)"));
 }
 

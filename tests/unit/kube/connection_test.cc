@@ -6,8 +6,8 @@
 #include <fstream>
 #include <latch>
 
-#include "host/base/files.h"
 #include "host/kube/credentials.h"
+#include "host/os/files.h"
 #include "tests/support/fake_clock.h"
 #include "tests/support/scripted_server.h"
 
@@ -247,7 +247,7 @@ TEST_F(CredentialsTest, APluginIsToldOfTheClusterAndItsTokenIsKeptUntilItExpires
       clock_);
   Answer(R"("token":"first","expirationTimestamp":"2030-01-01T02:10:00.5+02:00")");
   EXPECT_EQ(Shown(credentials), "Bearer first");
-  EXPECT_THAT(*base::ReadFile(folder_ + "/info", 1000),
+  EXPECT_THAT(*os::ReadFile(folder_ + "/info", 1000),
               HasSubstr(R"("interactive":false,"cluster":{"server":"https://localhost:1")"));
   Answer(R"("token":"second")");
   clock_.Advance(599s);
@@ -282,7 +282,7 @@ class ApiTest : public KubeconfigTest {
     return Connection::Open({Write("config", Kubeconfig("server: '" + server.url() + "'", ""))});
   }
 
-  std::shared_ptr<base::MetricSet> metrics_ = std::make_shared<base::MetricSet>();
+  std::shared_ptr<observe::MetricSet> metrics_ = std::make_shared<observe::MetricSet>();
 };
 
 TEST_F(ApiTest, RetryAfterIsHonouredWhileTheTimeOutAllows) {
@@ -292,7 +292,7 @@ TEST_F(ApiTest, RetryAfterIsHonouredWhileTheTimeOutAllows) {
   const auto api = Connect(server)->NewApi(metrics_);
   EXPECT_EQ(api->Send({.method = "POST", .target = "/0"}, {})->status, 429);
   EXPECT_EQ(api->Send({.target = "/3600"}, {})->status, 429);
-  EXPECT_THAT(base::RenderMetrics({metrics_}),
+  EXPECT_THAT(observe::RenderMetrics({metrics_}),
               AllOf(HasSubstr("method=\"POST\"} 11\n"), HasSubstr("method=\"GET\"} 1\n")));
 }
 

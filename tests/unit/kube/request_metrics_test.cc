@@ -10,9 +10,9 @@ using namespace std::chrono_literals;
 using ::testing::HasSubstr;
 
 TEST(RequestMetricsTest, AScrapeSeesEveryRequestEvenOfATransportThatIsGone) {
-  const auto set = std::make_shared<base::MetricSet>();
+  const auto set = std::make_shared<observe::MetricSet>();
   const auto expect_requests = [&](int count) {
-    const std::string text = base::RenderMetrics({set});
+    const std::string text = observe::RenderMetrics({set});
     const std::string end = "} " + std::to_string(count) + "\n";
     EXPECT_THAT(text, HasSubstr(R"(_total{code="201",host="h",method="POST")" + end));
     EXPECT_THAT(text, HasSubstr(R"(_bucket{host="h",verb="POST",le="0.025")" + end));

@@ -8,7 +8,7 @@
 namespace davit::kube {
 namespace {
 
-const base::JsonView kObject = base::JsonView::Trusted(
+const json::JsonView kObject = json::JsonView::Trusted(
     R"({"metadata":{"name":"a,b","labels":{"app":"web","x.io/n":"7"}},"spec":{"on":true}})");
 
 TEST(LabelSelectorTest, MatchesAsTheServerDoes) {
@@ -61,7 +61,7 @@ TEST(ResourceVersionTest, ComparesAsNumbersOfAnyLengthAndOtherwiseNotAtAll) {
 
 TEST(FieldSelectorTest, BuiltInFieldsThatAreNoPathsMatchAsOnTheServer) {
   const auto matches = [](const char* selector, const std::string& object) {
-    return FieldSelector::Parse(selector)->Matches(base::JsonView::Trusted(object));
+    return FieldSelector::Parse(selector)->Matches(json::JsonView::Trusted(object));
   };
   const std::string job = R"({"apiVersion":"batch/v1","kind":"Job")";
   EXPECT_TRUE(matches("status.successful=1", job + R"(,"status":{"succeeded":1}})"));

@@ -32,7 +32,7 @@ class ThrottleTest : public ::testing::Test {
   }
 
   test::FakeClock clock_;
-  base::MetricSet metrics_;
+  observe::MetricSet metrics_;
   Throttle::Group group_{clock_};
   Throttle busy_{group_, Throttle::Rank::kOrdinary, metrics_};
   Throttle quiet_{group_, Throttle::Rank::kOrdinary, metrics_};

@@ -261,13 +261,13 @@ class HttpServerTest : public ::testing::Test {
     server_ = std::move(*HttpServer::Listen(address, echo, limits));
   }
 
-  base::UniqueFd Say(const std::string& bytes) const {
-    base::UniqueFd socket = test::ConnectToLoopback(test::PortOf(server_->address()));
+  os::UniqueFd Say(const std::string& bytes) const {
+    os::UniqueFd socket = test::ConnectToLoopback(test::PortOf(server_->address()));
     test::SendAll(socket.get(), bytes);
     return socket;
   }
 
-  static std::string HearAll(const base::UniqueFd& socket) {
+  static std::string HearAll(const os::UniqueFd& socket) {
     std::string bytes;
     while (test::ReceiveSome(socket.get(), bytes)) {
     }
@@ -297,7 +297,7 @@ TEST_F(HttpServerTest, ASlowAnswerDelaysNoOther) {
     return Response{200, {}, request.target};
   };
   server_ = std::move(*HttpServer::Listen("127.0.0.1:0", handle, {.is_slow = is_slow}));
-  const base::UniqueFd slow = Say("GET /slow HTTP/1.0\r\n\r\n");
+  const os::UniqueFd slow = Say("GET /slow HTTP/1.0\r\n\r\n");
   begun.get_future().wait();
 
   EXPECT_THAT(HearAll(Say("GET /probe HTTP/1.0\r\n\r\n")), HasSubstr("/probe"));
@@ -312,8 +312,8 @@ TEST_F(HttpServerTest, HangsUpOnASlowClient) {
 
 TEST_F(HttpServerTest, WhenFullItDropsTheStalestClientForANewOne) {
   Listen({.timeout = 1h, .connections = 2});
-  const base::UniqueFd stalest = Say("");
-  const base::UniqueFd next = Say("GET /kept HTTP/1.0\r\n");
+  const os::UniqueFd stalest = Say("");
+  const os::UniqueFd next = Say("GET /kept HTTP/1.0\r\n");
   EXPECT_THAT(HearAll(Say("GET / HTTP/1.0\r\n\r\n")), StartsWith(kOk));
   EXPECT_EQ(HearAll(stalest), "");
   test::SendAll(next.get(), "\r\n");

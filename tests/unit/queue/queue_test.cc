@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "host/base/token_bucket.h"
 #include "host/queue/echo_damper.h"
-#include "host/queue/token_bucket.h"
 #include "host/queue/work_queue.h"
 #include "host/queue/write_rate_limiter.h"
 #include "tests/support/fake_clock.h"
@@ -276,7 +276,7 @@ TEST_F(WriteRateLimiterTest, ManyKeysManyObjectsAndWritesThatChangeNothingAreNoL
 
 TEST(TokenBucketTest, AllowsABurstAndThenItsRate) {
   test::FakeClock clock;
-  TokenBucket bucket(clock, 10, 2);
+  base::TokenBucket bucket(clock, 10, 2);
   EXPECT_TRUE(bucket.TryTake());
   EXPECT_EQ(bucket.Reserve(), 0s);
   EXPECT_FALSE(bucket.TryTake());

@@ -1,0 +1,32 @@
+#include "host/base/token_bucket.h"
+
+#include <algorithm>
+
+namespace davit::base {
+
+TokenBucket::TokenBucket(const base::Clock& clock, double rate, double burst)
+    : clock_(clock), rate_(rate), burst_(burst), tokens_(burst), refilled_(clock.Now()) {}
+
+bool TokenBucket::TryTake() {
+  const std::lock_guard lock(mutex_);
+  Refill();
+  if (tokens_ < 1) return false;
+  tokens_ -= 1;
+  return true;
+}
+
+base::Duration TokenBucket::Reserve() {
+  const std::lock_guard lock(mutex_);
+  Refill();
+  tokens_ -= 1;
+  return std::chrono::duration_cast<base::Duration>(
+      std::chrono::duration<double>(std::max(0.0, -tokens_ / rate_)));
+}
+
+void TokenBucket::Refill() {
+  const base::TimePoint now = clock_.Now();
+  tokens_ = std::min(burst_, tokens_ + (base::Seconds(now - refilled_) * rate_));
+  refilled_ = now;
+}
+
+}  // namespace davit::base

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <mutex>
+
+#include "host/base/clock.h"
+
+namespace davit::base {
+
+// Allows `burst` at once and `rate` a second after that. Thread-safe.
+class TokenBucket {
+ public:
+  // `clock` must outlive the bucket.
+  TokenBucket(const base::Clock& clock, double rate, double burst);
+
+  bool TryTake();
+  // Always takes a token, and says how long to wait before using it.
+  base::Duration Reserve();
+
+ private:
+  void Refill();
+
+  const base::Clock& clock_;
+  const double rate_;
+  const double burst_;
+  std::mutex mutex_;
+  double tokens_;
+  base::TimePoint refilled_;
+};
+
+}  // namespace davit::base

@@ -1,0 +1,277 @@
+#include "host/config/config.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <utility>
+
+#include "host/base/duration.h"
+#include "host/base/text.h"
+#include "host/config/settings.h"
+#include "host/net/url.h"
+#include "host/yaml/yaml.h"
+
+namespace davit::config {
+namespace {
+
+using yaml::YamlNode;
+
+// As much as a ConfigMap holds.
+constexpr size_t kMaxConfigBytes = size_t{1} << 20U;
+constexpr int kMaxWorkers = 256;
+constexpr int kMaxRate = 1'000'000;
+constexpr size_t kMaxLabelLength = 63;
+constexpr size_t kMaxObjectNameLength = 253;
+// Keeps every deadline far from overflowing.
+constexpr base::Duration kMaxTimeout = std::chrono::hours(24 * 365);
+
+template <typename T>
+T ReadChoice(const YamlNode& node, T fallback,
+             std::initializer_list<std::pair<const char*, T>> choices) {
+  if (!node.present()) return fallback;
+  const std::string word = node.String();
+  std::vector<std::string> names;
+  for (const auto& [name, value] : choices) {
+    if (base::AsciiLower(word) == base::AsciiLower(name)) return value;
+    names.emplace_back(name);
+  }
+  node.Fail(fmt::format("unknown value {}; {}", base::Quote(word), base::Suggest(word, names)));
+}
+
+int ReadCount(const YamlNode& node, int fallback, int low, int high) {
+  const std::int64_t count = node.Int(fallback);
+  if (count < low || count > high) {
+    node.Fail(fmt::format("must be from {} to {}, not {}", low, high, count));
+  }
+  return static_cast<int>(count);
+}
+
+base::Duration ReadTimeout(const YamlNode& node, base::Duration fallback) {
+  const base::Duration duration = node.GoDuration(fallback);
+  if (duration <= base::Duration::zero() || duration > kMaxTimeout) {
+    node.Fail(fmt::format("must be more than 0s and at most {}, not {}",
+                          base::FormatDuration(kMaxTimeout), base::FormatDuration(duration)));
+  }
+  return duration;
+}
+
+std::string ReadPath(const YamlNode& node) {
+  std::string path = node.String();
+  if (std::ranges::any_of(path, [](unsigned char c) { return c < ' '; })) {
+    node.Fail(fmt::format("the path {} holds a control character", base::Quote(path)));
+  }
+  return path;
+}
+
+// Links are not followed: a ConfigMap volume's real folder changes with every update.
+std::string BesideConfig(const std::string& file, const std::string& path) {
+  return (std::filesystem::absolute(file).parent_path() / path).string();
+}
+
+bool IsLowerOrDigit(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
+
+// Lower-case letters and digits, with any of `inner` between them.
+bool IsName(std::string_view name, std::string_view inner, size_t max_length) {
+  return !name.empty() && name.size() <= max_length && IsLowerOrDigit(name.front()) &&
+         IsLowerOrDigit(name.back()) && std::ranges::all_of(name, [&](char c) {
+           return IsLowerOrDigit(c) || inner.find(c) != std::string_view::npos;
+         });
+}
+
+std::string ReadAddress(const YamlNode& node, const std::string& fallback) {
+  std::string address = node.String(fallback);
+  if (const auto place = net::HostPort::Parse(address); !place || !place->port) {
+    node.Fail(
+        fmt::format("expected HOST:PORT, [IPV6]:PORT or :PORT with a port up to 65535, found {}",
+                    base::Quote(address)));
+  }
+  return address;
+}
+
+plugin::ClientLimit ReadClient(const YamlNode& node) {
+  node.AllowOnly({"qps", "burst"});
+  const double qps = node["qps"].Number();
+  if (qps != 0 && (qps < 0.001 || qps > kMaxRate)) {
+    node["qps"].Fail(fmt::format("must be 0 or from 0.001 to {}, not {}", kMaxRate, qps));
+  }
+  return {.qps = qps, .burst = ReadCount(node["burst"], 0, 0, kMaxRate)};
+}
+
+// The rules are client-go's. The error points at whichever of the two values the file sets.
+void CheckElectionTimings(const YamlNode& node, const election::Settings& settings) {
+  const auto written = [&](const char* first, const char* second) {
+    return node[first].present() ? node[first] : node[second];
+  };
+  if (settings.lease_duration <= settings.renew_deadline) {
+    written("leaseDuration", "renewDeadline")
+        .Fail(fmt::format("leaseDuration ({}) must be longer than renewDeadline ({}), or a standby "
+                          "could take over while the leader still writes",
+                          base::FormatDuration(settings.lease_duration),
+                          base::FormatDuration(settings.renew_deadline)));
+  }
+  if (settings.renew_deadline * 5 <= settings.retry_period * 6) {
+    written("renewDeadline", "retryPeriod")
+        .Fail(fmt::format("renewDeadline ({}) must be longer than 1.2 times retryPeriod ({}), or "
+                          "the leader could lose the Lease between two renewals",
+                          base::FormatDuration(settings.renew_deadline),
+                          base::FormatDuration(settings.retry_period)));
+  }
+}
+
+election::Settings ReadElection(const YamlNode& node) {
+  node.AllowOnly({"enabled", "name", "namespace", "leaseDuration", "renewDeadline", "retryPeriod"});
+  election::Settings settings;
+  settings.name = node["name"].String(settings.name);
+  if (!IsObjectName(settings.name)) {
+    node["name"].Fail(
+        fmt::format("{} is not a Lease's name: {}", base::Quote(settings.name), kObjectNameRule));
+  }
+  settings.name_space = node["namespace"].String();
+  if (!settings.name_space.empty() && !IsNamespaceName(settings.name_space)) {
+    node["namespace"].Fail(fmt::format("{} is not a namespace's name: {}",
+                                       base::Quote(settings.name_space), kNamespaceNameRule));
+  }
+  settings.lease_duration = ReadTimeout(node["leaseDuration"], settings.lease_duration);
+  settings.renew_deadline = ReadTimeout(node["renewDeadline"], settings.renew_deadline);
+  settings.retry_period = ReadTimeout(node["retryPeriod"], settings.retry_period);
+  CheckElectionTimings(node, settings);
+  return settings;
+}
+
+void ReadLog(const YamlNode& node, HostConfig& config) {
+  using observe::LogFormat;
+  using observe::LogLevel;
+  node.AllowOnly({"level", "format"});
+  config.log_level = ReadChoice(node["level"], config.log_level,
+                                {{"debug", LogLevel::kDebug},
+                                 {"info", LogLevel::kInfo},
+                                 {"warn", LogLevel::kWarn},
+                                 {"error", LogLevel::kError}});
+  config.log_format = ReadChoice(node["format"], config.log_format,
+                                 {{"text", LogFormat::kText}, {"json", LogFormat::kJson}});
+}
+
+// The name becomes a file's name, a metric's label and a field manager.
+std::string ReadPluginName(const YamlNode& entry) {
+  const YamlNode node = entry["name"];
+  if (!node.present()) entry.Fail("the key \"name\" is required");
+  std::string name = node.String();
+  if (name.ends_with(".so") || name.find('/') != std::string::npos) {
+    node.Fail(
+        fmt::format("{} is a file; give it as \"path\", beside a \"name\"", base::Quote(name)));
+  }
+  if (!IsName(base::AsciiLower(name), "-_.", kMaxLabelLength)) {
+    node.Fail(
+        fmt::format("{} is not a plugin's name: use up to {} letters and digits, with \"-\", "
+                    "\"_\" or \".\" between them",
+                    base::Quote(name), kMaxLabelLength));
+  }
+  return name;
+}
+
+PluginConfig reload::ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client) {
+  using plugin::Isolation;
+  using plugin::OnPanic;
+  if (const std::string name = entry.is_scalar() ? entry.String() : "";
+      IsName(base::AsciiLower(name), "-_.", kMaxLabelLength)) {
+    entry.Fail(fmt::format("expected a mapping; write \"- name: {}\"", name));
+  }
+  entry.AllowOnly({"name", "path", "enabled", "workers", "dryRun", "isolation", "reconcileTimeout",
+                   "onPanic", "config"});
+  plugin::Options options{.name = ReadPluginName(entry), .client = client};
+  options.workers = ReadCount(entry["workers"], options.workers, 1, kMaxWorkers);
+  options.dry_run = entry["dryRun"].Bool(options.dry_run);
+  options.isolation = ReadChoice(entry["isolation"], options.isolation,
+                                 {{"none", Isolation::kNone}, {"process", Isolation::kProcess}});
+  options.reconcile_timeout = ReadTimeout(entry["reconcileTimeout"], options.reconcile_timeout);
+  options.on_panic = ReadChoice(entry["onPanic"], options.on_panic,
+                                {{"retry", OnPanic::kRetry}, {"fatal", OnPanic::kFatal}});
+  return {.options = std::move(options),
+          .path = ReadPath(entry["path"]),
+          .enabled = entry["enabled"].Bool(true),
+          .place = entry.Place(),
+          .settings = NewPluginSettings(entry["config"])};
+}
+
+std::vector<PluginConfig> ReadPlugins(const YamlNode& root) {
+  // Without this, a file that is empty, or cut off before it, would disable every plugin on reload.
+  if (std::ranges::count(root.Members(), "plugins", &yaml::YamlMember::name) == 0) {
+    root.Fail(R"(the key "plugins" is required; write "plugins: []" to run none)");
+  }
+  const plugin::ClientLimit client = ReadClient(root["client"]);
+  std::vector<PluginConfig> plugins;
+  std::map<std::string, std::string> places;
+  for (const YamlNode& entry : root["plugins"].Elements()) {
+    PluginConfig added = reload::ReadPlugin(entry, client);
+    if (const auto [twin, is_new] = places.emplace(added.options.name, added.place); !is_new) {
+      entry["name"].Fail(
+          fmt::format("duplicate name {}, also at {}; to run a plugin twice, give "
+                      "each entry its own \"name\" and the same \"path\"",
+                      base::Quote(added.options.name), twin->second));
+    }
+    plugins.push_back(std::move(added));
+  }
+  return plugins;
+}
+
+void CheckConstant(const YamlNode& node, std::string_view expected) {
+  if (const std::string found = node.String(expected); found != expected) {
+    node.Fail(fmt::format("expected {}, found {}", base::Quote(expected), base::Quote(found)));
+  }
+}
+
+}  // namespace
+
+bool IsNamespaceName(std::string_view name) { return IsName(name, "-", kMaxLabelLength); }
+
+bool IsObjectName(std::string_view name) {
+  if (name.size() > kMaxObjectNameLength) return false;
+  for (size_t dot = 0; (dot = name.find('.')) != std::string_view::npos;) {
+    if (!IsName(name.substr(0, dot), "-", kMaxObjectNameLength)) return false;
+    name.remove_prefix(dot + 1);
+  }
+  return IsName(name, "-", kMaxObjectNameLength);
+}
+
+std::set<plugin::Access> LeaseAccess(const election::Settings& settings) {
+  std::set<plugin::Access> needed;
+  for (const std::string verb : {"get", "watch", "create", "update"}) {
+    // RBAC cannot limit a create to one name.
+    needed.insert({settings.name_space, "coordination.k8s.io", "leases", "",
+                   verb == "create" ? "" : settings.name, verb});
+  }
+  return needed;
+}
+
+HostConfig LoadConfig(const std::string& file) {
+  const YamlNode root = YamlNode::Load(file, kMaxConfigBytes);
+  // First, so that a kubeconfig or a manifest given by mistake is called what it is.
+  CheckConstant(root["kind"], "HostConfig");
+  CheckConstant(root["apiVersion"], "davit.dev/v1");
+  root.AllowOnly({"apiVersion", "kind", "pluginDirs", "stateDir", "server", "client",
+                  "cacheSyncTimeout", "shutdownTimeout", "leaderElection", "log", "plugins",
+                  "$schema"});
+  HostConfig config{.file = file};
+  for (const YamlNode& folder : root["pluginDirs"].Elements()) {
+    const std::string path = ReadPath(folder);
+    if (path.empty()) folder.Fail("a folder's path cannot be empty");
+    config.plugin_dirs.push_back(BesideConfig(file, path));
+  }
+  if (const std::string path = ReadPath(root["stateDir"]); !path.empty()) {
+    config.state_dir = BesideConfig(file, path);
+  }
+  root["server"].AllowOnly({"address"});
+  config.server_address = ReadAddress(root["server"]["address"], config.server_address);
+  config.cache_sync_timeout = ReadTimeout(root["cacheSyncTimeout"], config.cache_sync_timeout);
+  config.shutdown_timeout = ReadTimeout(root["shutdownTimeout"], config.shutdown_timeout);
+  config.election = ReadElection(root["leaderElection"]);
+  config.election_enabled = root["leaderElection"]["enabled"].Bool(config.election_enabled);
+  ReadLog(root["log"], config);
+  config.plugins = ReadPlugins(root);
+  return config;
+}
+
+}  // namespace davit::config

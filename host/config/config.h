@@ -1,0 +1,66 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/base/clock.h"
+#include "host/election/election.h"
+#include "host/json/json_view.h"
+#include "host/observe/log.h"
+#include "host/plugin/abi/options.h"
+#include "host/plugin/manifest/permissions.h"
+
+namespace davit::config {
+
+// A plugin's `config:` as it was written. Only the plugin's schema tells how to read it.
+class PluginSettings {
+ public:
+  virtual ~PluginSettings() = default;
+
+  // The settings as a JSON object: checked against `schema`, converted to its types, with its
+  // defaults, and the same text however the file spelt or ordered them. Throws base::StatusError.
+  virtual std::string Resolve(json::JsonView schema) const = 0;
+  // "FILE:LINE:COLUMN" of the setting at `path`, or of the nearest thing around it.
+  virtual std::string Locate(const std::vector<std::string>& path) const = 0;
+};
+
+struct PluginConfig {
+  plugin::Options options;
+  std::string path;  // As written; may be empty.
+  bool enabled = true;
+  std::string place;  // "FILE:LINE:COLUMN" of the entry.
+  std::shared_ptr<const PluginSettings> settings;
+};
+
+struct HostConfig {
+  std::string file;
+  std::vector<std::string> plugin_dirs;  // Absolute.
+  std::string state_dir;                 // Absolute, or empty.
+  std::string server_address = "127.0.0.1:8080";
+  base::Duration cache_sync_timeout = std::chrono::seconds(15);
+  base::Duration shutdown_timeout = std::chrono::seconds(25);
+  bool election_enabled = true;
+  election::Settings election;
+  observe::LogLevel log_level = observe::LogLevel::kInfo;
+  observe::LogFormat log_format = observe::LogFormat::kText;
+  std::vector<PluginConfig> plugins;
+};
+
+// Throws base::StatusError.
+HostConfig LoadConfig(const std::string& file);
+
+// What the election needs. `settings` has its namespace filled in.
+std::set<plugin::Access> LeaseAccess(const election::Settings& settings);
+
+// Kubernetes' rules for names, each with its wording for an error.
+bool IsNamespaceName(std::string_view name);
+inline constexpr std::string_view kNamespaceNameRule =
+    "use up to 63 lower-case letters and digits, with \"-\" between them";
+bool IsObjectName(std::string_view name);
+inline constexpr std::string_view kObjectNameRule =
+    R"(use up to 253 lower-case letters and digits, with "-" or "." between them)";
+
+}  // namespace davit::config

@@ -1,0 +1,57 @@
+#include "host/endpoints/endpoints.h"
+
+#include <fmt/core.h>
+
+#include "host/base/liveness.h"
+#include "host/base/text.h"
+
+namespace davit::endpoints {
+namespace {
+
+net::Response Reply(int status, std::string body, const char* type = "text/plain; charset=utf-8") {
+  return {status, {{"Content-Type", type}, {"X-Content-Type-Options", "nosniff"}}, std::move(body)};
+}
+
+std::string PathOf(const net::Request& request) {
+  return request.target.substr(0, request.target.find('?'));
+}
+
+net::Response Liveness() {
+  const std::vector<std::string> stalled = base::MonitoredLoop::Stalled();
+  return stalled.empty() ? Reply(200, "ok\n") : Reply(503, "stuck: " + base::Join(stalled) + "\n");
+}
+
+net::Response Readiness(const Snapshot& snapshot) {
+  std::string causes;
+  for (const PluginSnapshot& plugin : snapshot.plugins) {
+    if (plugin.status.ready()) continue;
+    causes +=
+        fmt::format("{}: {}: {}\n", plugin.member.plugin->config.options.name,
+                    reload::StateName(plugin.status.state), base::Printable(plugin.status.message));
+  }
+  return causes.empty() ? Reply(200, "ok\n") : Reply(503, std::move(causes));
+}
+
+}  // namespace
+
+net::Response Answer(const net::Request& request, const std::function<Snapshot()>& look) {
+  if (request.method != "GET" && request.method != "HEAD") {
+    net::Response refusal = Reply(405, "these endpoints are read-only\n");
+    refusal.headers.push_back({"Allow", "GET, HEAD"});
+    return refusal;
+  }
+  const std::string path = PathOf(request);
+  if (path == "/healthz") return Liveness();
+  if (path == "/readyz") return Readiness(look());
+  if (path == "/status") return Reply(200, StatusJson(look()), "application/json");
+  if (path == "/metrics") {
+    return Reply(200, MetricsText(look()), "text/plain; version=0.0.4; charset=utf-8");
+  }
+  return Reply(404, "not found; there are /healthz, /readyz, /status and /metrics\n");
+}
+
+bool IsSlowToAnswer(const net::Request& request) {
+  return PathOf(request) == "/status" || PathOf(request) == "/metrics";
+}
+
+}  // namespace davit::endpoints

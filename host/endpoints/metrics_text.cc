@@ -1,0 +1,108 @@
+#include <algorithm>
+#include <set>
+
+#include "host/base/version.h"
+#include "host/endpoints/snapshot.h"
+#include "host/os/process_metrics.h"
+
+namespace davit::endpoints {
+namespace {
+
+void AddHost(observe::MetricSet& metrics, const ReloadStatus& reload) {
+  metrics
+      .Gauge("davit_build_info", "Always 1.",
+             {{"version", std::string(base::Version())},
+              {"abi_level", std::to_string(DAVIT_ABI_LEVEL)}})
+      .Set(1);
+  metrics
+      .Gauge("davit_config_last_reload_successful",
+             "0 if the last reload was refused or is pending.")
+      .Set(reload.successful() ? 1 : 0);
+  for (const auto& [result, count] :
+       {std::pair("success", reload.successes), {"failure", reload.failures}}) {
+    metrics.Counter("davit_config_reloads_total", "Reloads, by result.", {{"result", result}})
+        .Increment(static_cast<double>(count));
+  }
+  os::AddProcessMetrics(metrics);
+}
+
+// Several caches of one resource add up; of their health, the worst counts.
+void AddCache(observe::MetricSet& metrics, const cache::InformerStatus& cache,
+              bool first_of_resource) {
+  const observe::MetricLabels labels = {{"resource", cache.key.resource.plural}};
+  const auto add = [&](const char* name, const char* help, size_t value) {
+    metrics.Gauge(name, help, labels).Increment(static_cast<double>(value));
+  };
+  const auto least = [&](const char* name, const char* help, double value) {
+    prometheus::Gauge& gauge = metrics.Gauge(name, help, labels);
+    gauge.Set(first_of_resource ? value : std::min(value, gauge.Value()));
+  };
+  const auto count = [&](const char* name, const char* help, std::uint64_t value) {
+    metrics.Counter(name, help, labels).Increment(static_cast<double>(value));
+  };
+  add("davit_cache_objects", "Cached objects.", cache.objects);
+  add("davit_cache_bytes", "The memory that cached objects take.", cache.bytes);
+  least("davit_cache_synced", "1 if the cache is filled and may be relied on.",
+        cache.synced ? 1 : 0);
+  least("davit_watch_last_contact_timestamp_seconds",
+        "When the server last answered, in Unix time.",
+        cache.last_contact ? base::Seconds(cache.last_contact->time_since_epoch()) : 0);
+  const cache::InformerCounters& counters = cache.counters;
+  count("davit_cache_lists_total", "Finished lists.", counters.lists);
+  count("davit_cache_rewinds_total", "Times that resource versions went back.", counters.rewinds);
+  count("davit_cache_skipped_objects_total", "Objects past a limit.", counters.skipped_objects);
+  count("davit_watch_starts_total", "Watch requests.", counters.watch_starts);
+  count("davit_watch_errors_total", "Failed lists and watches.", counters.errors);
+  count("davit_watch_stalls_total", "Watches given up because they went silent.", counters.stalls);
+}
+
+void AddPlugin(observe::MetricSet& metrics, const PluginSnapshot& plugin) {
+  const plugin::Services& services = plugin.member.instance->services();
+  const std::string& name = services.options.name;
+  metrics
+      .Gauge("davit_plugin_info", "Always 1.",
+             {{"plugin", name},
+              {"version", services.manifest.version},
+              {"isolation", IsolationName(services.options.isolation)},
+              {"sha256", plugin.member.plugin->image->sha256}})
+      .Set(1);
+  const std::optional<reload::PendingUpgrade>& pending = plugin.member.pending_upgrade;
+  for (const auto& [reason, label] :
+       {std::pair(reload::PendingUpgrade::Reason::kCacheNotSynced, "cache_not_synced"),
+        {reload::PendingUpgrade::Reason::kPermissionMissing, "permission_missing"}}) {
+    metrics
+        .Gauge("davit_plugin_upgrade_pending",
+               "1 while the old version runs because the new one cannot work yet.",
+               {{"plugin", name}, {"reason", label}})
+        .Set(pending && pending->reason == reason ? 1 : 0);
+  }
+  for (const std::string_view state : reload::kStateNames) {
+    metrics
+        .Gauge("davit_plugin_state", "1 for the plugin's present state.",
+               {{"plugin", name}, {"state", std::string(state)}})
+        .Set(state == reload::StateName(plugin.status.state) ? 1 : 0);
+  }
+}
+
+}  // namespace
+
+std::string MetricsText(const Snapshot& snapshot) {
+  const auto now = std::make_shared<observe::MetricSet>();
+  std::vector<std::shared_ptr<const observe::MetricSet>> sets = {snapshot.host_metrics, now};
+  AddHost(*now, snapshot.reload);
+  std::set<std::string> resources;
+  for (const cache::InformerStatus& cache : snapshot.caches) {
+    AddCache(*now, cache, resources.insert(cache.key.resource.plural).second);
+  }
+  for (const PluginSnapshot& plugin : snapshot.plugins) {
+    AddPlugin(*now, plugin);
+    const plugin::Services& services = plugin.member.instance->services();
+    sets.insert(sets.end(), {services.telemetry.metrics, services.own_metrics.set()});
+    for (const auto& controller : services.heritage.controllers) {
+      controller->Collect(services.options.workers, sets);
+    }
+  }
+  return observe::RenderMetrics(sets);
+}
+
+}  // namespace davit::endpoints

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <malloc.h>
+
+namespace davit::os {
+
+// Gives freed heap pages back to the system. Call it after a burst, not in a hot path.
+inline void ReturnFreeMemory() { malloc_trim(0); }
+
+// By default glibc keeps eight heaps a core, each with its own unused pages.
+inline void LimitHeaps() { mallopt(M_ARENA_MAX, 2); }
+
+}  // namespace davit::os

@@ -1,0 +1,68 @@
+#include "host/os/process_metrics.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <ctime>
+#include <filesystem>
+#include <fstream>
+
+#include "host/base/clock.h"
+#include "host/observe/log_output.h"
+#include "host/plugin/loader/image.h"
+
+namespace davit::os {
+namespace {
+
+const std::chrono::system_clock::time_point kStartTime = std::chrono::system_clock::now();
+
+double OpenDescriptors() {
+  std::error_code error;
+  double count = -1;  // The listing's own.
+  for (std::filesystem::directory_iterator at("/proc/self/fd", error), end; !error && at != end;
+       at.increment(error)) {
+    ++count;
+  }
+  return count;
+}
+
+}  // namespace
+
+void AddProcessMetrics(observe::MetricSet& metrics) {
+  timespec cpu{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
+  metrics.Counter("process_cpu_seconds_total", "User and system CPU time.")
+      .Increment(base::Seconds(std::chrono::seconds(cpu.tv_sec) + base::Duration(cpu.tv_nsec)));
+
+  double virtual_pages = 0;
+  double resident_pages = 0;
+  std::ifstream sizes;
+  sizes.imbue(std::locale::classic());  // A plugin may have changed the global one.
+  sizes.open("/proc/self/statm");
+  sizes >> virtual_pages >> resident_pages;
+  const auto page = static_cast<double>(sysconf(_SC_PAGESIZE));
+  metrics.Gauge("process_virtual_memory_bytes", "Virtual memory.").Set(virtual_pages * page);
+  metrics.Gauge("process_resident_memory_bytes", "Resident memory.").Set(resident_pages * page);
+
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  metrics.Gauge("process_open_fds", "Open file descriptors.").Set(OpenDescriptors());
+  metrics.Gauge("process_max_fds", "The limit on open file descriptors.")
+      .Set(static_cast<double>(descriptors.rlim_cur));
+  metrics.Gauge("process_start_time_seconds", "When the process started, in Unix time.")
+      .Set(base::Seconds(kStartTime.time_since_epoch()));
+
+  metrics.Counter("davit_log_lost_lines_total", "Log lines that standard error did not take.")
+      .Increment(static_cast<double>(observe::LostLogLines()));
+  const plugin::FileCopy::Usage copies = plugin::FileCopy::TotalUsage();
+  for (const auto& [state, bytes] :
+       {std::pair("current", copies.current), {"replaced", copies.replaced}}) {
+    metrics
+        .Gauge("davit_plugin_files_bytes", "Memory in copies of plugins' files.",
+               {{"state", state}})
+        .Set(static_cast<double>(bytes));
+  }
+}
+
+}  // namespace davit::os

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "host/plugin/client/gate.h"
+#include "host/plugin/client/own_writes.h"
+
+namespace davit::plugin {
+
+// DAVIT_OP_GET to DAVIT_OP_DELETE. Thread-safe.
+class ApiOperations {
+ public:
+  // All must outlive it.
+  ApiOperations(Gate& gate, const std::vector<std::unique_ptr<Watch>>& watches,
+                Telemetry& telemetry, const base::Clock& clock)
+      : gate_(gate),
+        own_writes_(watches, clock),
+        telemetry_(telemetry),
+        field_manager_("davit/" + telemetry.name) {}
+
+  davit_status Invoke(Caller& caller, std::uint32_t operation, const Payload& request,
+                      std::string& reply);
+
+ private:
+  struct Call;
+
+  Call Prepare(std::uint32_t operation, const Payload& request) const;
+
+  Gate& gate_;
+  const OwnWrites own_writes_;
+  Telemetry& telemetry_;
+  const std::string field_manager_;
+};
+
+}  // namespace davit::plugin

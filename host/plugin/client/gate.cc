@@ -1,0 +1,133 @@
+#include "host/plugin/client/gate.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/kube/api_error.h"
+#include "host/net/url.h"
+
+namespace davit::plugin {
+namespace {
+
+bool IsWrite(const net::Request& request) {
+  return request.method != "GET" && request.method != "HEAD";
+}
+
+// Stops when either of two does.
+class EitherStop {
+ public:
+  EitherStop(const std::stop_token& first, const std::stop_token& second)
+      : from_first_(first, source_), from_second_(second, source_) {}
+
+  std::stop_token token() const { return source_.get_token(); }
+
+ private:
+  std::stop_source source_;
+  StopRelay from_first_;
+  StopRelay from_second_;
+};
+
+}  // namespace
+
+observe::LogFields Caller::Fields(observe::LogFields more) const {
+  observe::LogFields fields;
+  if (!controller.empty()) fields.emplace_back("controller", controller);
+  if (!key.empty()) fields.emplace_back("key", key);
+  for (observe::LogField& field : more) {
+    if (field.name == "key" && !key.empty()) field.name = "field.key";
+    fields.push_back(std::move(field));
+  }
+  return fields;
+}
+
+Gate::Gate(const Options& options, const Manifest& manifest, std::shared_ptr<kube::Api> api,
+           std::shared_ptr<net::WebClient> web, Telemetry& telemetry, const base::Clock& clock)
+    : dry_run_(options.dry_run),
+      http_declared_(manifest.http),
+      granted_(AccessOf(manifest)),
+      api_(std::move(api)),
+      web_(std::move(web)),
+      telemetry_(telemetry),
+      clock_(clock) {
+  if (const auto [qps, burst] = options.client; qps > 0) {
+    limit_.emplace(clock, qps, burst > 0 ? burst : std::ceil(qps));
+  }
+}
+
+bool Gate::IsCancelled(const Caller& caller) const {
+  return caller.cancel.stop_requested() || clock_.Now() >= caller.deadline;
+}
+
+void Gate::RequireDeclared(const Access& needed) const {
+  if (Allows(granted_, needed)) return;
+  throw base::StatusError(
+      base::ErrorKind::kUndeclared,
+      "the plugin's manifest does not declare the permission: " + needed.ToString());
+}
+
+void Gate::RequireMandate(const Caller& caller) const {
+  if (!caller.mandate || !caller.mandate->MayWrite()) RefuseWrite();
+}
+
+net::Response Gate::CallApi(const Caller& caller, const net::Request& request) {
+  const bool writes = IsWrite(request);
+  if (writes) RequireMandate(caller);
+  if (limit_ && !clock_.SleepFor(limit_->Reserve(), caller.cancel)) {
+    throw base::StatusError(base::ErrorKind::kCancelled, "cancelled while waiting for client.qps");
+  }
+  return Pass(caller, writes, kube::kLongestServerWait,
+              [&](const net::CallOptions& options) { return api_->Send(request, options); });
+}
+
+net::Response Gate::CallWeb(const Caller& caller, const std::string& url, net::Request request,
+                            base::Duration timeout) {
+  if (!http_declared_) {
+    throw base::StatusError(base::ErrorKind::kUndeclared,
+                            "the plugin's manifest does not declare the permission: http");
+  }
+  const bool writes = IsWrite(request);
+  if (writes) RequireMandate(caller);
+  if (writes && dry_run_) {
+    // Any other part may be a secret, as the path of a chat service's webhook is.
+    const auto parsed = net::Url::Parse(url);
+    const std::string shown = parsed ? parsed->Authority() : parsed.error().message;
+    telemetry_.log.Write(observe::LogLevel::kInfo, "dry run: outbound HTTP is not sent",
+                         caller.Fields({{"method", request.method}, {"url", shown}}));
+    throw base::StatusError(base::ErrorKind::kDryRun, "dry run");
+  }
+  return Pass(caller, writes, timeout, [&](const net::CallOptions& options) {
+    return web_->Send(url, std::move(request), options);
+  });
+}
+
+net::Response Gate::Pass(const Caller& caller, bool writes, base::Duration timeout,
+                         const Send& send) {
+  std::optional<EitherStop> own;
+  if (writes && caller.hook == 0) own.emplace(caller.cancel, caller.mandate->ended());
+  // The caller's deadline is left to its watchdog: as a time-out it would look like a dead link.
+  net::CallOptions options{
+      .timeout = timeout, .cancel = own ? own->token() : caller.cancel, .may_send = [&] {
+        return !IsCancelled(caller) && (!writes || caller.mandate->MayWrite());
+      }};
+  net::SocketQuota::Permit socket = sockets_.TryAcquire();
+  if (!socket) {
+    const net::Call wait(options);
+    auto granted = sockets_.Acquire(wait);
+    if (!granted) throw base::StatusError(granted.error());
+    socket = std::move(*granted);
+    options.timeout = wait.Remaining();
+  }
+  auto response = send(options);
+  if (response) return std::move(*response);
+  if (writes && response.error().kind == base::ErrorKind::kWithheld) RequireMandate(caller);
+  throw base::StatusError(response.error());
+}
+
+void Gate::RefuseWrite() const {
+  telemetry_.refused_not_leader.Increment();
+  throw base::StatusError(
+      base::ErrorKind::kNotLeader,
+      "not sent: only a leader writes, and never in a change handler, start or stop");
+}
+
+}  // namespace davit::plugin

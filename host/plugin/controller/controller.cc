@@ -1,0 +1,305 @@
+#include "host/plugin/controller/controller.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace davit::plugin {
+namespace {
+
+using namespace std::chrono_literals;
+using observe::LogLevel;
+using queue::Priority;
+
+// A key counts as slowed for this long after its last delay, which is at most 30 s.
+constexpr base::Duration kSlowedMemory = 1min;
+
+// No plugin's key has a NUL, so a tombstone's can never be mistaken for one.
+bool IsTombstoneKey(const std::string& key) { return key.starts_with('\0'); }
+std::string QueueKeyOf(const Tombstone& tombstone) {
+  return '\0' + tombstone.uid + '\0' + tombstone.key;
+}
+std::string DisplayKey(const std::string& key) {
+  return IsTombstoneKey(key) ? key.substr(key.rfind('\0') + 1) + " (deleted)" : key;
+}
+
+bool IsValidKey(const std::string& key) {
+  return !key.empty() && key.size() <= Controller::kMaxKeyBytes &&
+         key.find('\0') == std::string::npos;
+}
+
+// Retry the keys that ran during a crash at different times, so that the one that causes it runs
+// alone.
+base::Duration CrashBackoff(int earlier_failures) {
+  const base::Duration least = base::Duration(500ms) * (1U << std::min(earlier_failures, 5));
+  return base::RandomBetween(least, 2 * least);
+}
+
+queue::Sequel SequelOf(const Job& job, const Outcome& outcome) {
+  switch (outcome.kind) {
+    case Outcome::Kind::kRequeue:
+      return {.again = outcome.requeue_after};
+    case Outcome::Kind::kInterrupted:
+      return {.again = base::Duration()};
+    case Outcome::Kind::kError:
+      return {.retry = true,
+              .rest = outcome.crashed ? CrashBackoff(job.item.failures) : base::Duration()};
+    case Outcome::Kind::kTerminal:
+      return {.retry = job.tombstone != nullptr};  // No later change would bring it back.
+    case Outcome::Kind::kDone:
+    case Outcome::Kind::kSkipped:
+      break;
+  }
+  return {};
+}
+
+template <typename Item>
+void Truncate(std::vector<Item>& items) {
+  items.resize(std::min(items.size(), ControllerStatus::kMaxListedKeys));
+}
+
+}  // namespace
+
+Controller::Controller(std::string name, std::shared_ptr<Telemetry> telemetry,
+                       const base::Clock& clock)
+    : name_(std::move(name)),
+      telemetry_(std::move(telemetry)),
+      clock_(clock),
+      metrics_(telemetry_->name, name_) {}
+
+bool Controller::Enqueue(const std::string& key, Priority priority, base::Duration delay) {
+  const std::lock_guard lock(mutex_);
+  return Add(key, priority, delay);
+}
+
+bool Controller::EnqueueForChange(const std::string& key, std::string_view version) {
+  const std::lock_guard lock(mutex_);
+  const auto wake = damper_.OnChange(key, version);
+  return !wake || AddForChange(key, *wake);
+}
+
+void Controller::AddTombstone(Tombstone tombstone) {
+  const std::string key = QueueKeyOf(tombstone);
+  tombstone.buried = clock_.Now();
+  const std::lock_guard lock(mutex_);
+  const auto known = tombstones_.find(key);
+  // An object can leave a selector, return and be deleted while its first tombstone is checked.
+  if (known != tombstones_.end() && !known->second.tombstone->may_be_live) return;
+  const bool fits = known != tombstones_.end() || tombstones_.size() < kMaxTombstones;
+  if (!fits || !queue_.Add(key, Priority::kHigh, clock_.Now())) {
+    ReportDropped(tombstone, "too many wait");
+    return;
+  }
+  tombstones_[key].tombstone = std::make_shared<Tombstone>(std::move(tombstone));
+  WakeWorker();
+}
+
+std::optional<Job> Controller::Take(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  std::optional<Job> job;
+  while (!stop.stop_requested()) {
+    job = Begin();
+    if (job) break;
+    const auto due = queue_.NextDue();
+    work_added_.wait_for(lock, stop, due ? std::min<base::Duration>(*due - clock_.Now(), 1h) : 1h,
+                         [&, seen = wakes_] { return wakes_ != seen; });
+  }
+  // This worker may have been the only one that was waiting for the next key's time.
+  WakeWorker();
+  return job;
+}
+
+std::optional<Job> Controller::TryTake() {
+  const std::lock_guard lock(mutex_);
+  return Begin();
+}
+
+void Controller::Finish(const Job& job, const Outcome& outcome) {
+  const base::TimePoint now = clock_.Now();
+  metrics_.Observe(job, outcome, now);
+  const std::string& key = job.item.key;
+  queue::Sequel sequel = SequelOf(job, outcome);
+  const std::lock_guard lock(mutex_);
+  if (!job.tombstone) {
+    sequel.rest = std::max(sequel.rest, LimitWrites(key, outcome, now));
+  } else if (const auto entry = tombstones_.find(key); !sequel.retry && !sequel.again &&
+                                                       entry != tombstones_.end() &&
+                                                       entry->second.tombstone == job.tombstone) {
+    tombstones_.erase(entry);
+  }
+  NoteResult(job, outcome, now);
+  queue_.Done(job.item, sequel, now);
+  WakeWorker();
+}
+
+void Controller::EndRests() {
+  const std::lock_guard lock(mutex_);
+  queue_.EndRests(clock_.Now());
+  WakeWorker();
+}
+
+bool Controller::Forget(base::TimePoint time) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(tombstones_, [&](const auto& entry) {
+    return !entry.second.tried && entry.second.tombstone->buried < time;
+  });
+  std::erase_if(failing_, [&](const auto& entry) { return entry.second.time < time; });
+  return queue_.Drop([&](const std::string& key, base::TimePoint added) {
+    return added < time && !tombstones_.contains(key);
+  }) > 0;
+}
+
+void Controller::DropKeys(const std::function<bool(const std::string&)>& unwanted) {
+  const auto drop = [&](const std::string& key) { return !IsTombstoneKey(key) && unwanted(key); };
+  const std::lock_guard lock(mutex_);
+  queue_.Drop([&](const std::string& key, base::TimePoint /*added*/) { return drop(key); });
+  std::erase_if(failing_, [&](const auto& entry) { return drop(entry.first); });
+}
+
+void Controller::DropTombstones(const std::function<bool(const Tombstone&)>& unwanted) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(tombstones_, [&](const auto& entry) {
+    if (!unwanted(*entry.second.tombstone)) return false;
+    ReportDropped(*entry.second.tombstone, "the plugin no longer takes it");
+    failing_.erase(entry.first);
+    return true;
+  });
+}
+
+void Controller::Tidy() {
+  const std::lock_guard lock(mutex_);
+  const base::TimePoint now = clock_.Now();
+  damper_.ForgetIdleSince(now - 2min);
+  write_limiter_.ForgetIdleSince(now - 2 * queue::WriteRateLimiter::kRepeatedWriteInterval);
+  std::erase_if(slowed_,
+                [&](const auto& entry) { return entry.second.time < now - kSlowedMemory; });
+}
+
+ControllerStatus Controller::status() const {
+  const auto count = [](const prometheus::Counter& counter) {
+    return static_cast<std::uint64_t>(counter.Value());
+  };
+  const base::TimePoint now = clock_.Now();
+  std::unique_lock lock(mutex_);
+  ControllerStatus status{
+      .name = name_,
+      .queue = queue_.stats(now),
+      .reconciles = count(metrics_.successes) + count(metrics_.requeues) + count(metrics_.errors),
+      .errors = count(metrics_.errors),
+      .tombstones = tombstones_.size(),
+      .last_error = last_error_,
+      .failing_key_count = failing_.size()};
+  for (const auto& [key, failing] : failing_) status.failing_keys.push_back(failing);
+  for (const auto& [key, slowed] : slowed_) {
+    if (slowed.time >= now - kSlowedMemory) status.slowed_keys.push_back(slowed);
+  }
+  for (const auto& [key, since] : queue_.Running()) {
+    status.running_keys.push_back({DisplayKey(key), since});
+  }
+  lock.unlock();
+  std::ranges::stable_sort(status.failing_keys, std::greater(), [](const FailingKey& failing) {
+    return std::tuple(failing.terminal, failing.failures);
+  });
+  Truncate(status.failing_keys);
+  Truncate(status.slowed_keys);
+  Truncate(status.running_keys);
+  return status;
+}
+
+void Controller::Collect(int workers,
+                         std::vector<std::shared_ptr<const observe::MetricSet>>& sets) const {
+  std::unique_lock lock(mutex_);
+  const queue::QueueStats stats = queue_.stats(clock_.Now());
+  const size_t tombstones = tombstones_.size();
+  lock.unlock();
+  sets.insert(sets.end(), {metrics_.set, metrics_.Gauges(stats, workers, tombstones)});
+}
+
+bool Controller::Add(const std::string& key, Priority priority, base::Duration delay) {
+  const bool valid = IsValidKey(key);
+  if (valid && queue_.Add(key, priority, clock_.Now(), delay)) {
+    WakeWorker();
+    return true;
+  }
+  telemetry_->dropped_keys.Increment();
+  telemetry_->log.Write(LogLevel::kError,
+                        valid ? "the queue is full; dropped a key"
+                              : "dropped a key that is empty, too long or holds a NUL",
+                        {{"controller", name_}, {"key", key.substr(0, kMaxKeyBytes)}});
+  return false;
+}
+
+bool Controller::AddForChange(const std::string& key, const queue::EchoDamper::Wake& wake) {
+  if (wake.delay > base::Duration::zero()) {
+    NoteSlowed(key, wake.object,
+               "every reconcile of this key writes something that wakes it again");
+  }
+  return Add(key, Priority::kHigh, wake.delay);
+}
+
+std::optional<Job> Controller::Begin() {
+  const base::TimePoint now = clock_.Now();
+  while (std::optional<queue::Item> item = queue_.TryTake(now)) {
+    if (!IsTombstoneKey(item->key)) {
+      damper_.Begin(item->key);
+      return Job{std::move(*item)};
+    }
+    if (const auto found = tombstones_.find(item->key); found != tombstones_.end()) {
+      found->second.tried = true;
+      return Job{std::move(*item), found->second.tombstone};
+    }
+    queue_.Done(*item, {}, now);
+  }
+  return std::nullopt;
+}
+
+base::Duration Controller::LimitWrites(const std::string& key, const Outcome& outcome,
+                                       base::TimePoint now) {
+  if (const auto wake = damper_.Finish(key, outcome.writes, now)) AddForChange(key, *wake);
+  if (!outcome.limit_write_rate) return {};
+  const auto limit = write_limiter_.Finish(key, outcome.writes, now);
+  if (!limit) return {};
+  NoteSlowed(key, limit->object,
+             "this key writes one object again and again, perhaps against another controller");
+  return limit->delay;
+}
+
+void Controller::NoteSlowed(const std::string& key, const std::string& object,
+                            std::string_view cause) {
+  metrics_.slowed.Increment();
+  if (!slowed_.contains(key)) {
+    if (slowed_.size() == kMaxRememberedKeys) return;
+    telemetry_->log.Write(LogLevel::kWarn, std::string(cause) + "; it is slowed",
+                          {{"controller", name_}, {"key", key}, {"object", object}});
+  }
+  slowed_[key] = {key, object, clock_.Now()};
+}
+
+void Controller::NoteResult(const Job& job, const Outcome& outcome, base::TimePoint now) {
+  using Kind = Outcome::Kind;
+  const std::string& key = job.item.key;
+  if (outcome.kind == Kind::kInterrupted) return;
+  if (outcome.kind != Kind::kError && outcome.kind != Kind::kTerminal) {
+    failing_.erase(key);
+    return;
+  }
+  constexpr size_t kMaxMessageBytes = 1024;
+  last_error_ = {job.key(), outcome.message.substr(0, kMaxMessageBytes), now, job.item.failures + 1,
+                 outcome.kind == Kind::kTerminal && !job.tombstone};
+  if (failing_.size() < kMaxRememberedKeys || failing_.contains(key)) {
+    (failing_[key] = *last_error_).key = DisplayKey(key);
+  }
+}
+
+void Controller::WakeWorker() {
+  if (!queue_.NextDue()) return;
+  ++wakes_;
+  work_added_.notify_one();
+}
+
+void Controller::ReportDropped(const Tombstone& tombstone, std::string_view cause) const {
+  telemetry_->dropped_tombstones.Increment();
+  telemetry_->log.Write(LogLevel::kError, "dropped a tombstone",
+                        {{"controller", name_}, {"key", tombstone.key}, {"cause", cause}});
+}
+
+}  // namespace davit::plugin

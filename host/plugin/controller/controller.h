@@ -1,0 +1,98 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "host/plugin/controller/controller_status.h"
+#include "host/plugin/controller/job.h"
+#include "host/plugin/controller/reconcile_metrics.h"
+#include "host/plugin/telemetry/telemetry.h"
+#include "host/queue/echo_damper.h"
+
+namespace davit::plugin {
+
+// The work of one of a plugin's controllers: its keys, retries, tombstones and metrics. It passes
+// from one instance of the plugin to the next, so that none of them is lost. Thread-safe.
+class Controller {
+ public:
+  static constexpr size_t kMaxTombstones = 100'000;
+  static constexpr size_t kMaxKeyBytes = 1024;
+  // Of failing keys, and of slowed ones.
+  static constexpr size_t kMaxRememberedKeys = 1000;
+
+  // `clock` must outlive the controller.
+  Controller(std::string name, std::shared_ptr<Telemetry> telemetry, const base::Clock& clock);
+
+  const std::string& name() const { return name_; }
+
+  // False if the key is dropped: the queue is full, or it is no valid key.
+  bool Enqueue(const std::string& key, queue::Priority priority, base::Duration delay = {});
+  // For a change to the resource version `version`, which the key itself may have written.
+  bool EnqueueForChange(const std::string& key, std::string_view version);
+  void AddTombstone(Tombstone tombstone);
+
+  // Each job needs one call of Finish. Take waits for a job, or returns nothing after `stop`.
+  std::optional<Job> Take(const std::stop_token& stop);
+  std::optional<Job> TryTake();
+  void Finish(const Job& job, const Outcome& outcome);
+  void CountTimeout() { metrics_.timeouts.Increment(); }
+
+  // For a new instance, which may not crash on the keys that its predecessor did.
+  void EndRests();
+  // Drops keys and tombstones that have waited since before `time`. True if there were any.
+  // A tombstone that this host has tried stays: the others may have dropped theirs long ago.
+  bool Forget(base::TimePoint time);
+  // For work that the plugin's new manifest has no place for.
+  void DropKeys(const std::function<bool(const std::string&)>& unwanted);
+  void DropTombstones(const std::function<bool(const Tombstone&)>& unwanted);
+  // Frees what it remembers of old writes. Call about once a minute.
+  void Tidy();
+
+  ControllerStatus status() const;
+  void Collect(int workers, std::vector<std::shared_ptr<const observe::MetricSet>>& sets) const;
+
+ private:
+  struct TombstoneEntry {
+    std::shared_ptr<const Tombstone> tombstone;
+    bool tried = false;
+  };
+
+  // These need the lock.
+  bool Add(const std::string& key, queue::Priority priority, base::Duration delay);
+  bool AddForChange(const std::string& key, const queue::EchoDamper::Wake& wake);
+  std::optional<Job> Begin();
+  // Returns how long the key must not run.
+  base::Duration LimitWrites(const std::string& key, const Outcome& outcome, base::TimePoint now);
+  void NoteSlowed(const std::string& key, const std::string& object, std::string_view cause);
+  void NoteResult(const Job& job, const Outcome& outcome, base::TimePoint now);
+  void WakeWorker();
+
+  void ReportDropped(const Tombstone& tombstone, std::string_view cause) const;
+
+  const std::string name_;
+  const std::shared_ptr<Telemetry> telemetry_;
+  const base::Clock& clock_;
+  const ReconcileMetrics metrics_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any work_added_;
+  std::uint64_t wakes_ = 0;
+  queue::WorkQueue queue_;
+  queue::EchoDamper damper_;
+  queue::WriteRateLimiter write_limiter_;
+  // These three are by the queue's key.
+  std::unordered_map<std::string, TombstoneEntry> tombstones_;
+  std::map<std::string, FailingKey> failing_;
+  std::map<std::string, SlowedKey> slowed_;
+  std::optional<FailingKey> last_error_;
+};
+
+}  // namespace davit::plugin

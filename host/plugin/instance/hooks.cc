@@ -1,0 +1,279 @@
+#include "host/plugin/instance/hooks.h"
+
+#include <array>
+#include <utility>
+
+#include "host/base/duration.h"
+#include "host/json/json_writer.h"
+#include "host/plugin/client/tombstone_check.h"
+
+namespace davit::plugin {
+
+using observe::LogLevel;
+
+// One hook in progress, and the operations of its handle.
+class Hooks::Call final : public OperationSink {
+ public:
+  Call(Hooks& hooks, Runner& hook_runner, Caller context, Controller* job_controller = nullptr,
+       const Job* hook_job = nullptr)
+      : runner(hook_runner),
+        caller(std::move(context)),
+        controller(job_controller),
+        job(hook_job),
+        hooks_(hooks) {
+    const Services& services = hooks_.services_;
+    caller.cancel = cancel.get_token();
+    caller.deadline = services.clock.Now() + services.options.reconcile_timeout;
+    if (caller.mandate != nullptr) from_mandate_.emplace(caller.mandate->ended(), cancel);
+    const std::lock_guard lock(hooks_.mutex_);
+    revoked_ = hooks_.revoked_;
+    place_ = hooks_.calls_.insert(hooks_.calls_.end(), this);
+  }
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() override { End(); }
+
+  // Runs the hook, and ends the call.
+  HookResult Run(const std::string& payload) {
+    // A revoked instance may still free what it holds, but takes up nothing new.
+    if (revoked_) cancel.request_stop();
+    HookResult result = revoked_ && caller.hook != DAVIT_HOOK_STOP
+                            ? HookResult{DAVIT_CANCELLED, MessagePayload("stopped")}
+                            : runner.Call({caller.hook, caller.key, payload}, *this);
+    End();
+    return result;
+  }
+
+  // After this, no other thread touches it.
+  void End() {
+    const std::lock_guard lock(hooks_.mutex_);
+    if (!place_) return;
+    hooks_.calls_.erase(*std::exchange(place_, std::nullopt));
+    if (!overran && hooks_.services_.clock.Now() >= caller.deadline) hooks_.ReportOverrun(*this);
+  }
+
+  davit_status Invoke(std::uint32_t operation, std::string_view request,
+                      std::string& reply) override {
+    return hooks_.services_.Invoke(caller, operation, request, reply);
+  }
+
+  Runner& runner;
+  Caller caller;
+  Controller* const controller;
+  const Job* const job;
+  std::stop_source cancel;
+  // Guarded by the mutex of the hooks, until End.
+  bool overran = false;
+  bool given_back = false;
+
+ private:
+  Hooks& hooks_;
+  bool revoked_ = false;
+  std::optional<StopRelay> from_mandate_;
+  std::optional<std::list<Call*>::iterator> place_;
+};
+
+namespace {
+
+// An answer that cannot be read is a failure, since it may have asked to run again.
+std::optional<base::Duration> ReadRequeue(HookResult& result) {
+  if (result.status != DAVIT_OK || result.answer.empty()) return std::nullopt;
+  try {
+    return Payload::Parse(result.answer).Milliseconds("requeueAfterMs");
+  } catch (const base::StatusError& error) {
+    result = {DAVIT_ERROR, MessagePayload(std::string("unreadable answer: ") + error.what())};
+    return std::nullopt;
+  }
+}
+
+std::string ReconcileRequest(size_t controller, const Job& job, std::optional<size_t> watch,
+                             bool unselected) {
+  const auto [name_space, name] = cache::SplitKey(job.key());
+  json::JsonWriter json;
+  json.BeginObject().Member("controller", controller).Member("key", job.key());
+  json.Member("namespace", name_space).Member("name", name).Member("failures", job.item.failures);
+  if (job.tombstone) {
+    json.Key("tombstone").BeginObject();
+    if (watch) json.Member("watch", *watch);
+    json.Member("rewound", job.tombstone->rewound).Member("unselected", unselected);
+    json.Key("object").Raw(job.tombstone->object).EndObject();
+  }
+  return json.EndObject().Take();
+}
+
+}  // namespace
+
+HookResult Hooks::Start(Runner& runner, const std::string& settings) {
+  json::JsonWriter json;
+  json.BeginObject().Member("name", services_.options.name).Key("config").Raw(settings);
+  json.Member("dryRun", services_.options.dry_run).EndObject();
+  Call call(*this, runner, {.hook = DAVIT_HOOK_START});
+  HookResult result = call.Run(json.Take());
+  // Wrong settings are for whoever loads the plugin to report, with their place in the file.
+  if (result.status != DAVIT_INVALID) Report(call, result);
+  return result;
+}
+
+HookResult Hooks::Notify(Runner& runner, std::uint32_t hook, const Mandate* mandate) {
+  Call call(*this, runner, {.hook = hook, .mandate = mandate});
+  HookResult result = call.Run("{}");
+  if (result.status == DAVIT_UNSUPPORTED && IsOptionalHook(hook)) result = {};
+  Report(call, result);
+  return result;
+}
+
+bool Hooks::Change(Runner& runner, const Notification& notification) {
+  constexpr std::array<std::string_view, 3> kTypes = {"add", "update", "delete"};
+  const Watch& watch = *services_.watches[notification.watch];
+  const cache::Change& change = notification.change;
+  const auto subscription = watch.subscription();
+  const std::string kind = subscription ? subscription->kind() : "";
+  json::JsonWriter json;
+  json.BeginObject().Member("watch", notification.watch);
+  json.Member("type", kTypes.at(static_cast<size_t>(change.type)));
+  if (change.initial) json.Member("initial", true);
+  if (change.resync) json.Member("resync", true);
+  if (change.rewound) json.Member("rewound", true);
+  json.Key("object").Raw(watch.Render(*change.object, kind));
+  if (change.old)
+    json.Key("old").Raw(watch.Render(*(change.resync ? change.object : change.old), kind));
+
+  Call call(*this, runner,
+            {.hook = DAVIT_HOOK_CHANGE, .key = change.object->key(), .change = &change});
+  const HookResult result = call.Run(json.EndObject().Take());
+  Report(call, result);
+  // After a crash, the next process needs time for the other objects.
+  services_.notifications.Done(result.status == DAVIT_OK && !call.overran,
+                               std::chrono::seconds(result.crashed ? 2 : 0));
+  if (result.answer.empty()) return false;
+  const auto answer = json::JsonView::Parse(result.answer);
+  return answer && (*answer)["replay"].IsTrue();
+}
+
+Outcome Hooks::Reconcile(Runner& runner, const Mandate& mandate, size_t controller,
+                         const Job& job) {
+  Controller& queue = *services_.heritage.controllers[controller];
+  Call call(*this, runner,
+            {.hook = DAVIT_HOOK_RECONCILE,
+             .controller = queue.name(),
+             .key = job.key(),
+             .mandate = &mandate},
+            &queue, &job);
+  Outcome outcome = RunReconcile(call, controller, job);
+  call.End();
+  if (call.given_back) return {.kind = Outcome::Kind::kInterrupted};
+  queue.Finish(job, outcome);
+  return outcome;
+}
+
+void Hooks::CancelOverdue() {
+  std::vector<std::stop_source> overdue;
+  std::unique_lock lock(mutex_);
+  const base::TimePoint now = services_.clock.Now();
+  for (Call* const call : calls_) {
+    if (now < call->caller.deadline || call->overran) continue;
+    ReportOverrun(*call);
+    overdue.push_back(call->cancel);
+    call->runner.Kill("killed because a hook overran reconcileTimeout");
+  }
+  lock.unlock();
+  for (std::stop_source& cancel : overdue) cancel.request_stop();
+}
+
+void Hooks::Revoke() {
+  std::vector<std::stop_source> running;
+  std::unique_lock lock(mutex_);
+  revoked_ = true;
+  for (Call* const call : calls_) {
+    running.push_back(call->cancel);
+    if (call->job == nullptr || std::exchange(call->given_back, true)) continue;
+    call->controller->Finish(*call->job, {.kind = Outcome::Kind::kInterrupted});
+  }
+  lock.unlock();
+  for (std::stop_source& cancel : running) cancel.request_stop();
+}
+
+Outcome Hooks::RunReconcile(Call& call, size_t controller, const Job& job) {
+  // After a freeze, the term may be over before anybody has been told.
+  if (!call.caller.mandate->MayWrite() || call.runner.death()) {
+    return {.kind = Outcome::Kind::kInterrupted};
+  }
+  const Manifest& manifest = services_.manifest;
+  // A tombstone may come from a predecessor whose watches were in another order.
+  const auto watch =
+      job.tombstone ? manifest.TombstoneWatch(controller, job.tombstone->resource) : std::nullopt;
+  bool unselected = false;
+  try {
+    unselected = watch && job.tombstone->may_be_live &&
+                 StillExists(services_.gate, call.caller, *job.tombstone,
+                             manifest.watches[*watch].key.resource.version);
+  } catch (const base::StatusError& error) {
+    call.End();
+    return OutcomeOf(
+        call, {DAVIT_UNAVAILABLE,
+               MessagePayload(std::string("cannot tell whether it was deleted: ") + error.what())});
+  }
+  if (unselected && !IncludesUnselected(manifest, controller, *job.tombstone)) {
+    return {.kind = Outcome::Kind::kSkipped};
+  }
+  return OutcomeOf(call, call.Run(ReconcileRequest(controller, job, watch, unselected)));
+}
+
+Outcome Hooks::OutcomeOf(Call& call, HookResult result) {
+  const auto requeue_after = ReadRequeue(result);
+  if (call.overran) {
+    result = {DAVIT_CANCELLED,
+              MessagePayload("overran reconcileTimeout of " +
+                             base::FormatDuration(services_.options.reconcile_timeout)),
+              result.crashed};
+  }
+  Outcome outcome{.requeue_after = requeue_after.value_or(base::Duration()),
+                  .panicked = result.status == DAVIT_PANIC,
+                  .crashed = result.crashed,
+                  .writes = std::move(call.caller.writes),
+                  .limit_write_rate = services_.options.limit_write_rate};
+  const bool own_fault = call.overran || result.crashed || outcome.panicked;
+  if (call.given_back ||
+      (result.status != DAVIT_OK && !own_fault && !call.caller.mandate->MayWrite())) {
+    outcome.kind = Outcome::Kind::kInterrupted;
+    services_.telemetry.log.Write(LogLevel::kInfo, "reconcile cancelled", call.caller.Fields());
+  } else if (result.status == DAVIT_OK) {
+    outcome.kind = requeue_after ? Outcome::Kind::kRequeue : Outcome::Kind::kDone;
+    if (observe::LogEnabled(LogLevel::kDebug)) {
+      services_.telemetry.log.Write(LogLevel::kDebug, "reconciled", call.caller.Fields());
+    }
+  } else {
+    outcome.kind =
+        result.status == DAVIT_TERMINAL ? Outcome::Kind::kTerminal : Outcome::Kind::kError;
+    outcome.message = result.Message();
+    Report(call, result);
+  }
+  return outcome;
+}
+
+void Hooks::Report(const Call& call, const HookResult& result) {
+  if (result.status == DAVIT_OK) return;
+  const std::uint32_t hook = call.caller.hook;
+  const bool panicked = result.status == DAVIT_PANIC;
+  services_.telemetry.CountHookFailure(hook, panicked);
+  const std::string message =
+      std::string(HookName(hook)) + (panicked ? " ended in an exception" : " failed");
+  observe::LogFields fields = call.caller.Fields({{"error", result.Message()}});
+  if (panicked && services_.options.on_panic == OnPanic::kFatal) {
+    observe::Logger({{"plugin", services_.options.name}})
+        .Fatal(message + ", and onPanic is fatal", fields);
+  }
+  if (result.status == DAVIT_TERMINAL) fields.emplace_back("terminal", "true");
+  services_.telemetry.log.Write(LogLevel::kError, message, fields);
+}
+
+void Hooks::ReportOverrun(Call& call) {
+  call.overran = true;
+  if (call.controller != nullptr) call.controller->CountTimeout();
+  services_.telemetry.log.Write(
+      LogLevel::kError,
+      std::string(HookName(call.caller.hook)) + " overran reconcileTimeout and is cancelled",
+      call.caller.Fields());
+}
+
+}  // namespace davit::plugin

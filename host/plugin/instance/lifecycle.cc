@@ -1,0 +1,307 @@
+#include "host/plugin/instance/lifecycle.h"
+
+#include <algorithm>
+
+#include "host/base/duration.h"
+
+namespace davit::plugin {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr base::Duration kAtOnce{};
+constexpr base::Duration kUntilSignalled = 1h;
+
+struct Readiness {
+  bool filled = true;
+  bool synced = true;
+};
+
+Readiness ReadinessOf(const Services& services) {
+  Readiness readiness;
+  for (const auto& watch : services.watches) {
+    if (watch->spec().optional) continue;
+    const auto subscription = watch->subscription();
+    const auto status = subscription ? subscription->status() : cache::SubscriptionStatus();
+    readiness = {readiness.filled && status.filled, readiness.synced && status.synced};
+  }
+  return readiness;
+}
+
+}  // namespace
+
+Lifecycle::Lifecycle(std::shared_ptr<Services> services, std::string settings,
+                     RunnerFactory new_runner, const base::Clock& clock)
+    : services_(std::move(services)),
+      settings_(std::move(settings)),
+      new_runner_(std::move(new_runner)),
+      clock_(clock),
+      log_({{"plugin", services_->options.name}}),
+      hooks_(*services_),
+      workers_(*services_, hooks_),
+      replays_(*services_, clock) {}
+
+base::Duration Lifecycle::Step() {
+  std::unique_lock lock(mutex_);
+  const Requests requests = requests_;
+  requests_.forget_before.reset();
+  if (requests.drain && status_.state != State::kStopped) status_.state = State::kDraining;
+  lock.unlock();
+
+  switch (status_.state) {
+    case State::kStarting:
+      Start();
+      return kAtOnce;
+    case State::kBackoff:
+      return requests.active ? Restart() : kUntilSignalled;
+    case State::kSyncing:
+    case State::kStandby:
+    case State::kLeading:
+      return requests.active ? Run(requests) : kUntilSignalled;
+    case State::kDraining:
+      return Drain();
+    case State::kStopped:
+      break;
+  }
+  return kUntilSignalled;
+}
+
+void Lifecycle::Activate() {
+  Request([](Requests& requests) { requests.active = true; });
+}
+
+void Lifecycle::SetTerm(std::shared_ptr<const election::Term> term) {
+  Request([&](Requests& requests) { requests.term = std::move(term); });
+}
+
+void Lifecycle::Forget(base::TimePoint time) {
+  Request([&](Requests& requests) { requests.forget_before = time; });
+}
+
+void Lifecycle::BeginDrain() {
+  workers_.Close();
+  Request([](Requests& requests) { requests.drain = true; });
+}
+
+void Lifecycle::Revoke() {
+  BeginDrain();
+  std::unique_lock lock(mutex_);
+  requests_.revoked = true;
+  const auto [mandate, own_handle, runner] = std::tuple(mandate_, own_handle_, runner_);
+  lock.unlock();
+  if (mandate) mandate->End();
+  if (own_handle) own_handle->Cancel();
+  hooks_.Revoke();
+  if (runner) runner->Kill("killed because it did not stop in time");
+}
+
+Lifecycle::Status Lifecycle::status() const {
+  const std::lock_guard lock(mutex_);
+  Status status = status_;
+  status.active = requests_.active;
+  status.drain_requested = requests_.drain;
+  status.may_write = mandate_ && mandate_->MayWrite();
+  return status;
+}
+
+void Lifecycle::Start() {
+  const auto own_handle = std::make_shared<InstanceOperations>(services_);
+  const auto runner = new_runner_(own_handle);
+  HookResult result;
+  if (runner) {
+    std::unique_lock lock(mutex_);
+    runner_ = *runner;
+    own_handle_ = own_handle;
+    const bool revoked = requests_.revoked;
+    lock.unlock();
+    if (revoked) own_handle->Cancel();
+    result = hooks_.Start(**runner, settings_);
+  } else {
+    result = {DAVIT_ERROR, MessagePayload(runner.error().message)};
+  }
+  started_at_ = clock_.Now();
+
+  if (result.status != DAVIT_OK) {
+    DropRunner("it could not start: " + result.Message());
+  } else {
+    if (status_.first_start) {
+      // The plugin's new state knows nothing of what the caches hold.
+      replays_.AddAll();
+      services_->notifications.Restart();
+      keys_missing_ = false;
+    }
+    SetFailure("");
+    SetState(State::kSyncing);
+  }
+  const std::lock_guard lock(mutex_);
+  if (!status_.first_start) status_.first_start = std::move(result);
+}
+
+base::Duration Lifecycle::Restart() {
+  if (const base::Duration wait = retry_at_ - clock_.Now(); wait > kAtOnce) return wait;
+  if (services_->options.isolation == Isolation::kProcess) {
+    services_->telemetry.restarts.Increment();
+  }
+  SetState(State::kStarting);
+  return kAtOnce;
+}
+
+base::Duration Lifecycle::Run(const Requests& requests) {
+  if (const auto death = runner_->death()) {
+    DropRunner("its process ended: " + *death);
+    return kAtOnce;
+  }
+  if (requests.forget_before && status_.state != State::kLeading) {
+    for (const auto& controller : services_->heritage.controllers) {
+      if (controller->Forget(*requests.forget_before)) keys_missing_ = true;
+    }
+  }
+  const Readiness readiness = ReadinessOf(*services_);
+  const State before = status_.state;
+  FollowTerm(readiness.synced, requests.term);
+  if (status_.state != before) return kAtOnce;
+  // A handler may look into any of the plugin's caches.
+  if (!readiness.filled) return kUntilSignalled;
+
+  const std::optional<Notification> notification = services_->notifications.Get();
+  if (notification && hooks_.Change(*runner_, *notification)) {
+    replays_.RequestAdds(notification->watch);
+  }
+  base::Duration pause = replays_.RunDue(/*idle=*/!notification);
+  if (notification || services_->notifications.HasReady()) return kAtOnce;
+  if (requests.term && requests.term->MayWrite() && readiness.synced) {
+    // A leader must notice the end of its term even if the election's thread is late.
+    pause = std::min(pause, status_.state == State::kLeading ? requests.term->Remaining()
+                                                             : retry_at_ - clock_.Now());
+  } else if (status_.state == State::kLeading) {
+    return kAtOnce;
+  }
+  return std::min(pause, services_->notifications.NextRetry().value_or(pause));
+}
+
+// Makes at most one move between kSyncing, kStandby and kLeading.
+void Lifecycle::FollowTerm(bool synced, const std::shared_ptr<const election::Term>& term) {
+  if (status_.state == State::kLeading) {
+    if (!synced || !mandate_->MayWrite()) {
+      SetState(State::kStandby);
+      StopLeading();
+    }
+  } else if (!synced) {
+    SetState(State::kSyncing);
+  } else if (status_.state == State::kSyncing) {
+    if (services_->notifications.HasInitial()) return;
+    log_.Info("caches are synced");
+    SetState(State::kStandby);
+  } else if (!term || !term->MayWrite()) {
+    if (!status_.failure.empty()) SetFailure("");  // A standby has no leading hook to retry.
+  } else if (clock_.Now() >= retry_at_ && !services_->notifications.HasInitial()) {
+    StartLeading(term);
+  }
+}
+
+void Lifecycle::StartLeading(const std::shared_ptr<const election::Term>& term) {
+  const auto mandate = std::make_shared<Mandate>(term);
+  {
+    const std::lock_guard lock(mutex_);
+    if (requests_.drain) return;
+    mandate_ = mandate;
+    status_.failure.clear();
+  }
+  on_mandate_end_.emplace(mandate->ended(), [this] { services_->wakeup.Signal(); });
+  own_handle_->SetMandate(mandate);
+  const HookResult result = hooks_.Notify(*runner_, DAVIT_HOOK_LEADING, mandate.get());
+  if (result.status != DAVIT_OK) {
+    if (!result.crashed && term->MayWrite())
+      BackOff("its leading hook failed: " + result.Message());
+    StopLeading();
+    return;
+  }
+
+  // In a first term, the initial adds have queued every key.
+  if (std::exchange(keys_missing_, true)) replays_.ResyncAll();
+  const auto& controllers = services_->heritage.controllers;
+  for (size_t i = 0; i < controllers.size(); ++i) {
+    for (const std::string& key : services_->manifest.controllers[i].keys) {
+      controllers[i]->Enqueue(key, queue::Priority::kHigh);
+    }
+  }
+  SetState(State::kLeading);
+  workers_.Assign(
+      std::make_shared<WorkerPool::Assignment>(WorkerPool::Assignment{mandate, runner_}));
+  log_.Info("workers started", {{"version", services_->manifest.version}});
+}
+
+void Lifecycle::StopLeading() {
+  std::unique_lock lock(mutex_);
+  const auto mandate = std::exchange(mandate_, nullptr);
+  lock.unlock();
+  if (!mandate) return;
+  mandate->End();
+  workers_.Assign(nullptr);
+  log_.Info("workers stopped");
+  if (!runner_->death()) hooks_.Notify(*runner_, DAVIT_HOOK_NOT_LEADING);
+}
+
+base::Duration Lifecycle::Drain() {
+  if (!workers_.idle()) return kUntilSignalled;
+  if (!status_.idle) {
+    if (mandate_) {
+      services_->events.Flush(2s);
+      mandate_->End();
+    }
+    const std::lock_guard lock(mutex_);
+    status_.idle = true;
+    return kAtOnce;
+  }
+  StopLeading();
+  if (runner_ && !runner_->death()) {
+    own_handle_->Cancel();
+    hooks_.Notify(*runner_, DAVIT_HOOK_STOP);
+  }
+  std::unique_lock lock(mutex_);
+  auto runner = std::exchange(runner_, nullptr);
+  lock.unlock();
+  runner.reset();
+  SetState(State::kStopped);
+  return kUntilSignalled;
+}
+
+void Lifecycle::DropRunner(const std::string& failure) {
+  if (clock_.Now() - started_at_ > 10s) failures_ = 0;
+  // While work gets done between crashes, long pauses would only hold up the healthy keys.
+  if (workers_.TakeProgress()) failures_ = std::min(failures_, 3);
+  BackOff(failure);
+  SetState(State::kBackoff);
+  StopLeading();
+  if (own_handle_) own_handle_->Cancel();
+  std::unique_lock lock(mutex_);
+  const auto runner = std::exchange(runner_, nullptr);
+  lock.unlock();
+}
+
+void Lifecycle::BackOff(const std::string& failure) {
+  const base::Duration pause = std::min<base::Duration>(100ms * (1U << failures_), 10s);
+  failures_ = std::min(failures_ + 1, 7);
+  retry_at_ = clock_.Now() + pause;
+  // Until it is activated, whoever loads it reports the failure.
+  if (status().active) log_.Error(failure, {{"retryIn", base::FormatDuration(pause)}});
+  SetFailure(failure);
+}
+
+void Lifecycle::SetState(State state) {
+  const std::lock_guard lock(mutex_);
+  status_.state = state;
+}
+
+void Lifecycle::SetFailure(std::string failure) {
+  const std::lock_guard lock(mutex_);
+  status_.failure = std::move(failure);
+}
+
+void Lifecycle::Request(const std::function<void(Requests&)>& change) {
+  const std::lock_guard lock(mutex_);
+  change(requests_);
+  services_->wakeup.Signal();
+}
+
+}  // namespace davit::plugin

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "host/plugin/instance/instance_operations.h"
+#include "host/plugin/instance/replays.h"
+#include "host/plugin/instance/worker_pool.h"
+
+namespace davit::plugin {
+
+// The states of one instance of a plugin, and every hook but reconcile.
+//
+//   kStarting -> kSyncing <-> kStandby <-> kLeading     When the start hook fails or the plugin's
+//       ^                                               process ends: kBackoff.
+//   kBackoff            any state -> kDraining -> kStopped
+//
+// Contract:  it has no thread. Only Step changes the state; the other functions make requests, and
+//            signal the wakeup of the services so that Step is called again.
+// Threading: Step is for one thread. The rest is thread-safe, and works while Step is stuck in a
+//            hook.
+class Lifecycle {
+ public:
+  enum class State { kStarting, kBackoff, kSyncing, kStandby, kLeading, kDraining, kStopped };
+
+  struct Status {
+    State state = State::kStarting;
+    std::optional<HookResult> first_start;  // Once the first start hook has returned.
+    std::string failure;                    // Why it cannot start or lead just now.
+    bool active = false;
+    bool drain_requested = false;
+    bool may_write = false;
+    bool idle = false;  // It is draining, no reconcile runs, and it can write no more.
+  };
+
+  // Loads the plugin's code. The argument serves the instance's own handle.
+  using RunnerFactory =
+      std::function<base::Result<std::shared_ptr<Runner>>(std::shared_ptr<OperationSink>)>;
+
+  // `settings` is JSON. `clock` times backoffs and replays, and must outlive it.
+  Lifecycle(std::shared_ptr<Services> services, std::string settings, RunnerFactory new_runner,
+            const base::Clock& clock);
+
+  // Runs at most one hook, or two if one fails. Returns how long there is nothing more to do.
+  base::Duration Step();
+
+  // Until this, it goes no further than its first start hook.
+  void Activate();
+  void SetTerm(std::shared_ptr<const election::Term> term);
+  // Unless it leads, it drops the keys and tombstones that have waited since before `time`.
+  void Forget(base::TimePoint time);
+  // It takes no more work, finishes what it has, and stops.
+  void BeginDrain();
+  // Also refuses whatever the plugin still asks, and frees the keys that it holds.
+  void Revoke();
+
+  Status status() const;
+  Hooks& hooks() { return hooks_; }
+  WorkerPool& workers() { return workers_; }
+
+ private:
+  struct Requests {
+    bool active = false;
+    bool drain = false;
+    bool revoked = false;
+    std::shared_ptr<const election::Term> term;
+    std::optional<base::TimePoint> forget_before;
+  };
+
+  void Start();
+  base::Duration Restart();
+  base::Duration Run(const Requests& requests);
+  void FollowTerm(bool synced, const std::shared_ptr<const election::Term>& term);
+  void StartLeading(const std::shared_ptr<const election::Term>& term);
+  void StopLeading();
+  base::Duration Drain();
+
+  void DropRunner(const std::string& failure);
+  void BackOff(const std::string& failure);
+  void SetState(State state);
+  void SetFailure(std::string failure);
+  void Request(const std::function<void(Requests&)>& change);
+
+  const std::shared_ptr<Services> services_;
+  const std::string settings_;
+  const RunnerFactory new_runner_;
+  const base::Clock& clock_;
+  const observe::Logger log_;
+  Hooks hooks_;
+  WorkerPool workers_;
+
+  // For Step only.
+  Replays replays_;
+  int failures_ = 0;
+  base::TimePoint started_at_;
+  base::TimePoint retry_at_;
+  bool keys_missing_ = false;  // The queues no longer hold every cached object's keys.
+  std::optional<std::stop_callback<std::function<void()>>> on_mandate_end_;
+
+  mutable std::mutex mutex_;
+  Requests requests_;
+  // Only Step changes these, so it may read them without the lock.
+  Status status_;
+  std::shared_ptr<Runner> runner_;
+  std::shared_ptr<InstanceOperations> own_handle_;
+  std::shared_ptr<Mandate> mandate_;
+};
+
+}  // namespace davit::plugin

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "host/base/wakeup.h"
+#include "host/plugin/client/api_operations.h"
+#include "host/plugin/client/event_recorder.h"
+#include "host/plugin/client/gate.h"
+#include "host/plugin/controller/controller.h"
+#include "host/plugin/controller/notification_queue.h"
+#include "host/plugin/controller/watch.h"
+#include "host/plugin/telemetry/own_metrics.h"
+
+namespace davit::plugin {
+
+// What one instance of a plugin is given: its caches, queues and ways out. It calls no plugin code.
+struct Services {
+  // What passes from an instance to its successor.
+  struct Heritage {
+    std::shared_ptr<Telemetry> telemetry;
+    std::shared_ptr<kube::Api> api;
+    std::shared_ptr<net::WebClient> web;
+    std::vector<std::shared_ptr<Controller>> controllers;  // Taken over by name.
+  };
+
+  // `time` must outlive it.
+  Services(Options plugin_options, Manifest plugin_manifest, const Heritage& inherited,
+           const base::Clock& time);
+
+  // Carries out one operation of abi.h. Thread-safe, and never throws.
+  davit_status Invoke(Caller& caller, std::uint32_t operation, std::string_view request,
+                      std::string& reply);
+
+  const Options options;
+  const Manifest manifest;
+  const base::Clock& clock;
+  const Heritage heritage;  // Its controllers are in the manifest's order.
+  Telemetry& telemetry;
+  base::Wakeup wakeup;  // Signalled by a notification, and when a watch's status changes.
+  NotificationQueue notifications;
+  std::vector<std::unique_ptr<Watch>> watches;
+  OwnMetrics own_metrics;
+  Gate gate;
+  ApiOperations api;
+  EventRecorder events;
+};
+
+}  // namespace davit::plugin

@@ -1,0 +1,149 @@
+#include "host/plugin/instance/succession.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace davit::plugin {
+namespace {
+
+bool Continues(const Watch& watch, const Watch& earlier) {
+  return watch.spec().key == earlier.spec().key;
+}
+
+bool Reaches(const WatchSpec& watch, std::string_view key) {
+  const std::string_view name_space = cache::SplitKey(key).name_space;
+  return watch.key.name_space.empty() || name_space.empty() || watch.key.name_space == name_space;
+}
+
+void InheritWrites(const Services& predecessor, const Services& successor) {
+  for (const auto& watch : successor.watches) {
+    for (const auto& earlier : predecessor.watches) {
+      const auto writes = Continues(*watch, *earlier) ? earlier->subscription() : nullptr;
+      if (const auto own = watch->subscription(); own && writes) own->InheritWrites(*writes);
+    }
+  }
+}
+
+// The handler that continues `earlier`, or else the first that could have had the object.
+std::optional<size_t> HeirOf(const WatchSpec& earlier, std::string_view key,
+                             const std::vector<WatchSpec>& watches) {
+  std::optional<size_t> heir;
+  for (size_t i = 0; i < watches.size(); ++i) {
+    const WatchSpec& watch = watches[i];
+    if (!watch.handler || watch.key.resource.FullName() != earlier.key.resource.FullName())
+      continue;
+    if (watch.key == earlier.key) return i;
+    if (!heir && Reaches(watch, key)) heir = i;
+  }
+  return heir;
+}
+
+void InheritChanges(const Services& predecessor, Services& successor) {
+  const std::vector<WatchSpec>& earlier = predecessor.manifest.watches;
+  const std::vector<WatchSpec>& watches = successor.manifest.watches;
+  std::vector<Notification> inherited;
+  for (auto& [watch, change] : predecessor.notifications.Pending()) {
+    const WatchSpec& source = earlier[watch];
+    const bool in_place =
+        watch < watches.size() && watches[watch].handler && watches[watch].key == source.key;
+    const auto heir = in_place ? watch : HeirOf(source, change.object->key(), watches);
+    const bool deleted = change.type == cache::ChangeType::kDelete;
+    // Only in the same cache is another state followed by the object's present one or its delete.
+    if (heir && (deleted || (watches[*heir].key == source.key &&
+                             source.fields.Covers(watches[*heir].fields)))) {
+      inherited.push_back({*heir, std::move(change)});
+    } else if (deleted) {
+      successor.telemetry.dropped_deletes.Increment();
+    } else if (change.old && !change.resync) {
+      successor.telemetry.dropped_states.Increment();
+    }
+  }
+  successor.notifications.Restart(std::move(inherited));
+}
+
+// Whether some watch that feeds the controller can hold what the key names.
+bool InReach(const Manifest& manifest, const std::string& controller, std::string_view key) {
+  return std::any_of(manifest.watches.begin(), manifest.watches.end(), [&](const WatchSpec& watch) {
+    const auto feeds = [&](const TriggerSpec& trigger) {
+      return manifest.controllers[trigger.controller].name == controller;
+    };
+    return Reaches(watch, key) &&
+           (watch.handler || std::any_of(watch.triggers.begin(), watch.triggers.end(), feeds));
+  });
+}
+
+void DropOrphanedWork(const Services& predecessor, const Services& successor) {
+  const auto& kept = successor.heritage.controllers;
+  for (const auto& controller : predecessor.heritage.controllers) {
+    const size_t position = std::find(kept.begin(), kept.end(), controller) - kept.begin();
+    controller->DropTombstones([&](const Tombstone& tombstone) {
+      return !successor.manifest.TombstoneWatch(position, tombstone.resource);
+    });
+    // Reading such a key would be refused, again and again.
+    controller->DropKeys([&](const std::string& key) {
+      return InReach(predecessor.manifest, controller->name(), key) &&
+             cache::SplitKey(key).name != key &&
+             !InReach(successor.manifest, controller->name(), key);
+    });
+  }
+}
+
+}  // namespace
+
+WarmUp::WarmUp(const Services& successor, cache::InformerSource& informers,
+               std::function<void()> on_progress)
+    : watches_(successor.manifest.watches), on_progress_(std::move(on_progress)) {
+  cache::Listener& listener = *this;
+  for (const WatchSpec& watch : watches_) {
+    subscriptions_.push_back(std::make_unique<cache::Subscription>(
+        informers.InformerFor(watch.key),
+        cache::SubscriptionRequest{successor.options.name, watch.fields}, listener));
+  }
+}
+
+bool WarmUp::done() const {
+  return std::all_of(subscriptions_.begin(), subscriptions_.end(), [](const auto& subscription) {
+    const cache::SubscriptionStatus status = subscription->status();
+    return status.synced || !status.problem.message.empty();
+  });
+}
+
+std::vector<std::string> WarmUp::causes() const {
+  std::vector<std::string> causes;
+  for (size_t i = 0; i < watches_.size(); ++i) {
+    const cache::SubscriptionStatus status = subscriptions_[i]->status();
+    if (!status.synced && !watches_[i].optional) {
+      causes.push_back(DescribeUnsynced(watches_[i], status));
+    }
+  }
+  return causes;
+}
+
+std::string DescribeUnsynced(const WatchSpec& watch, const cache::SubscriptionStatus& status) {
+  const std::string& problem = status.problem.message;
+  return fmt::format("the cache of {} is not synced: {}", watch.key.resource.FullName(),
+                     problem.empty() ? "the server has not finished its answer" : problem);
+}
+
+void MuteContinuedWatches(const Services& predecessor, const Services& successor) {
+  for (const auto& earlier : predecessor.watches) {
+    const bool continued =
+        std::any_of(successor.watches.begin(), successor.watches.end(),
+                    [&](const auto& watch) { return Continues(*watch, *earlier); });
+    if (const auto subscription = earlier->subscription(); continued && subscription) {
+      subscription->Mute();
+    }
+  }
+}
+
+void HandOver(const Services& predecessor, Services& successor) {
+  for (const auto& watch : predecessor.watches) {
+    if (const auto subscription = watch->subscription()) subscription->Mute();
+  }
+  InheritWrites(predecessor, successor);
+  InheritChanges(predecessor, successor);
+  DropOrphanedWork(predecessor, successor);
+}
+
+}  // namespace davit::plugin

@@ -1,0 +1,45 @@
+// What passes from one instance of a plugin to the next, beyond the controllers that they share.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "host/cache/informer_factory.h"
+#include "host/plugin/instance/services.h"
+
+namespace davit::plugin {
+
+// Fills the caches that a successor will need while its predecessor still works, so that no change
+// falls between the two.
+class WarmUp final : private cache::Listener {
+ public:
+  // `on_progress` runs, on any thread, when done() or causes() may have changed.
+  WarmUp(const Services& successor, cache::InformerSource& informers,
+         std::function<void()> on_progress);
+
+  // Each cache is filled, or cannot be just now.
+  bool done() const;
+  // Why each cache that the successor cannot work without is not synced.
+  std::vector<std::string> causes() const;
+
+ private:
+  void OnChange(const cache::Change& /*change*/, const std::string& /*kind*/) override {}
+  void OnStatusChanged() override { on_progress_(); }
+
+  const std::vector<WatchSpec> watches_;
+  const std::function<void()> on_progress_;
+  std::vector<std::unique_ptr<cache::Subscription>> subscriptions_;
+};
+
+// For people: why the cache of `watch` is not synced.
+std::string DescribeUnsynced(const WatchSpec& watch, const cache::SubscriptionStatus& status);
+
+// Call once the successor is subscribed: the predecessor no longer hears what both would.
+void MuteContinuedWatches(const Services& predecessor, const Services& successor);
+
+// Call once the predecessor has drained or is revoked. Hands on its pending changes and its writes
+// that the caches do not show yet, and drops the work that the successor could never do.
+void HandOver(const Services& predecessor, Services& successor);
+
+}  // namespace davit::plugin

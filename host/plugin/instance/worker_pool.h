@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+
+#include "host/plugin/instance/hooks.h"
+
+namespace davit::plugin {
+
+// What an instance's worker threads do. They exist for as long as the instance, and sleep while it
+// does not lead, so that leading never depends on being able to start a thread. Thread-safe.
+class WorkerPool {
+ public:
+  struct Assignment {
+    std::shared_ptr<const Mandate> mandate;
+    std::shared_ptr<Runner> runner;
+  };
+
+  // Both must outlive it. The wakeup of `services` is signalled when a worker stops working.
+  WorkerPool(Services& services, Hooks& hooks) : services_(services), hooks_(hooks) {}
+
+  // The body of one worker of the controller at that position. Returns after Close.
+  void Work(size_t controller);
+
+  // Workers reconcile until the mandate ends or the runner dies. Null lets go of the last one.
+  void Assign(std::shared_ptr<const Assignment> assignment);
+  std::shared_ptr<const Assignment> assignment() const;
+  // Workers finish the keys that they hold, and take no more.
+  void Close() { closed_.request_stop(); }
+
+  // Whether no worker holds a key, or can take one.
+  bool idle() const;
+  // Whether a reconcile has ended without a crash since the last call.
+  bool TakeProgress() { return made_progress_.exchange(false); }
+
+ private:
+  void Reconcile(const Assignment& assignment, size_t controller);
+
+  Services& services_;
+  Hooks& hooks_;
+  std::stop_source closed_;
+  std::atomic<bool> made_progress_ = false;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any assigned_;
+  std::shared_ptr<const Assignment> assignment_;
+  std::uint64_t assignments_ = 0;
+  int working_ = 0;
+};
+
+}  // namespace davit::plugin

@@ -1,0 +1,127 @@
+#include "host/plugin/loader/image.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <system_error>
+
+#include "host/base/encoding.h"
+#include "host/os/files.h"
+
+namespace davit::plugin {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr off_t kMaxFileBytes = off_t{1} << 30U;
+
+base::Error LastError() { return base::Invalid(std::generic_category().message(errno)); }
+
+std::string ShortName(const std::string& path) {
+  constexpr size_t kMaxNameBytes = 200;
+  return fs::path(path).filename().string().substr(0, kMaxNameBytes);
+}
+
+// Stops early if the file does.
+bool CopyBytes(const os::UniqueFd& from, const os::UniqueFd& to, off_t size) {
+  for (off_t offset = 0; offset < size;) {
+    const ssize_t sent = sendfile(to.get(), from.get(), &offset, size - offset);
+    if (sent <= 0) return sent == 0;
+  }
+  return true;
+}
+
+base::Result<os::UniqueFd> CopyToMemory(const std::string& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for its writer.
+  const os::UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0) return LastError();
+  if (!S_ISREG(status.st_mode)) return base::Invalid("not a plugin: it is not a regular file");
+  if (status.st_size > kMaxFileBytes) return base::Invalid("it is larger than the limit of 1 GiB");
+
+  // A seal against writes would also keep FileCopy from freeing pages.
+  const os::UniqueFd memory(memfd_create(ShortName(path).c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!memory || !CopyBytes(file, memory, status.st_size) ||
+      fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
+    return LastError();
+  }
+  os::UniqueFd read_only = Reopen(memory, O_RDONLY);
+  if (!read_only) return LastError();
+  return read_only;
+}
+
+// Profilers find symbols by the path of the mapped file, and a memfd has none. A copy that is there
+// already is kept, since replacing it would take the path from the processes that have it mapped.
+base::Result<os::UniqueFd> CopyToFile(const os::UniqueFd& memory, std::string_view bytes,
+                                      const std::string& path) {
+  if (const auto present = os::ReadFile(path, bytes.size()); !present || *present != bytes) {
+    std::string partial = path + ".XXXXXX";
+    const os::UniqueFd file(mkostemp(partial.data(), O_CLOEXEC));
+    if (!file) return LastError();
+    if (!CopyBytes(memory, file, std::ssize(bytes)) || rename(partial.c_str(), path.c_str()) != 0) {
+      const base::Error error = LastError();
+      unlink(partial.c_str());
+      return error;
+    }
+  }
+  os::UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return LastError();
+  return file;
+}
+
+base::Result<std::shared_ptr<FileCopy>> Keep(const Image& image, os::UniqueFd memory,
+                                             std::string_view bytes) {
+  static std::mutex mutex;
+  static std::map<std::string, std::weak_ptr<FileCopy>> copies;
+  const std::lock_guard lock(mutex);
+  std::erase_if(copies, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<FileCopy> copy = copies[image.sha256].lock();
+  if (copy) return copy;
+
+  if (const char* folder = std::getenv("DAVIT_PLUGIN_COPY_DIR");
+      folder != nullptr && *folder != 0) {
+    auto file = CopyToFile(
+        memory, bytes, fmt::format("{}/{:.12}-{}", folder, image.sha256, ShortName(image.path)));
+    if (!file) {
+      return base::Invalid(fmt::format("it cannot be copied to {}, the DAVIT_PLUGIN_COPY_DIR: {}",
+                                       folder, file.error().message));
+    }
+    copy = std::make_shared<FileCopy>(std::move(*file));
+  } else {
+    copy = std::make_shared<FileCopy>(std::move(memory), image.elf.mapped);
+  }
+  copies[image.sha256] = copy;
+  return copy;
+}
+
+}  // namespace
+
+base::Result<std::shared_ptr<const Image>> Image::Read(const std::string& path) {
+  auto memory = CopyToMemory(path);
+  if (!memory) return memory.error();
+  const auto size = static_cast<size_t>(lseek(memory->get(), 0, SEEK_END));
+  if (size == 0) return base::Invalid("not a plugin: the file is empty");
+  void* const address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, memory->get(), 0);
+  if (address == MAP_FAILED) return LastError();
+  const auto unmap = [size](void* mapped) { munmap(mapped, size); };
+  const std::unique_ptr<void, decltype(unmap)> mapping(address, unmap);
+
+  const std::string_view file(static_cast<const char*>(address), size);
+  auto elf = ElfFile::Parse(file);
+  if (!elf) return elf.error();
+  Image image{.path = path, .sha256 = base::Sha256Hex(file), .elf = std::move(*elf)};
+  auto copy = Keep(image, std::move(*memory), file);
+  if (!copy) return copy.error();
+  image.copy = std::move(*copy);
+  return std::shared_ptr<const Image>(std::make_shared<Image>(std::move(image)));
+}
+
+}  // namespace davit::plugin

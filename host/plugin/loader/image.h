@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "host/base/result.h"
+#include "host/plugin/loader/elf_file.h"
+#include "host/plugin/loader/file_copy.h"
+#include "host/plugin/loader/shared_libraries.h"
+
+namespace davit::plugin {
+
+// A private, read-only copy of a plugin's file, so that what happens to the file later cannot reach
+// mapped code. The copy is in memory, or in the folder that DAVIT_PLUGIN_COPY_DIR names.
+struct Image {
+  std::string path;
+  std::string sha256;
+  std::shared_ptr<FileCopy> copy;  // Shared by the images of equal files.
+  ElfFile elf;
+  std::vector<SharedLibrary> libraries;  // As its trial found them; empty before that.
+
+  // Refuses what is not a whole ELF shared object for this machine. The error does not name the
+  // file. Thread-safe.
+  static base::Result<std::shared_ptr<const Image>> Read(const std::string& path);
+};
+
+}  // namespace davit::plugin

@@ -1,0 +1,230 @@
+#include "host/plugin/loader/local_runner.h"
+
+#include <map>
+#include <mutex>
+
+#include "host/base/text.h"
+#include "host/base/thread_state.h"
+#include "host/observe/log.h"
+#include "host/plugin/abi/payload.h"
+#include "host/plugin/loader/mutation_detector.h"
+
+namespace davit::plugin {
+namespace {
+
+// Handles and replies share one sequence, so that no stale number is ever valid again. Each thread
+// takes a block of it at a time.
+std::uint64_t NextId() {
+  constexpr std::uint64_t kBlock = 1024;
+  static std::atomic<std::uint64_t> taken = 0;
+  thread_local std::uint64_t last = 0;
+  if (last % kBlock == 0) last = taken.fetch_add(kBlock, std::memory_order_relaxed);
+  return ++last;
+}
+
+void Clear(davit_reply& reply) {
+  reply.bytes = {"", 0};
+  reply.id = 0;
+}
+
+// What stands behind one handle.
+class Desk {
+ public:
+  Desk(OperationSink& operations, std::string_view plugin, std::string_view key)
+      : operations_(operations), plugin_(plugin), key_(key) {}
+  Desk(const Desk&) = delete;
+  Desk& operator=(const Desk&) = delete;
+  ~Desk() {
+    for (const auto& [id, loan] : loans_) loan.seal.Verify(loan.bytes, plugin_, key_);
+  }
+
+  davit_status Invoke(std::uint32_t operation, std::string_view request, davit_reply* reply) {
+    if (operation == DAVIT_OP_RELEASE) return Release(reply);
+    std::string bytes;
+    const davit_status status = operations_.Invoke(operation, request, bytes);
+    return Lend(status, std::move(bytes), reply);
+  }
+
+  davit_status Lend(davit_status status, std::string bytes, davit_reply* reply) {
+    if (reply == nullptr) return status;
+    Clear(*reply);
+    if (bytes.empty()) return status;
+    MutationSeal seal(bytes);
+    reply->id = NextId();
+    const std::lock_guard lock(mutex_);
+    const Loan& loan =
+        loans_.emplace(reply->id, Loan{std::move(bytes), std::move(seal)}).first->second;
+    reply->bytes = {loan.bytes.c_str(), loan.bytes.size()};
+    return status;
+  }
+
+ private:
+  struct Loan {
+    std::string bytes;
+    MutationSeal seal;
+  };
+
+  davit_status Release(davit_reply* reply) {
+    if (reply == nullptr) return DAVIT_BAD_REQUEST;
+    if (reply->id != 0) {
+      const std::lock_guard lock(mutex_);
+      const auto loan = loans_.extract(reply->id);
+      if (!loan) return DAVIT_BAD_HANDLE;
+      loan.mapped().seal.Verify(loan.mapped().bytes, plugin_, key_);
+    }
+    Clear(*reply);
+    return DAVIT_OK;
+  }
+
+  OperationSink& operations_;
+  std::string_view plugin_;
+  std::string_view key_;
+  std::mutex mutex_;
+  std::map<std::uint64_t, Loan> loans_;
+};
+
+struct RunningHook {
+  davit_handle handle;
+  Desk desk;
+  std::string answer;
+};
+
+struct OpenInstance {
+  OpenInstance(std::shared_ptr<OperationSink> sink, std::string plugin)
+      : operations(std::move(sink)), name(std::move(plugin)), desk(*operations, name, "") {}
+
+  std::shared_ptr<OperationSink> operations;
+  std::string name;
+  Desk desk;
+};
+
+class InstanceTable {
+ public:
+  static InstanceTable& Get() {
+    static auto* const table = new InstanceTable;  // Plugins' threads may outlive statics.
+    return *table;
+  }
+
+  davit_handle Open(std::shared_ptr<OpenInstance> instance) {
+    const std::lock_guard lock(mutex_);
+    return open_.emplace(NextId(), std::move(instance)).first->first;
+  }
+
+  // The result is freed by the caller, outside the lock.
+  auto Close(davit_handle handle) {
+    const std::lock_guard lock(mutex_);
+    return open_.extract(handle);
+  }
+
+  std::shared_ptr<OpenInstance> Find(davit_handle handle) {
+    const std::lock_guard lock(mutex_);
+    const auto found = open_.find(handle);
+    return found == open_.end() ? nullptr : found->second;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<davit_handle, std::shared_ptr<OpenInstance>> open_;
+};
+
+thread_local RunningHook* running_hook = nullptr;
+
+davit_status Dispatch(davit_handle handle, std::uint32_t operation, davit_bytes request,
+                      davit_reply* reply) {
+  constexpr size_t kLevelOneReplySize = offsetof(davit_reply, id) + sizeof(davit_reply::id);
+  if (reply != nullptr && reply->size < kLevelOneReplySize) return DAVIT_BAD_REQUEST;
+  if (reply != nullptr && operation != DAVIT_OP_RELEASE) Clear(*reply);
+  if (request.data == nullptr && request.size != 0) return DAVIT_BAD_REQUEST;
+
+  RunningHook* const hook =
+      running_hook != nullptr && running_hook->handle == handle ? running_hook : nullptr;
+  const auto instance = hook != nullptr ? nullptr : InstanceTable::Get().Find(handle);
+  if (hook == nullptr && (!instance || operation == DAVIT_OP_ANSWER)) return DAVIT_BAD_HANDLE;
+  Desk& desk = hook != nullptr ? hook->desk : instance->desk;
+
+  if (request.size > kMaxRequestBytes) {
+    return desk.Lend(DAVIT_TOO_LARGE, MessagePayload("a request may have at most 16 MiB"), reply);
+  }
+  const std::string_view bytes(request.data, request.size);
+  if (operation != DAVIT_OP_ANSWER) return desk.Invoke(operation, bytes, reply);
+  hook->answer = bytes;
+  return DAVIT_OK;
+}
+
+davit_status Invoke(davit_handle handle, std::uint32_t operation, davit_bytes request,
+                    davit_reply* reply) noexcept {
+  const base::HostThreadState state;
+  try {
+    return Dispatch(handle, operation, request, reply);
+  } catch (const std::exception&) {
+    return DAVIT_ERROR;  // Out of memory, so no message either.
+  }
+}
+
+constexpr davit_host kHost{sizeof(davit_host), DAVIT_ABI_LEVEL, Invoke};
+
+}  // namespace
+
+base::Result<std::shared_ptr<Runner>> LocalRunner::Start(
+    const Image& image, const std::string& name, std::shared_ptr<OperationSink> operations) {
+  const auto library = Library::Load(image);
+  std::vector<std::string> notes;
+  if (!image.libraries.empty())
+    notes = LibraryConflicts(image.libraries, ByName(LoadedLibraries()));
+  if (!library) {
+    notes.insert(notes.begin(), library.error().message);
+    return base::Error{library.error().kind, base::Join(notes, "; ")};
+  }
+  for (const std::string& note : notes) observe::Logger().Warn(note, {{"plugin", name}});
+  return std::shared_ptr<Runner>(
+      std::make_shared<LocalRunner>(*library, image, name, std::move(operations)));
+}
+
+LocalRunner::LocalRunner(const Library& library, const Image& image, std::string name,
+                         std::shared_ptr<OperationSink> operations)
+    : library_(library),
+      name_(std::move(name)),
+      suspect_(name_, image.sha256, library),
+      operations_(std::move(operations)) {}
+
+LocalRunner::~LocalRunner() { InstanceTable::Get().Close(instance_); }
+
+HookResult LocalRunner::Call(const HookRequest& request, OperationSink& operations) {
+  const bool starts = request.hook == DAVIT_HOOK_START;
+  if (starts) {
+    instance_ = InstanceTable::Get().Open(std::make_shared<OpenInstance>(operations_, name_));
+  }
+  const bool has_instance = request.hook != DAVIT_HOOK_MANIFEST;
+  RunningHook hook{NextId(), Desk(operations, name_, request.key)};
+  davit_call call{.size = sizeof call,
+                  .host = &kHost,
+                  .hook = request.hook,
+                  .handle = hook.handle,
+                  .instance = has_instance ? instance_.load() : 0,
+                  .state = has_instance ? state_.load() : nullptr,
+                  .request = {request.payload.c_str(), request.payload.size()}};
+  const MutationSeal seal(request.payload);
+
+  davit_status status = DAVIT_PANIC;
+  running_hook = &hook;
+  try {
+    const CrashSuspect::Scope scope(suspect_, request.key);
+    const base::PluginThreadState state;
+    status = library_.call(&call);
+  } catch (const std::exception& error) {
+    // The ABI forbids this, but a plugin that shares our runtime can still be told apart.
+    hook.answer = MessagePayload(std::string("an exception left the plugin: ") + error.what());
+  } catch (...) {
+    hook.answer = MessagePayload("an exception left the plugin");
+  }
+  running_hook = nullptr;
+
+  seal.Verify(request.payload, name_, request.key);
+  if (starts && status == DAVIT_OK) state_ = call.state;
+  if (request.hook == DAVIT_HOOK_STOP || (starts && status != DAVIT_OK)) {
+    InstanceTable::Get().Close(instance_);
+  }
+  return {status, std::move(hook.answer)};
+}
+
+}  // namespace davit::plugin

@@ -1,0 +1,36 @@
+#include "host/plugin/loader/mutation_detector.h"
+
+#include <cstdlib>
+#include <functional>
+
+#include "host/cache/object.h"
+#include "host/observe/log.h"
+
+namespace davit::plugin {
+namespace {
+
+bool Enabled() {
+  static const bool enabled = [] {
+    const char* value = std::getenv("DAVIT_CACHE_MUTATION_DETECTOR");
+    return value != nullptr &&
+           (std::string_view(value) == "true" || std::string_view(value) == "1");
+  }();
+  return enabled;
+}
+
+}  // namespace
+
+MutationSeal::MutationSeal(std::string_view lent) {
+  if (!Enabled()) return;
+  hash_ = std::hash<std::string_view>()(lent);
+  object_key_ = cache::Identity::Of(json::JsonView::Trusted(lent)).key;
+}
+
+void MutationSeal::Verify(std::string_view lent, std::string_view plugin,
+                          std::string_view key) const {
+  if (!Enabled() || hash_ == std::hash<std::string_view>()(lent)) return;
+  observe::Logger().Fatal("mutation detected: the plugin changed an object that it may only read",
+                          {{"plugin", plugin}, {"key", object_key_.empty() ? key : object_key_}});
+}
+
+}  // namespace davit::plugin

@@ -1,0 +1,76 @@
+#include "host/plugin/manifest/permissions.h"
+
+#include <fmt/core.h>
+
+namespace davit::plugin {
+namespace {
+
+void Grant(std::set<Access>& granted, Access access, std::string_view verb) {
+  if (verb == "apply") {
+    // Unlike a POST, an apply names what it creates, so RBAC can hold it to that name.
+    access.verb = "create";
+    if (access.subresource.empty()) granted.insert(access);
+    access.verb = "patch";
+  } else {
+    access.verb = verb;
+    if (verb == "create" && access.subresource.empty()) access.name.clear();
+  }
+  granted.insert(std::move(access));
+}
+
+// Whether `granted` has `access` for all namespaces, all names or both, where it names one.
+bool HasWider(const std::set<Access>& granted, const Access& access) {
+  Access wider = access;
+  wider.name.clear();
+  if (!access.name.empty() && granted.contains(wider)) return true;
+  if (access.name_space.empty()) return false;
+  wider.name_space.clear();
+  if (granted.contains(wider)) return true;
+  wider.name = access.name;
+  return granted.contains(wider);
+}
+
+}  // namespace
+
+std::string Access::ToString() const {
+  std::string text = fmt::format("{} {}", verb, kube::Resource{group, "", resource}.FullName());
+  if (!subresource.empty()) text += "/" + subresource;
+  if (!name.empty()) text += fmt::format(" \"{}\"", name);
+  if (!name_space.empty()) text += fmt::format(" in namespace \"{}\"", name_space);
+  return text;
+}
+
+std::set<Access> AccessOf(const Manifest& manifest) {
+  std::set<Access> granted;
+  for (const WatchSpec& watch : manifest.watches) {
+    const auto& [resource, name_space, labels, fields] = watch.key;
+    for (const char* verb : {"list", "watch"}) {
+      Grant(granted, {name_space, resource.group, resource.plural, "", fields.SelectedName()},
+            verb);
+    }
+  }
+  for (const PermissionSpec& spec : manifest.permissions) {
+    const std::set<std::string_view> verbs(spec.verbs.begin(), spec.verbs.end());
+    for (const std::string& name : spec.names.empty() ? std::vector<std::string>(1) : spec.names) {
+      for (const std::string_view verb : verbs) {
+        Grant(granted, {spec.name_space, spec.group, spec.resource, spec.subresource, name}, verb);
+      }
+    }
+  }
+  for (const std::string& name_space : manifest.event_namespaces) {
+    for (const char* verb : {"create", "patch"}) Grant(granted, {name_space, "", "events"}, verb);
+  }
+  return Minimal(granted);
+}
+
+std::set<Access> Minimal(const std::set<Access>& all) {
+  std::set<Access> kept = all;
+  std::erase_if(kept, [&](const Access& one) { return HasWider(all, one); });
+  return kept;
+}
+
+bool Allows(const std::set<Access>& granted, const Access& needed) {
+  return granted.contains(needed) || HasWider(granted, needed);
+}
+
+}  // namespace davit::plugin

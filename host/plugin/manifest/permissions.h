@@ -1,0 +1,35 @@
+#pragma once
+
+#include <compare>
+#include <set>
+#include <string>
+
+#include "host/plugin/manifest/manifest.h"
+
+namespace davit::plugin {
+
+// One verb on one thing, in RBAC's terms: both something that is granted and something that a call
+// needs.
+struct Access {
+  std::string name_space;  // Empty: all, or a cluster-scoped resource.
+  std::string group;
+  std::string resource;
+  std::string subresource;
+  std::string name;  // Empty: all.
+  std::string verb;
+
+  // For example: patch daemonsets.apps/status "node-ca" in namespace "a"
+  std::string ToString() const;
+
+  auto operator<=>(const Access&) const = default;
+};
+
+// All that a plugin may do, with nothing that another entry covers. The gate, `davit rbac` and the
+// check at start all go by this.
+std::set<Access> AccessOf(const Manifest& manifest);
+
+// Leaves out each entry that another covers.
+std::set<Access> Minimal(const std::set<Access>& all);
+bool Allows(const std::set<Access>& granted, const Access& needed);
+
+}  // namespace davit::plugin

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "host/base/token_bucket.h"
+#include "host/observe/log.h"
+#include "host/observe/metrics.h"
+#include "host/plugin/abi/payload.h"
+
+namespace davit::plugin {
+
+struct LogEntry {
+  observe::LogLevel level = observe::LogLevel::kInfo;
+  std::string message;
+  observe::LogFields fields;
+
+  // From a DAVIT_OP_LOG request.
+  static LogEntry Read(const Payload& request);
+};
+
+// Lines by or about one plugin, limited so that a flood cannot drown the log. Thread-safe.
+class PluginLog {
+ public:
+  // `clock` and `dropped` must outlive the log.
+  PluginLog(const std::string& plugin, const base::Clock& clock, prometheus::Counter& dropped);
+
+  void Write(observe::LogLevel level, std::string_view message,
+             const observe::LogFields& fields = {});
+
+ private:
+  observe::Logger log_;
+  base::TokenBucket lines_;
+  base::TokenBucket notices_;
+  prometheus::Counter& dropped_;
+};
+
+}  // namespace davit::plugin

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "host/observe/metrics.h"
+#include "host/plugin/telemetry/plugin_log.h"
+
+namespace davit::plugin {
+
+// The host's logs and counters for one plugin name, kept across its reloads. Thread-safe.
+struct Telemetry {
+  // `clock` must outlive it.
+  Telemetry(const std::string& plugin, const base::Clock& clock);
+
+  void CountHookFailure(std::uint32_t hook, bool panicked) const;
+
+  const std::string name;
+  const std::shared_ptr<observe::MetricSet> metrics;
+  prometheus::Counter& restarts;
+  prometheus::Counter& refused_undeclared;
+  prometheus::Counter& refused_not_leader;
+  prometheus::Counter& dropped_events;
+  prometheus::Counter& dropped_deletes;
+  prometheus::Counter& dropped_tombstones;
+  prometheus::Counter& dropped_keys;
+  prometheus::Counter& dropped_states;
+  PluginLog own_log;  // What the plugin says.
+  PluginLog log;      // What the host says of its calls, which a flood of the former must not hide.
+};
+
+}  // namespace davit::plugin

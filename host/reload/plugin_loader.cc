@@ -1,0 +1,214 @@
+#include "host/reload/plugin_loader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "host/base/text.h"
+#include "host/config/settings.h"
+#include "host/config/settings_schema.h"
+#include "host/observe/log.h"
+
+namespace davit::reload {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The first that exists.
+std::optional<std::string> FindFile(const std::vector<std::string>& candidates) {
+  const auto found =
+      std::find_if(candidates.begin(), candidates.end(), [](const std::string& path) {
+        std::error_code ignored;
+        return fs::exists(path, ignored);
+      });
+  return found == candidates.end() ? std::nullopt : std::optional(*found);
+}
+
+// Names a plugin in the candidates' folders whose name is close to theirs, if there is one.
+std::string SuggestFile(const std::vector<std::string>& candidates, bool by_name) {
+  std::vector<std::string> names;
+  for (const fs::path candidate : candidates) {
+    std::error_code error;
+    for (fs::directory_iterator entry(fs::absolute(candidate, error).parent_path(), error), end;
+         entry != end; entry.increment(error)) {
+      if (entry->path().extension() == ".so") names.push_back(entry->path().stem());
+    }
+  }
+  std::ranges::sort(names);
+  const fs::path wanted = candidates.front();
+  const auto name = base::Nearest(wanted.stem().string(), names);
+  // A link to nothing is listed, yet does not exist.
+  if (!name || wanted.filename() == *name + ".so") return "";
+  return fmt::format("; did you mean {}?", base::Quote(by_name ? *name : *name + ".so"));
+}
+
+// `where` begins each message.
+std::shared_ptr<const plugin::Image> ReadImage(const std::string& where,
+                                               const std::vector<std::string>& candidates,
+                                               bool by_name) {
+  const auto file = FindFile(candidates);
+  if (!file) {
+    throw base::InvalidInput(fmt::format("{}no such file: {}{}", where,
+                                         base::Printable(base::Join(candidates)),
+                                         SuggestFile(candidates, by_name)));
+  }
+  auto image = plugin::Image::Read(*file);
+  if (!image)
+    throw base::InvalidInput(fmt::format("{}{}: {}", where, *file, image.error().message));
+  return *image;
+}
+
+plugin::Manifest Describe(plugin::Trial& trial, const std::string& where,
+                          const plugin::Image& image) {
+  const auto fail = [&](const std::string& cause) {
+    return base::InvalidInput(fmt::format("{}{}: {}", where, image.path, base::Printable(cause)));
+  };
+  auto manifest = plugin::AskManifest(trial.runner());
+  if (!manifest) {
+    std::vector<std::string> causes = RunPathProblems(image.path, image.elf, trial.Libraries());
+    causes.insert(causes.begin(), manifest.error().message);
+    throw fail(base::Join(causes, "; "));
+  }
+  if (const auto checked = config::CheckSchema(json::JsonView::Trusted(manifest->config_schema));
+      !checked) {
+    throw fail("its manifest is invalid: " + checked.error().message);
+  }
+  return std::move(*manifest);
+}
+
+// Logs what looks like a mistake, but does not keep the plugin from running. `general` and
+// `specific` are its manifests without and with settings.
+void Warn(const std::string& name, const plugin::Image& image, const plugin::Manifest& general,
+          const plugin::Manifest& specific) {
+  const observe::Logger log({{"plugin", name}, {"file", image.path}});
+  std::set<std::string_view> said;
+  for (const plugin::Manifest* manifest : {&general, &specific}) {
+    for (const std::string& warning : manifest->warnings) {
+      if (said.insert(warning).second) log.Warn("in its manifest, " + warning);
+    }
+  }
+  for (const std::string& problem : RunPathProblems(image.path, image.elf, image.libraries)) {
+    log.Warn(problem);
+  }
+}
+
+std::shared_ptr<const plugin::Image> WithLibraries(plugin::Image image, plugin::Trial& trial) {
+  image.libraries = trial.Libraries();
+  return std::make_shared<plugin::Image>(std::move(image));
+}
+
+// A running host finds these as it loads each plugin.
+void WarnOfLibraryConflicts(const std::vector<LoadedPlugin>& plugins) {
+  plugin::LibrariesByName earlier;
+  for (const LoadedPlugin& loaded : plugins) {
+    if (loaded.config.options.isolation != plugin::Isolation::kNone) continue;
+    for (const std::string& conflict : LibraryConflicts(loaded.image->libraries, earlier)) {
+      observe::Logger().Warn(conflict, {{"plugin", loaded.config.options.name}});
+    }
+    earlier.merge(ByName(loaded.image->libraries));
+  }
+}
+
+std::string Where(const config::PluginConfig& config) {
+  return fmt::format("{}: plugin {}: ", config.place, config.options.name);
+}
+
+}  // namespace
+
+std::string InstalledPluginDir() {
+  // Read once: after an upgrade in place, the link names a deleted file.
+  static const std::string dir =
+      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/davit/plugins";
+  return dir;
+}
+
+std::vector<std::string> PluginCandidates(const config::HostConfig& host,
+                                          const config::PluginConfig& config) {
+  if (fs::path(config.path).is_absolute()) return {config.path};
+  std::vector<std::string> dirs = host.plugin_dirs;
+  if (!config.path.empty()) dirs.insert(dirs.begin(), fs::absolute(host.file).parent_path());
+  dirs.push_back(InstalledPluginDir());
+  const std::string file = config.path.empty() ? config.options.name + ".so" : config.path;
+  for (std::string& dir : dirs) dir = fs::path(dir) / file;
+  return dirs;
+}
+
+std::shared_ptr<const plugin::Image> ReadPlugin(const config::HostConfig& host,
+                                                const config::PluginConfig& config) {
+  return ReadImage(Where(config), PluginCandidates(host, config), config.path.empty());
+}
+
+base::StatusError Rejected(const config::PluginConfig& config, const plugin::Image& image,
+                           const base::Error& rejection) {
+  const std::string cause = base::Printable(rejection.message);
+  if (rejection.kind != base::ErrorKind::kInvalid) {
+    return base::InvalidInput(fmt::format("{}{}: {}", Where(config), image.path, cause));
+  }
+  std::vector<std::string> path = plugin::SettingPathOf(rejection);
+  path.insert(path.begin(), "config");
+  return base::InvalidInput(fmt::format(
+      "{}: plugin {}: {}: {}", config.settings->Locate(plugin::SettingPathOf(rejection)),
+      config.options.name, base::Printable(base::Join(path, ".")), cause));
+}
+
+LoadedPlugin LoadPlugin(const config::PluginConfig& config,
+                        std::shared_ptr<const plugin::Image> image) {
+  plugin::Trial trial(*image);
+  const plugin::Manifest general = Describe(trial, Where(config), *image);
+  const std::string& schema = general.config_schema;
+  std::string settings = config.settings->Resolve(json::JsonView::Trusted(schema));
+  auto manifest = plugin::AskManifest(trial.runner(), config.options.name, settings);
+  if (!manifest) throw Rejected(config, *image, manifest.error());
+  manifest->config_schema = schema;
+  image = WithLibraries(*image, trial);
+  Warn(config.options.name, *image, general, *manifest);
+  return {config, std::move(image), std::move(settings), std::move(*manifest)};
+}
+
+std::vector<LoadedPlugin> LoadPlugins(const config::HostConfig& host) {
+  std::vector<LoadedPlugin> plugins;
+  for (const config::PluginConfig& config : host.plugins) {
+    if (config.enabled) plugins.push_back(LoadPlugin(config, ReadPlugin(host, config)));
+  }
+  WarnOfLibraryConflicts(plugins);
+  return plugins;
+}
+
+InspectedPlugin InspectPlugin(const std::string& name_or_path) {
+  std::vector<std::string> candidates = {name_or_path};
+  const bool by_name =
+      name_or_path.find('/') == std::string::npos && !name_or_path.ends_with(".so");
+  if (by_name) {
+    const fs::path dir = InstalledPluginDir();
+    candidates = {dir / (name_or_path + ".so"),
+                  dir.parent_path() / "examples" / (name_or_path + ".so")};
+  }
+  auto image = ReadImage("", candidates, by_name);
+  plugin::Trial trial(*image);
+  const plugin::Manifest general = Describe(trial, "", *image);
+  image = WithLibraries(*image, trial);
+  InspectedPlugin inspected{image->path, image->sha256, general};
+  const std::string& schema = general.config_schema;
+  std::string defaults;
+  try {
+    defaults = config::NewPluginSettings(yaml::YamlNode::Parse("{}", image->path))
+                   ->Resolve(json::JsonView::Trusted(schema));
+  } catch (const base::StatusError&) {
+    Warn(general.name, *image, general, general);
+    return inspected;  // Some setting is required.
+  }
+  auto manifest = plugin::AskManifest(trial.runner(), inspected.manifest.name, defaults);
+  if (manifest) {
+    inspected.manifest = std::move(*manifest);
+    inspected.manifest.config_schema = schema;
+    inspected.has_defaults = true;
+  } else if (manifest.error().kind != base::ErrorKind::kInvalid) {
+    throw base::InvalidInput(image->path + ": " + base::Printable(manifest.error().message));
+  }
+  Warn(general.name, *image, general, inspected.manifest);
+  return inspected;
+}
+
+}  // namespace davit::reload

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "host/config/config.h"
+#include "host/plugin/loader/image.h"
+#include "host/plugin/loader/trial.h"
+#include "host/plugin/manifest/manifest.h"
+
+namespace davit::reload {
+
+// A configured plugin that has been found, tried in a child process, and given its settings.
+struct LoadedPlugin {
+  config::PluginConfig config;
+  std::shared_ptr<const plugin::Image> image;
+  std::string settings;  // JSON.
+  plugin::Manifest manifest;
+};
+
+// lib/davit/plugins of the installation that this program belongs to.
+std::string InstalledPluginDir();
+
+// Every place where the plugin's file may be, in the order of search.
+std::vector<std::string> PluginCandidates(const config::HostConfig& host,
+                                          const config::PluginConfig& config);
+
+// None of these runs the plugin's code in this process. All throw base::StatusError.
+std::shared_ptr<const plugin::Image> ReadPlugin(const config::HostConfig& host,
+                                                const config::PluginConfig& config);
+LoadedPlugin LoadPlugin(const config::PluginConfig& config,
+                        std::shared_ptr<const plugin::Image> image);
+// The enabled ones.
+std::vector<LoadedPlugin> LoadPlugins(const config::HostConfig& host);
+
+// What to tell the operator, with the place in the config.
+base::StatusError Rejected(const config::PluginConfig& config, const plugin::Image& image,
+                           const base::Error& rejection);
+
+struct InspectedPlugin {
+  std::string file;
+  std::string sha256;
+  // For the default settings; where some are required, with no controllers, watches or permissions.
+  plugin::Manifest manifest;
+  bool has_defaults = false;
+};
+// `name_or_path` is a path if it has a slash or ends in .so.
+InspectedPlugin InspectPlugin(const std::string& name_or_path);
+
+}  // namespace davit::reload

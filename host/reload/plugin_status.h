@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "host/plugin/instance/instance.h"
+
+namespace davit::reload {
+
+enum class PluginState { kStarting, kWaiting, kStandby, kRunning, kDraining, kFailed };
+
+inline constexpr std::array<std::string_view, 6> kStateNames = {"starting", "waiting",  "standby",
+                                                                "running",  "draining", "failed"};
+
+inline std::string_view StateName(PluginState state) {
+  return kStateNames.at(static_cast<size_t>(state));
+}
+
+struct PluginStatus {
+  PluginState state = PluginState::kStarting;
+  std::string message;
+
+  bool ready() const { return state == PluginState::kStandby || state == PluginState::kRunning; }
+  bool operator==(const PluginStatus&) const = default;
+};
+
+// `overdue`: the caches have had their time to sync.
+PluginStatus StatusOf(const plugin::Instance& instance, bool overdue);
+
+}  // namespace davit::reload

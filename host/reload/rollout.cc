@@ -1,0 +1,216 @@
+#include "host/reload/rollout.h"
+
+#include <utility>
+
+#include "host/base/liveness.h"
+#include "host/base/text.h"
+#include "host/plugin/client/access_review.h"
+#include "host/plugin/loader/crash_report.h"
+
+namespace davit::reload {
+namespace {
+
+using namespace std::chrono_literals;
+
+bool RunsAsWanted(const LoadedPlugin& running, const config::PluginConfig& config,
+                  const plugin::Image& image) {
+  return running.image->sha256 == image.sha256 && running.config.options == config.options &&
+         running.settings ==
+             config.settings->Resolve(json::JsonView::Trusted(running.manifest.config_schema));
+}
+
+plugin::Services::Heritage NewHeritage(const std::string& name, const Surroundings& surroundings) {
+  auto telemetry = std::make_shared<plugin::Telemetry>(name, surroundings.clock);
+  return {telemetry, surroundings.connection.NewApi(telemetry->metrics), surroundings.web};
+}
+
+// Of the permissions that only `next` declares, those that the server denies. Those of watches show
+// in their caches, and Events are recorded at best effort.
+std::vector<std::string> DeniedPermissions(const Member& old, const Member& next) {
+  const std::set<plugin::Access> had = plugin::AccessOf(old.plugin->manifest);
+  std::vector<std::string> denied;
+  for (const plugin::Access& access :
+       plugin::AccessOf(plugin::Manifest{.permissions = next.plugin->manifest.permissions})) {
+    if (plugin::Allows(had, access)) continue;
+    const auto allowed =
+        plugin::IsAllowed(*next.instance->services().heritage.api, access, {.timeout = 5s});
+    if (!allowed) break;
+    if (!*allowed) denied.push_back("missing permission: " + access.ToString());
+  }
+  return denied;
+}
+
+const std::string& NameOf(const Member& member) { return member.plugin->config.options.name; }
+
+}  // namespace
+
+Rollout::Rollout(const config::HostConfig& config, Roster& roster)
+    : config_(config), roster_(roster) {
+  std::map<std::string, Member> running = roster.members();
+  for (const config::PluginConfig& wanted : config.plugins) {
+    if (!wanted.enabled) continue;
+    const auto old = running.extract(wanted.options.name);
+    Plan(wanted, old ? std::optional(old.mapped()) : std::nullopt);
+  }
+  for (const auto& [name, member] : running) swaps_.push_back({.old = member});
+}
+
+Rollout::~Rollout() {
+  std::erase_if(swaps_, [](const Swap& swap) { return !swap.next || !swap.next->instance; });
+  if (swaps_.empty()) return;
+  for (const Swap& swap : swaps_) swap.next->instance->lifecycle().BeginDrain();
+  // Time for the stop hooks, before a plugin's own process is killed.
+  const base::TimePoint deadline = Now() + 2s;
+  for (const Swap& swap : swaps_) {
+    const auto& instance = swap.next->instance;
+    while (!instance->stopped() && Now() < deadline) surroundings_->progress.Wait(deadline - Now());
+    instance->Retire();
+    roster_.Remove(instance);
+    if (swap.pending) roster_.SetPendingUpgrade(NameOf(*swap.next), std::nullopt);
+  }
+}
+
+void Rollout::Plan(config::PluginConfig config, std::optional<Member> old) {
+  base::MonitoredLoop::Heartbeat(1min);  // For trying the file in a child process.
+  const auto image = ReadPlugin(config_, config);
+  Member next;
+  if (config.options.isolation == plugin::Isolation::kNone &&
+      plugin::HasCrashed(config_.state_dir, config.options.name, image->sha256)) {
+    config.options.isolation = plugin::Isolation::kProcess;
+    next.note = "it runs isolated until its file changes, because it crashed the host";
+  }
+  if (old && RunsAsWanted(*old->plugin, config, *image)) return;
+  next.plugin = std::make_shared<LoadedPlugin>(LoadPlugin(config, image));
+  swaps_.push_back({std::move(old), std::move(next)});
+}
+
+void Rollout::Start(const Surroundings& surroundings, bool reload) {
+  surroundings_ = &surroundings;
+  for (Swap& swap : swaps_) {
+    if (swap.next) Launch(swap);
+  }
+  // At start-up, one slow plugin should not keep the others waiting for long.
+  const base::TimePoint deadline = Now() + (reload ? 20s : 5s);
+  for (const Swap& swap : swaps_) {
+    if (swap.next) AwaitStart(*swap.next, reload, deadline);
+  }
+  for (Swap& swap : swaps_) {
+    if (!swap.next) continue;
+    swap.warm_up = std::make_unique<plugin::WarmUp>(
+        swap.next->instance->services(), surroundings.informers, surroundings.on_progress);
+    swap.deadline = Now() + config_.cache_sync_timeout;
+  }
+  if (const base::Status started = surroundings.informers.Sync(); !started) {
+    throw base::StatusError(base::ErrorKind::kFailed,
+                            "cannot start a watch: " + started.error().message);
+  }
+}
+
+void Rollout::Launch(Swap& swap) {
+  const auto& [config, image, settings, manifest] = *swap.next->plugin;
+  const auto instance =
+      plugin::Instance::Launch({config.options, image, settings, manifest},
+                               swap.old ? swap.old->instance->services().heritage
+                                        : NewHeritage(config.options.name, *surroundings_),
+                               surroundings_->clock, surroundings_->on_progress);
+  if (!instance) {
+    throw base::StatusError(base::ErrorKind::kFailed,
+                            "plugin " + config.options.name + ": " + instance.error().message);
+  }
+  swap.next->instance = *instance;
+  if (!roster_.Expect(*instance))
+    throw base::StatusError(base::ErrorKind::kFailed, "the host is stopping");
+}
+
+void Rollout::AwaitStart(const Member& member, bool reload, base::TimePoint deadline) const {
+  while (!member.instance->status().first_start && Now() < deadline) {
+    surroundings_->progress.Wait(deadline - Now());
+  }
+  const plugin::HookResult result = member.instance->status().first_start.value_or(
+      plugin::HookResult{DAVIT_ERROR, plugin::MessagePayload("its start hook does not return")});
+  if (result.status == DAVIT_INVALID || (reload && result.status != DAVIT_OK)) {
+    throw Rejected(member.plugin->config, *member.plugin->image, plugin::ErrorOf(result));
+  }
+}
+
+bool Rollout::Commit() {
+  while (true) {
+    std::optional<base::TimePoint> wait_until;
+    for (auto swap = swaps_.begin(); swap != swaps_.end();) {
+      const Progress progress = Advance(*swap);
+      if (progress == Progress::kWaiting) {
+        wait_until = std::min(wait_until.value_or(Now() + 1s), swap->deadline);
+      }
+      swap = progress == Progress::kDone ? swaps_.erase(swap) : swap + 1;
+    }
+    static_cast<void>(surroundings_->informers.Sync());  // Start has started all that is needed.
+    if (!wait_until) return swaps_.empty();
+    surroundings_->progress.Wait(*wait_until - Now());
+  }
+}
+
+Rollout::Progress Rollout::Advance(Swap& swap) {
+  plugin::Instance* const old = swap.old ? swap.old->instance.get() : nullptr;
+  if (!swap.draining && old != nullptr && swap.next) {
+    if (!swap.warm_up->done() && Now() < swap.deadline) return Progress::kWaiting;
+    const std::optional<PendingUpgrade> pending = FindObstacle(swap);
+    if (std::exchange(swap.pending, pending) != pending) {
+      roster_.SetPendingUpgrade(NameOf(*swap.old), pending);
+      if (pending) {
+        observe::Logger().Warn("upgrade pending; the old version runs until the new one can work",
+                               {{"plugin", NameOf(*swap.old)}, {"cause", pending->cause}});
+      }
+    }
+    if (pending) return Progress::kPending;
+  }
+  if (!std::exchange(swap.draining, true)) {
+    if (old != nullptr) old->lifecycle().BeginDrain();
+    if (swap.next) swap.next->instance->Subscribe(surroundings_->informers, old);
+    swap.warm_up = nullptr;
+    swap.deadline = Now() + config_.shutdown_timeout;
+  }
+  if (old != nullptr && !old->stopped() && Now() < swap.deadline) return Progress::kWaiting;
+  Finish(swap);
+  return Progress::kDone;
+}
+
+std::optional<PendingUpgrade> Rollout::FindObstacle(Swap& swap) const {
+  // An old instance that lacks its own caches does no work that could be lost.
+  if (StatusOf(*swap.old, Now()).state == PluginState::kWaiting) return std::nullopt;
+  const std::string& version = swap.next->plugin->manifest.version;
+  if (const std::vector<std::string> causes = swap.warm_up->causes(); !causes.empty()) {
+    return {{version, PendingUpgrade::Reason::kCacheNotSynced, base::Join(causes, "; ")}};
+  }
+  if (Now() >= swap.next_access_check) {
+    swap.denied = DeniedPermissions(*swap.old, *swap.next);
+    swap.next_access_check = Now() + 5s;
+  }
+  if (swap.denied.empty()) return std::nullopt;
+  return {{version, PendingUpgrade::Reason::kPermissionMissing, base::Join(swap.denied, "; ")}};
+}
+
+void Rollout::Finish(const Swap& swap) {
+  const auto old = swap.old ? swap.old->instance : nullptr;
+  const LoadedPlugin& plugin = *(swap.next ? swap.next : swap.old)->plugin;
+  const observe::Logger log({{"plugin", plugin.config.options.name}});
+  if (old && !old->stopped()) {
+    log.Warn("it did not drain within shutdownTimeout; its calls are refused from now on");
+    old->lifecycle().Revoke();
+  }
+  if (swap.next) {
+    Member next = *swap.next;
+    next.sync_deadline = Now() + config_.cache_sync_timeout;
+    log.Info(old ? "plugin replaced" : "plugin loaded",
+             {{"version", plugin.manifest.version}, {"file", plugin.image->path}});
+    if (!next.note.empty()) log.Warn(next.note);
+    next.instance->Activate(old.get());
+    roster_.Seat(next);
+  } else {
+    log.Info("plugin disabled");
+  }
+  if (!old) return;
+  old->Retire();
+  roster_.Remove(old);
+}
+
+}  // namespace davit::reload
