@@ -107,13 +107,13 @@ bool FieldSet::IsMetadataOnly() const {
 }
 
 const FieldSet& IdentityFields() {
-  static const auto* const identity = new FieldSet{{"metadata", "name"},
-                                                   {"metadata", "namespace"},
-                                                   {"metadata", "uid"},
-                                                   {"metadata", "generation"},
-                                                   {"metadata", "resourceVersion"},
-                                                   {"metadata", "deletionTimestamp"}};
-  return *identity;
+  static const auto* const meta = new FieldSet{{"metadata", "name"},
+                                               {"metadata", "namespace"},
+                                               {"metadata", "uid"},
+                                               {"metadata", "generation"},
+                                               {"metadata", "resourceVersion"},
+                                               {"metadata", "deletionTimestamp"}};
+  return *meta;
 }
 
 }  // namespace davit::cache

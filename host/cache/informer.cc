@@ -47,9 +47,9 @@ std::vector<Change> Differences(const Store& before, const Store& after, const L
 }
 
 ObjectPtr NewObject(std::string_view projected, const Projection& projection, Packer& packer) {
-  const Identity identity = Identity::Of(json::JsonView::Trusted(projected));
-  if (identity.key.empty()) return nullptr;
-  return std::make_shared<const Object>(identity, packer.Pack(projected), projection.shape());
+  const ObjectMeta meta = ObjectMeta::Of(json::JsonView::Trusted(projected));
+  if (meta.key.empty()) return nullptr;
+  return std::make_shared<const Object>(meta, packer.Pack(projected), projection.shape());
 }
 
 }  // namespace
@@ -87,13 +87,12 @@ Listing Informer::BeginList() {
 bool Informer::AddToList(Listing& listing, std::string_view projected) const {
   // Sharing what has not changed keeps a relist from doubling the memory.
   if (listing.same_fields && !listing.rewound) {
-    const Identity identity = Identity::Of(json::JsonView::Trusted(projected));
+    const ObjectMeta meta = ObjectMeta::Of(json::JsonView::Trusted(projected));
     std::unique_lock lock(store_mutex_);
-    ObjectPtr stored = store_.Get(identity.key);
+    ObjectPtr stored = store_.Get(meta.key);
     lock.unlock();
     std::string unpacked;
-    if (stored && stored->version() == identity.version &&
-        stored->Json(unpacked).text() == projected) {
+    if (stored && stored->version() == meta.version && stored->Json(unpacked).text() == projected) {
       listing.objects.push_back(std::move(stored));
       return true;
     }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "host/cache/feeds.h"
+#include "host/cache/sinks.h"
 
 namespace davit::cache {
 namespace {
@@ -41,8 +41,8 @@ base::Result<Listing> ListWatch::List(bool consistent, bool rewound,
     target.Query("limit", unpaged_ ? "" : kPageSize).Query("continue", page.continue_token);
     const bool first_page = page.continue_token.empty();
     if (first_page && !consistent) target.Query("resourceVersion", "0");
-    ListFeed feed(informer_, listing);
-    auto read = ReadPage(target, metadata_only, feed, cancel);
+    ListSink sink(informer_, listing);
+    auto read = ReadPage(target, metadata_only, sink, cancel);
     if (!read) {
       // Pages that take longer than the server keeps their snapshot would never finish.
       if (!first_page && IsExpired(read.error())) unpaged_ = true;
@@ -57,8 +57,8 @@ base::Result<Listing> ListWatch::List(bool consistent, bool rewound,
 }
 
 base::Result<std::string> ListWatch::CurrentVersion(const std::stop_token& cancel) {
-  DiscardingFeed feed;
-  const auto page = ReadPage(Collection().Query("limit", "1"), true, feed, cancel);
+  DiscardingSink sink;
+  const auto page = ReadPage(Collection().Query("limit", "1"), true, sink, cancel);
   if (!page) return page.error();
   return page->resource_version;
 }

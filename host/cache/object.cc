@@ -16,7 +16,7 @@ KeyParts SplitKey(std::string_view key) {
   return {key.substr(0, slash), key.substr(slash + 1)};
 }
 
-Identity Identity::Of(json::JsonView object) {
+ObjectMeta ObjectMeta::Of(json::JsonView object) {
   json::JsonView name_space;
   json::JsonView name;
   json::JsonView uid;
@@ -42,15 +42,15 @@ Identity Identity::Of(json::JsonView object) {
           .terminating = deletion.is_string()};
 }
 
-Object::Object(const Identity& identity, Packed packed, Shape shape)
+Object::Object(const ObjectMeta& meta, Packed packed, Shape shape)
     : sample_(std::move(packed.sample)),
-      uid_at_(identity.key.size()),
-      version_at_(uid_at_ + identity.uid.size()),
-      json_at_(version_at_ + identity.version.size()),
+      uid_at_(meta.key.size()),
+      version_at_(uid_at_ + meta.uid.size()),
+      json_at_(version_at_ + meta.version.size()),
       shape_(shape),
-      terminating_(identity.terminating) {
+      terminating_(meta.terminating) {
   data_.reserve(json_at_ + packed.bytes.size());
-  data_.append(identity.key).append(identity.uid).append(identity.version).append(packed.bytes);
+  data_.append(meta.key).append(meta.uid).append(meta.version).append(packed.bytes);
 }
 
 }  // namespace davit::cache

@@ -19,13 +19,13 @@ struct KeyParts {
 };
 KeyParts SplitKey(std::string_view key);
 
-struct Identity {
+struct ObjectMeta {
   std::string key;  // Empty if the object has no name.
   std::string uid;
   std::string version;
   bool terminating = false;
 
-  static Identity Of(json::JsonView object);
+  static ObjectMeta Of(json::JsonView object);
 };
 
 // Stands for the set of fields that an object was cut to. Equal sets have equal shapes.
@@ -35,7 +35,7 @@ enum class Shape : std::uint16_t { kUnknown };
 // shared and a subscriber's own write may be kept uncut.
 class Object {
  public:
-  Object(const Identity& identity, Packed packed, Shape shape = Shape::kUnknown);
+  Object(const ObjectMeta& meta, Packed packed, Shape shape = Shape::kUnknown);
 
   std::string_view key() const { return Part(0, uid_at_); }
   std::string_view uid() const { return Part(uid_at_, version_at_); }

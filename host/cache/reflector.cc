@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "host/cache/feeds.h"
+#include "host/cache/sinks.h"
 #include "host/kube/resource_version.h"
 #include "host/os/memory.h"
 
@@ -98,12 +98,12 @@ void Reflector::AdoptWiderList(const std::stop_token& cancel) {
   if (const std::string seen = informer_.last_change_version();
       !polling_ && kube::VersionBefore(listing->version, seen)) {
     constexpr std::chrono::seconds kLongestCatchUp = 10s;
-    CatchUpFeed feed(*listing, seen);
+    CatchUpSink sink(*listing, seen);
     informer_.Count(&InformerCounters::watch_starts);
     static_cast<void>(requests_.Watch(*listing->projection, listing->version, kLongestCatchUp,
                                       {.timeout = kLongestCatchUp + kWatchMargin, .cancel = cancel},
-                                      feed));
-    if (!feed.Finish()) {
+                                      sink));
+    if (!sink.Finish()) {
       informer_.SetWiderListProblem(fmt::format("cannot watch {} from its list with more fields",
                                                 informer_.key().resource.FullName()));
       if (next_ == Next::kWatch) next_ = Next::kCheckVersion;
@@ -172,7 +172,7 @@ base::Duration Reflector::Watch(const std::stop_token& cancel) {
   const std::stop_callback on_cancel(cancel, [&end] { end.request_stop(); });
 
   std::optional<base::TimePoint> opened;
-  WatchFeed feed(informer_, [&] {
+  WatchSink sink(informer_, [&] {
     opened = clock_.Now();
     NoteAnswer();
     watch_refused_ = polling_ = false;
@@ -193,15 +193,15 @@ base::Duration Reflector::Watch(const std::stop_token& cancel) {
                       {.timeout = 2 * (timeout + kWatchMargin) + kLongestQueueWait,
                        .time_left = time_left,
                        .cancel = end.get_token()},
-                      feed);
+                      sink);
   if (next_ == Next::kList) return kAtOnce;
 
   const bool healthy =
       opened && clock_.Now() - began >= std::min<base::Duration>(kHealthyWatch, timeout * 9 / 10);
   if (healthy) NoteRecovery();
-  if (feed.failure()) return AfterWatchFailure(*feed.failure(), true);
+  if (sink.failure()) return AfterWatchFailure(*sink.failure(), true);
   if (!response || !response->ok()) return AfterWatchFailure(kube::ErrorOf(response), false);
-  if (feed.broken()) {
+  if (sink.broken()) {
     return AfterWatchFailure({.message = "the stream holds something that is no event"}, true);
   }
   if (!healthy) return Backoff(failures_);
@@ -274,7 +274,7 @@ void Reflector::NoteRecovery() {
 
 base::Duration Reflector::Fail(std::string_view verb, const base::Error& failure) {
   if (failure.kind == base::ErrorKind::kCancelled) return kAtOnce;
-  const kube::Resource& resource = informer_.key().resource;
+  const kube::GroupVersionResource& resource = informer_.key().resource;
   std::string message = fmt::format("cannot {} {}: {}", verb, resource.FullName(), failure.message);
   if (failure.code == 404) {
     message = fmt::format("the server does not serve {} in version {}; is its CRD installed?",

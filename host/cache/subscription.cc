@@ -64,20 +64,20 @@ void Subscription::Mute() {
   listener_ = nullptr;
 }
 
-void Subscription::RecordWrite(json::JsonView object, const Identity& identity) {
-  if (identity.key.empty() || identity.version.empty()) return;
+void Subscription::RecordWrite(json::JsonView object, const ObjectMeta& meta) {
+  if (meta.key.empty() || meta.version.empty()) return;
   const WatchKey& watched = informer_->key();
   const bool labels_match = watched.labels.Matches(object);
   const bool fields_match = watched.fields.Matches(object);
   const bool unsure = !fields_match && !watched.fields.FindsAllFields(object);
   const std::lock_guard lock(informer_->store_mutex_);
   // If only the server can tell, the object stays in or out until the watch says otherwise.
-  const bool selected = labels_match && (unsure ? !!overlay_.Get(identity.key) : fields_match);
-  Overlay::Write write{.version = identity.version};
-  if (selected && !kube::VersionReached(informer_->version_, identity.version)) {
-    write.object = Project(object, identity);
+  const bool selected = labels_match && (unsure ? !!overlay_.Get(meta.key) : fields_match);
+  Overlay::Write write{.version = meta.version};
+  if (selected && !kube::VersionReached(informer_->version_, meta.version)) {
+    write.object = Project(object, meta);
   }
-  Record(identity.key, std::move(write));
+  Record(meta.key, std::move(write));
 }
 
 void Subscription::RecordDelete(const std::string& key, const std::string& uid,
@@ -103,14 +103,14 @@ void Subscription::InheritWrites(const Subscription& predecessor) {
 }
 
 // To all that the store has or will have, so that a successor can take the write over.
-ObjectPtr Subscription::Project(json::JsonView object, const Identity& identity) const {
+ObjectPtr Subscription::Project(json::JsonView object, const ObjectMeta& meta) const {
   const auto& stored = informer_->stored_;
   const auto& wanted = informer_->wanted_;
   const bool enough = stored == wanted || (stored && stored->fields().Covers(wanted->fields()));
   const Projection& projection = enough ? *stored : *wanted;
   std::string projected;
   projection.Apply(object, projected);
-  return std::make_shared<Object>(identity, Packed{projected}, projection.shape());
+  return std::make_shared<Object>(meta, Packed{projected}, projection.shape());
 }
 
 void Subscription::Record(const std::string& key, Overlay::Write write) {

@@ -66,7 +66,7 @@ class Subscription {
   void Mute();
 
   // The subscriber's write left this state, which is the server's whole reply.
-  void RecordWrite(json::JsonView object, const Identity& identity);
+  void RecordWrite(json::JsonView object, const ObjectMeta& meta);
   // `uid` and `version` may be empty.
   void RecordDelete(const std::string& key, const std::string& uid, const std::string& version);
   bool HasReached(std::string_view version) const;
@@ -77,7 +77,7 @@ class Subscription {
   friend class Informer;
 
   // These need the informer's `store_mutex_`.
-  ObjectPtr Project(json::JsonView object, const Identity& identity) const;
+  ObjectPtr Project(json::JsonView object, const ObjectMeta& meta) const;
   void Record(const std::string& key, Overlay::Write write);
 
   // These need its `update_mutex_`.

@@ -10,7 +10,7 @@ namespace davit::cache {
 
 // Watches with equal keys share one informer.
 struct WatchKey {
-  kube::Resource resource;
+  kube::GroupVersionResource resource;
   std::string name_space;  // Empty for all.
   kube::LabelSelector labels;
   kube::FieldSelector fields;

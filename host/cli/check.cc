@@ -13,7 +13,7 @@ int Check(const std::string& config) {
   std::vector<Row> rows;
   rows.reserve(host.plugins.size());
   for (const reload::LoadedPlugin& plugin : loaded) {
-    rows.push_back({plugin.config.options.name, plugin.manifest.version, plugin.image->path});
+    rows.push_back({plugin.config.options.name, plugin.manifest.version, plugin.binary->path});
   }
   for (const config::PluginConfig& plugin : host.plugins) {
     if (!plugin.enabled) rows.push_back({plugin.options.name, "", "disabled, and so not checked"});

@@ -69,8 +69,9 @@ void CheckAccount(const RbacArguments& arguments) {
   }
 }
 
-std::set<plugin::Access> AccessOf(config::HostConfig host, const std::string& own_namespace) {
-  std::set<plugin::Access> all;
+std::set<plugin::ResourceAttributes> AccessOf(config::HostConfig host,
+                                              const std::string& own_namespace) {
+  std::set<plugin::ResourceAttributes> all;
   if (host.election.name_space.empty()) host.election.name_space = own_namespace;
   if (host.election_enabled) all = config::LeaseAccess(host.election);
   for (const reload::LoadedPlugin& loaded : reload::LoadPlugins(host)) {

@@ -18,6 +18,6 @@ struct Rule {
 };
 
 // Joins the verbs on one thing. Rules come ordered by namespace, the cluster-wide ones first.
-std::vector<Rule> RulesOf(const std::set<plugin::Access>& accesses);
+std::vector<Rule> RulesOf(const std::set<plugin::ResourceAttributes>& accesses);
 
 }  // namespace davit::cli

@@ -236,8 +236,8 @@ bool IsObjectName(std::string_view name) {
   return IsName(name, "-", kMaxObjectNameLength);
 }
 
-std::set<plugin::Access> LeaseAccess(const election::Settings& settings) {
-  std::set<plugin::Access> needed;
+std::set<plugin::ResourceAttributes> LeaseAccess(const election::Settings& settings) {
+  std::set<plugin::ResourceAttributes> needed;
   for (const std::string verb : {"get", "watch", "create", "update"}) {
     // RBAC cannot limit a create to one name.
     needed.insert({settings.name_space, "coordination.k8s.io", "leases", "",

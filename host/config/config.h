@@ -53,7 +53,7 @@ struct HostConfig {
 HostConfig LoadConfig(const std::string& file);
 
 // What the election needs. `settings` has its namespace filled in.
-std::set<plugin::Access> LeaseAccess(const election::Settings& settings);
+std::set<plugin::ResourceAttributes> LeaseAccess(const election::Settings& settings);
 
 // Kubernetes' rules for names, each with its wording for an error.
 bool IsNamespaceName(std::string_view name);

@@ -35,7 +35,7 @@ class RunningElection final : public Election {
           while (!stop.stop_requested()) elector_.Step(stop);
         })) {}
 
-  Standing standing() const override { return elector_.standing(); }
+  LeaderStatus status() const override { return elector_.status(); }
   void StopContending() override { elector_.StopContending(); }
 
   void Release(base::Duration timeout) override {

@@ -22,7 +22,7 @@ struct Settings {
   bool operator==(const Settings&) const = default;
 };
 
-struct Standing {
+struct LeaderStatus {
   std::string identity;
   std::string holder;   // As last seen; empty if there is none.
   std::string problem;  // Why the Lease cannot be read or written now; empty if it can.
@@ -43,7 +43,7 @@ class Election {
   virtual ~Election() = default;
 
   // Thread-safe.
-  virtual Standing standing() const = 0;
+  virtual LeaderStatus status() const = 0;
   // Keeps renewing a Lease that it holds, but acquires none from now on.
   virtual void StopContending() = 0;
   // Ends the term, stops, and hands the Lease back if it is ours. Takes at most `timeout`.

@@ -33,7 +33,7 @@ Elector::Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Setti
                                     {{"name", settings_.name}})),
       on_elected_(std::move(on_elected)),
       log_({{"lease", settings_.name_space + "/" + settings_.name}}),
-      standing_{.identity = identity_} {}
+      status_{.identity = identity_} {}
 
 void Elector::Step(const std::stop_token& stop) {
   const base::TimePoint start = clock_.Now();
@@ -108,7 +108,7 @@ void Elector::Observe(Lease lease) {
   if (record_.holder == previous.holder) return;
   {
     const std::scoped_lock lock(mutex_);
-    standing_.holder = record_.holder;
+    status_.holder = record_.holder;
   }
   if (may_hold_) return;
   if (term_) {
@@ -195,15 +195,15 @@ void Elector::Release(base::Duration timeout) {
   }
 }
 
-Standing Elector::standing() const {
+LeaderStatus Elector::status() const {
   const std::scoped_lock lock(mutex_);
-  return standing_;
+  return status_;
 }
 
 void Elector::Report(const Problem& problem) {
   const std::string message = problem ? problem->message : "";
   std::unique_lock lock(mutex_);
-  const bool was_well = std::exchange(standing_.problem, message).empty();
+  const bool was_well = std::exchange(status_.problem, message).empty();
   lock.unlock();
   if (!problem) {
     if (!was_well) log_.Info("the Lease can be used again");

@@ -32,7 +32,7 @@ class Elector {
   void Release(base::Duration timeout);
 
   void StopContending() { contending_ = false; }
-  Standing standing() const;
+  LeaderStatus status() const;
 
  private:
   using Problem = std::optional<base::Error>;
@@ -71,7 +71,7 @@ class Elector {
   base::TimePoint next_complaint_;
 
   mutable std::mutex mutex_;
-  Standing standing_;
+  LeaderStatus status_;
 };
 
 }  // namespace davit::election

@@ -26,7 +26,7 @@ net::Response Readiness(const Snapshot& snapshot) {
   for (const PluginSnapshot& plugin : snapshot.plugins) {
     if (plugin.status.ready()) continue;
     causes +=
-        fmt::format("{}: {}: {}\n", plugin.member.plugin->config.options.name,
+        fmt::format("{}: {}: {}\n", plugin.entry.plugin->config.options.name,
                     reload::StateName(plugin.status.state), base::Printable(plugin.status.message));
   }
   return causes.empty() ? Reply(200, "ok\n") : Reply(503, std::move(causes));

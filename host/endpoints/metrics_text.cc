@@ -57,16 +57,16 @@ void AddCache(observe::MetricSet& metrics, const cache::InformerStatus& cache,
 }
 
 void AddPlugin(observe::MetricSet& metrics, const PluginSnapshot& plugin) {
-  const plugin::Services& services = plugin.member.instance->services();
-  const std::string& name = services.options.name;
+  const plugin::InstanceContext& context = plugin.entry.instance->context();
+  const std::string& name = context.options.name;
   metrics
       .Gauge("davit_plugin_info", "Always 1.",
              {{"plugin", name},
-              {"version", services.manifest.version},
-              {"isolation", IsolationName(services.options.isolation)},
-              {"sha256", plugin.member.plugin->image->sha256}})
+              {"version", context.manifest.version},
+              {"isolation", IsolationName(context.options.isolation)},
+              {"sha256", plugin.entry.plugin->binary->sha256}})
       .Set(1);
-  const std::optional<reload::PendingUpgrade>& pending = plugin.member.pending_upgrade;
+  const std::optional<reload::PendingUpgrade>& pending = plugin.entry.pending_upgrade;
   for (const auto& [reason, label] :
        {std::pair(reload::PendingUpgrade::Reason::kCacheNotSynced, "cache_not_synced"),
         {reload::PendingUpgrade::Reason::kPermissionMissing, "permission_missing"}}) {
@@ -96,10 +96,10 @@ std::string MetricsText(const Snapshot& snapshot) {
   }
   for (const PluginSnapshot& plugin : snapshot.plugins) {
     AddPlugin(*now, plugin);
-    const plugin::Services& services = plugin.member.instance->services();
-    sets.insert(sets.end(), {services.telemetry.metrics, services.own_metrics.set()});
-    for (const auto& controller : services.heritage.controllers) {
-      controller->Collect(services.options.workers, sets);
+    const plugin::InstanceContext& context = plugin.entry.instance->context();
+    sets.insert(sets.end(), {context.telemetry.metrics, context.own_metrics.set()});
+    for (const auto& controller : context.retained.controllers) {
+      controller->Collect(context.options.workers, sets);
     }
   }
   return observe::RenderMetrics(sets);

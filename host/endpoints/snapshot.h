@@ -8,7 +8,7 @@
 
 #include "host/cache/informer.h"
 #include "host/election/election.h"
-#include "host/reload/roster.h"
+#include "host/reload/registry.h"
 
 namespace davit::endpoints {
 
@@ -23,7 +23,7 @@ struct ReloadStatus {
 };
 
 struct PluginSnapshot {
-  reload::Member member;
+  reload::Entry entry;
   reload::PluginStatus status;
   std::vector<std::string> missing_permissions;
 };
@@ -36,7 +36,7 @@ struct Snapshot {
   bool dry_run = false;
   std::string server;
   std::string lease;
-  std::optional<election::Standing> election;
+  std::optional<election::LeaderStatus> election;
   ReloadStatus reload;
   std::vector<PluginSnapshot> plugins;
   std::vector<cache::InformerStatus> caches;

@@ -40,22 +40,22 @@ void WriteController(json::JsonWriter& json, const plugin::ControllerStatus& sta
 }
 
 void WritePlugin(json::JsonWriter& json, const PluginSnapshot& snapshot, base::TimePoint now) {
-  const plugin::Services& services = snapshot.member.instance->services();
-  const plugin::Image& image = *snapshot.member.plugin->image;
-  json.BeginObject().Member("name", services.options.name);
-  json.Member("version", services.manifest.version)
+  const plugin::InstanceContext& context = snapshot.entry.instance->context();
+  const plugin::PluginBinary& binary = *snapshot.entry.plugin->binary;
+  json.BeginObject().Member("name", context.options.name);
+  json.Member("version", context.manifest.version)
       .Member("state", reload::StateName(snapshot.status.state));
-  json.Member("isolation", IsolationName(services.options.isolation));
-  json.Member("message", snapshot.status.message).Member("dryRun", services.options.dry_run);
-  json.Member("file", image.path).Member("sha256", image.sha256);
-  json.Member("restarts", static_cast<std::uint64_t>(services.telemetry.restarts.Value()));
+  json.Member("isolation", IsolationName(context.options.isolation));
+  json.Member("message", snapshot.status.message).Member("dryRun", context.options.dry_run);
+  json.Member("file", binary.path).Member("sha256", binary.sha256);
+  json.Member("restarts", static_cast<std::uint64_t>(context.telemetry.restarts.Value()));
   json.ArrayMember("missingPermissions", snapshot.missing_permissions);
-  if (const auto& pending = snapshot.member.pending_upgrade) {
+  if (const auto& pending = snapshot.entry.pending_upgrade) {
     json.Key("pendingUpgrade").BeginObject().Member("version", pending->version);
     json.Member("cause", pending->cause).EndObject();
   }
   json.Key("controllers").BeginArray();
-  for (const auto& controller : services.heritage.controllers) {
+  for (const auto& controller : context.retained.controllers) {
     WriteController(json, controller->status(), now);
   }
   json.EndArray().EndObject();
@@ -83,10 +83,13 @@ std::string StatusJson(const Snapshot& snapshot) {
   json.BeginObject().Member("version", base::Version()).Member("leader", snapshot.leader);
   json.Member("dryRun", snapshot.dry_run).Member("server", snapshot.server);
 
-  const election::Standing standing = snapshot.election.value_or(election::Standing());
+  const election::LeaderStatus election_status =
+      snapshot.election.value_or(election::LeaderStatus());
   json.Key("election").BeginObject().Member("enabled", snapshot.election.has_value());
-  json.Member("lease", snapshot.lease).Member("identity", standing.identity);
-  json.Member("holder", standing.holder).Member("problem", standing.problem).EndObject();
+  json.Member("lease", snapshot.lease).Member("identity", election_status.identity);
+  json.Member("holder", election_status.holder)
+      .Member("problem", election_status.problem)
+      .EndObject();
 
   const ReloadStatus& reload = snapshot.reload;
   json.Key("reload").BeginObject().Member("successful", reload.successful());

@@ -51,7 +51,8 @@ class WarningLog {
 
 // What the transports of one connection have in common.
 struct Shared {
-  explicit Shared(Profile profile) : credentials(std::move(profile), base::SystemClock()) {}
+  explicit Shared(RestConfig rest_config)
+      : credentials(std::move(rest_config), base::SystemClock()) {}
 
   Credentials credentials;
   WarningLog warnings;
@@ -127,7 +128,7 @@ class RestApi final : public Api {
   }
 
  private:
-  const net::Route& route() const { return shared_->credentials.profile().route; }
+  const net::Route& route() const { return shared_->credentials.rest_config().route; }
 
   base::Result<net::Response> Throttled(const net::Request& request, const net::Call& call) {
     const auto in_flight = throttle_.BeginRequest(call);
@@ -162,12 +163,12 @@ class RestApi final : public Api {
   base::Result<net::Response> Authenticated(const net::Request& request, const net::Call& call,
                                             net::BodySink* sink) {
     Credentials& credentials = shared_->credentials;
-    const auto identity = credentials.Current(call);
-    if (!identity) return identity.error();
+    const auto credential = credentials.Current(call);
+    if (!credential) return credential.error();
     bool sent = false;
-    auto response = Try(request, **identity, call, sink, sent);
+    auto response = Try(request, **credential, call, sink, sent);
     if (response && response->status == 401) {
-      credentials.Reject(*identity);
+      credentials.Reject(*credential);
     } else if (!response && response.error().kind == base::ErrorKind::kNetwork) {
       credentials.SuspectFiles();
       if (sent) return response;
@@ -176,23 +177,23 @@ class RestApi final : public Api {
     }
     const auto renewed = credentials.Current(call);
     if (!renewed) return renewed.error();
-    if (*renewed == *identity) return response;
+    if (*renewed == *credential) return response;
     return Try(request, **renewed, call, sink, sent);
   }
 
-  base::Result<net::Response> Try(const net::Request& request, const Identity& identity,
+  base::Result<net::Response> Try(const net::Request& request, const Credential& credential,
                                   const net::Call& call, net::BodySink* sink, bool& sent) {
     bool counted = false;
     std::optional<OpenNotifier> notifier;
     net::Attempt attempt{
-        .request = request, .default_headers = identity.headers, .wanted_headers = kReplyHeaders};
+        .request = request, .default_headers = credential.headers, .wanted_headers = kReplyHeaders};
     if (sink != nullptr) {
       attempt.sink = &notifier.emplace(*sink, [&] {
         metrics_.Count(request.method, 200);
         counted = true;
       });
     }
-    auto response = ClientFor(identity)->Send(attempt, call);
+    auto response = ClientFor(credential)->Send(attempt, call);
     sent = attempt.sent;
     if (response) {
       if (!counted) metrics_.Count(request.method, response->status);
@@ -206,11 +207,11 @@ class RestApi final : public Api {
   }
 
   // A connection keeps the certificate that it began with, so a new one needs a new pool.
-  std::shared_ptr<net::HttpClient> ClientFor(const Identity& identity) {
+  std::shared_ptr<net::HttpClient> ClientFor(const Credential& credential) {
     const std::uint64_t timeouts = shared_->timeouts;
     const std::scoped_lock lock(mutex_);
-    if (!client_ || tls_ != identity.tls || timeouts_ != timeouts) {
-      tls_ = identity.tls;
+    if (!client_ || tls_ != credential.tls || timeouts_ != timeouts) {
+      tls_ = credential.tls;
       timeouts_ = timeouts;
       client_ = std::make_shared<net::HttpClient>(route(), tls_);
     }
@@ -227,17 +228,17 @@ class RestApi final : public Api {
   std::uint64_t timeouts_ = 0;
 };
 
-class ProfileConnection final : public Connection {
+class RestConnection final : public Connection {
  public:
-  explicit ProfileConnection(Profile profile)
-      : shared_(std::make_shared<Shared>(std::move(profile))) {}
+  explicit RestConnection(RestConfig rest_config)
+      : shared_(std::make_shared<Shared>(std::move(rest_config))) {}
 
-  const Profile& profile() const { return shared_->credentials.profile(); }
+  const RestConfig& rest_config() const { return shared_->credentials.rest_config(); }
 
   std::string server() const override {
-    return profile().route.server.Origin() + profile().route.server.target;
+    return rest_config().route.server.Origin() + rest_config().route.server.target;
   }
-  std::string default_namespace() const override { return profile().name_space; }
+  std::string default_namespace() const override { return rest_config().name_space; }
   std::shared_ptr<Api> NewApi(std::shared_ptr<observe::MetricSet> metrics) override {
     return std::make_shared<RestApi>(shared_, Throttle::Rank::kOrdinary, metrics);
   }
@@ -252,14 +253,14 @@ class ProfileConnection final : public Connection {
 }  // namespace
 
 std::unique_ptr<Connection> Connection::Open(const ConnectOptions& options) {
-  auto connection = std::make_unique<ProfileConnection>(LoadProfile(options));
-  const Profile& profile = connection->profile();
-  observe::LogFields fields{{"server", connection->server()}, {"source", profile.source}};
-  if (!profile.context.empty()) fields.emplace_back("context", profile.context);
-  if (profile.route.proxy) fields.emplace_back("proxy", profile.route.proxy->Origin());
+  auto connection = std::make_unique<RestConnection>(LoadRestConfig(options));
+  const RestConfig& rest_config = connection->rest_config();
+  observe::LogFields fields{{"server", connection->server()}, {"source", rest_config.source}};
+  if (!rest_config.context.empty()) fields.emplace_back("context", rest_config.context);
+  if (rest_config.route.proxy) fields.emplace_back("proxy", rest_config.route.proxy->Origin());
   const observe::Logger log;
   log.Info("using API server", fields);
-  for (const std::string& warning : profile.warnings) log.Warn(warning);
+  for (const std::string& warning : rest_config.warnings) log.Warn(warning);
   return connection;
 }
 

@@ -14,7 +14,7 @@ struct ConnectOptions {
   bool lease_in_default_namespace = false;  // Warn if that is not the pod's.
 };
 
-// A chosen server and identity. Thread-safe.
+// A chosen server and credential. Thread-safe.
 class Connection {
  public:
   // Reads files only, and logs what it chose. Throws base::StatusError.

@@ -56,28 +56,28 @@ std::string PluginName(const ExecConfig& exec) {
 
 }  // namespace
 
-Credentials::Credentials(Profile profile, const base::Clock& clock)
-    : profile_(std::move(profile)),
+Credentials::Credentials(RestConfig rest_config, const base::Clock& clock)
+    : config_(std::move(rest_config)),
       clock_(clock),
       next_reread_(clock.Now() + kRereadPeriod),
-      spare_token_(profile_.token.data) {
+      spare_token_(config_.token.data) {
   if (const auto built = Rebuild({}); !built) {
-    throw base::InvalidInput(net::During(profile_.source, built.error()).message);
+    throw base::InvalidInput(net::During(config_.source, built.error()).message);
   }
 }
 
-base::Result<IdentityPtr> Credentials::Current(const net::Call& call) {
+base::Result<CredentialPtr> Credentials::Current(const net::Call& call) {
   std::unique_lock lock(mutex_);
   if (clock_.Now() >= next_reread_) RereadFiles();
-  if (!profile_.exec) return identity_;
+  if (!config_.exec) return credential_;
 
-  const ExecConfig& exec = *profile_.exec;
+  const ExecConfig& exec = *config_.exec;
   if (!plugin_running_ && clock_.Now() >= next_run_) StartPlugin(exec);
   if (auto waited = call.WaitFor(plugin_ended_, lock, [&] { return !plugin_running_; }); !waited) {
     return net::During("waiting for the " + PluginName(exec), waited.error());
   }
   if (plugin_failure_) return *plugin_failure_;
-  return identity_;
+  return credential_;
 }
 
 void Credentials::SuspectFiles() {
@@ -85,9 +85,9 @@ void Credentials::SuspectFiles() {
   next_reread_ = clock_.Now();
 }
 
-void Credentials::Reject(const IdentityPtr& rejected) {
+void Credentials::Reject(const CredentialPtr& rejected) {
   const std::scoped_lock lock(mutex_);
-  if (rejected != identity_) return;  // Another call has renewed it already.
+  if (rejected != credential_) return;  // Another call has renewed it already.
   const base::TimePoint now = clock_.Now();
   next_reread_ = now;
   if (now < next_rejection_) return;
@@ -96,7 +96,7 @@ void Credentials::Reject(const IdentityPtr& rejected) {
 }
 
 base::Status Credentials::ReadToken(std::string& token) {
-  base::Status read = Read(profile_.token, token);
+  base::Status read = Read(config_.token, token);
   if (spare_token_.empty()) return read;
   if (read) spare_token_ = token;
   if (!std::exchange(using_spare_token_, !read) && !read) {
@@ -109,30 +109,30 @@ base::Status Credentials::ReadToken(std::string& token) {
 base::Status Credentials::Rebuild(const ExecCredential& from_plugin) {
   net::TlsSettings tls{.certificate = from_plugin.certificate,
                        .key = from_plugin.key,
-                       .skip_verification = profile_.skip_verification};
+                       .skip_verification = config_.skip_verification};
   std::string token = from_plugin.token;
   base::Status read = ReadToken(token);
-  if (read) read = Read(profile_.authorities, tls.authorities);
-  if (read) read = Read(profile_.certificate, tls.certificate);
-  if (read) read = Read(profile_.key, tls.key);
+  if (read) read = Read(config_.authorities, tls.authorities);
+  if (read) read = Read(config_.certificate, tls.certificate);
+  if (read) read = Read(config_.key, tls.key);
   if (!read) return read;
   const auto authorization =
-      token.empty() ? profile_.basic_authorization : BearerAuthorization(token);
+      token.empty() ? config_.basic_authorization : BearerAuthorization(token);
   if (!authorization) return authorization.error();
 
-  const bool same_tls = identity_ && tls == tls_settings_;
+  const bool same_tls = credential_ && tls == tls_settings_;
   if (same_tls && *authorization == authorization_) return base::Ok{};
-  Identity identity{.headers = profile_.impersonation};
-  identity.headers.push_back({"Accept", "application/json"});
-  if (!authorization->empty()) identity.headers.push_back({"Authorization", *authorization});
+  Credential credential{.headers = config_.impersonation};
+  credential.headers.push_back({"Accept", "application/json"});
+  if (!authorization->empty()) credential.headers.push_back({"Authorization", *authorization});
   if (same_tls) {
-    identity.tls = identity_->tls;
-  } else if (profile_.route.NeedsTls()) {
+    credential.tls = credential_->tls;
+  } else if (config_.route.NeedsTls()) {
     const auto context = net::TlsContext::Create(tls);
     if (!context) return context.error();
-    identity.tls = *context;
+    credential.tls = *context;
   }
-  identity_ = std::make_shared<const Identity>(std::move(identity));
+  credential_ = std::make_shared<const Credential>(std::move(credential));
   tls_settings_ = std::move(tls);
   authorization_ = *authorization;
   return base::Ok{};
@@ -140,20 +140,20 @@ base::Status Credentials::Rebuild(const ExecCredential& from_plugin) {
 
 void Credentials::RereadFiles() {
   next_reread_ = clock_.Now() + kRereadPeriod;
-  const IdentityPtr before = identity_;
+  const CredentialPtr before = credential_;
   const base::Status built = Rebuild(from_plugin_);
   const std::string problem = built ? "" : built.error().message;
   if (std::exchange(file_problem_, problem) != problem && !built) {
     observe::Logger().Warn("keeping the previous credentials", {{"error", problem}});
   }
-  if (identity_ != before) observe::Logger().Info("credential files changed; using the new ones");
+  if (credential_ != before) observe::Logger().Info("credential files changed; using the new ones");
 }
 
 void Credentials::StartPlugin(const ExecConfig& exec) {
   auto thread = os::TryStartThread(
       "credentials",
       [this, &exec, authorities = tls_settings_.authorities](const std::stop_token& stop) {
-        const auto answer = RunExecPlugin(exec, profile_, authorities, stop);
+        const auto answer = RunExecPlugin(exec, config_, authorities, stop);
         const std::scoped_lock lock(mutex_);
         Adopt(exec, answer);
         plugin_running_ = false;

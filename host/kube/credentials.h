@@ -12,32 +12,32 @@
 namespace davit::kube {
 
 // What a request is sent with. Immutable: a change gives a new one.
-struct Identity {
+struct Credential {
   net::Headers headers;
   // The same object for as long as certificates and keys stay the same. Null if TLS is not used.
   std::shared_ptr<const net::TlsContext> tls;
 };
-using IdentityPtr = std::shared_ptr<const Identity>;
+using CredentialPtr = std::shared_ptr<const Credential>;
 
-// Keeps a profile's identity current, as its files are rotated and its plugin's answers expire.
-// Files that are unreadable or do not fit together leave the last good identity in use.
+// Keeps a rest_config's credential current, as its files are rotated and its plugin's answers
+// expire. Files that are unreadable or do not fit together leave the last good credential in use.
 // Thread-safe.
 class Credentials {
  public:
   static constexpr std::chrono::seconds kRereadPeriod{10};
 
   // Throws base::StatusError if the files are unusable. `clock` must outlive this object.
-  Credentials(Profile profile, const base::Clock& clock);
+  Credentials(RestConfig rest_config, const base::Clock& clock);
 
-  const Profile& profile() const { return profile_; }
+  const RestConfig& rest_config() const { return config_; }
 
   // May wait for the credential plugin, within the bounds of `call`.
-  base::Result<IdentityPtr> Current(const net::Call& call);
+  base::Result<CredentialPtr> Current(const net::Call& call);
 
   // Makes the next Current read the files again.
   void SuspectFiles();
   // After a 401 for `rejected`: also makes it run the plugin again.
-  void Reject(const IdentityPtr& rejected);
+  void Reject(const CredentialPtr& rejected);
 
  private:
   // These need `mutex_` held.
@@ -47,16 +47,17 @@ class Credentials {
   void StartPlugin(const ExecConfig& exec);
   void Adopt(const ExecConfig& exec, const base::Result<ExecCredential>& answer);
 
-  const Profile profile_;
+  const RestConfig config_;
   const base::Clock& clock_;
 
   std::mutex mutex_;
-  IdentityPtr identity_;
+  CredentialPtr credential_;
   net::TlsSettings tls_settings_;
   std::string authorization_;
   base::TimePoint next_reread_;
   std::string file_problem_;
-  std::string spare_token_;  // The last good one, if the profile has both `token` and `tokenFile`.
+  std::string
+      spare_token_;  // The last good one, if the rest_config has both `token` and `tokenFile`.
   bool using_spare_token_ = false;
 
   ExecCredential from_plugin_;

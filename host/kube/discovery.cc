@@ -2,7 +2,7 @@
 
 namespace davit::kube {
 
-base::Result<ResourceInfo> Discover(Api& api, const Resource& resource,
+base::Result<ResourceInfo> Discover(Api& api, const GroupVersionResource& resource,
                                     const std::stop_token& cancel) {
   const auto response = api.Send({.target = Target::GroupVersion(resource).str()},
                                  {.timeout = kLongestServerWait, .cancel = cancel});

@@ -16,7 +16,7 @@ struct ResourceInfo {
 };
 
 // Asks the server about one resource. One that it does not serve fails with the code 404.
-base::Result<ResourceInfo> Discover(Api& api, const Resource& resource,
+base::Result<ResourceInfo> Discover(Api& api, const GroupVersionResource& resource,
                                     const std::stop_token& cancel);
 
 }  // namespace davit::kube

@@ -18,16 +18,16 @@ namespace {
 
 constexpr size_t kMaxOutputBytes = size_t{1} << 20U;
 
-std::string ExecInfo(const ExecConfig& exec, const Profile& profile, const std::string& authorities,
-                     bool interactive) {
+std::string ExecInfo(const ExecConfig& exec, const RestConfig& rest_config,
+                     const std::string& authorities, bool interactive) {
   json::JsonWriter json;
   json.BeginObject().Member("apiVersion", exec.api_version).Member("kind", "ExecCredential");
   json.Key("spec").BeginObject().Member("interactive", interactive);
   if (exec.wants_cluster_info) {
-    const net::Route& route = profile.route;
+    const net::Route& route = rest_config.route;
     json.Key("cluster").BeginObject().Member("server", route.server.Origin() + route.server.target);
     if (!route.tls_server_name.empty()) json.Member("tls-server-name", route.tls_server_name);
-    if (profile.skip_verification) json.Member("insecure-skip-tls-verify", true);
+    if (rest_config.skip_verification) json.Member("insecure-skip-tls-verify", true);
     if (!authorities.empty()) {
       json.Member("certificate-authority-data", base::Base64Encode(authorities));
     }
@@ -132,7 +132,7 @@ base::Result<ExecCredential> ParseCredential(const std::string& output,
 
 }  // namespace
 
-base::Result<ExecCredential> RunExecPlugin(const ExecConfig& exec, const Profile& profile,
+base::Result<ExecCredential> RunExecPlugin(const ExecConfig& exec, const RestConfig& rest_config,
                                            const std::string& authorities,
                                            const std::stop_token& stop) {
   const bool interactive = exec.may_use_terminal && tcgetpgrp(STDIN_FILENO) == getpgrp();
@@ -144,7 +144,7 @@ base::Result<ExecCredential> RunExecPlugin(const ExecConfig& exec, const Profile
       .program = exec.command, .arguments = exec.arguments, .own_process_group = !interactive};
   spawn.arguments.insert(spawn.arguments.begin(), exec.command);
   spawn.environment.insert(exec.environment.begin(), exec.environment.end());
-  spawn.environment["KUBERNETES_EXEC_INFO"] = ExecInfo(exec, profile, authorities, interactive);
+  spawn.environment["KUBERNETES_EXEC_INFO"] = ExecInfo(exec, rest_config, authorities, interactive);
   const os::UniqueFd nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   if (!interactive) spawn.descriptors[STDIN_FILENO] = nothing.get();
 

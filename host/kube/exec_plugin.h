@@ -18,7 +18,7 @@ struct ExecCredential {
 
 // Runs a credential plugin to its end, or kills it at its time-out or on `stop`. `authorities` is
 // the cluster's, as PEM. The plugin shares our standard error; its output is in no error's message.
-base::Result<ExecCredential> RunExecPlugin(const ExecConfig& exec, const Profile& profile,
+base::Result<ExecCredential> RunExecPlugin(const ExecConfig& exec, const RestConfig& rest_config,
                                            const std::string& authorities,
                                            const std::stop_token& stop);
 

@@ -67,8 +67,8 @@ class NamedEntries {
   std::map<std::string, KubeconfigEntry> entries_;
 };
 
-Profile FromFiles(const std::vector<std::string>& files, const std::string& chosen_context) {
-  Profile profile{.source = base::Join(files, ":"), .context = chosen_context};
+RestConfig FromFiles(const std::vector<std::string>& files, const std::string& chosen_context) {
+  RestConfig rest_config{.source = base::Join(files, ":"), .context = chosen_context};
   NamedEntries clusters("cluster");
   NamedEntries users("user");
   NamedEntries contexts("context");
@@ -76,25 +76,25 @@ Profile FromFiles(const std::vector<std::string>& files, const std::string& chos
     const YamlNode root = YamlNode::Load(file, yaml::kMaxYamlBytes, yaml::YamlDialect::kKubectl);
     const fs::path folder = fs::absolute(file).parent_path();
     for (NamedEntries* const entries : {&clusters, &users, &contexts}) entries->Add(root, folder);
-    if (profile.context.empty()) profile.context = root["current-context"].String();
+    if (rest_config.context.empty()) rest_config.context = root["current-context"].String();
   }
-  if (profile.context.empty() && !contexts.Has("")) {
-    throw base::InvalidInput(profile.source +
+  if (rest_config.context.empty() && !contexts.Has("")) {
+    throw base::InvalidInput(rest_config.source +
                              ": current-context is not set; set it, or pass --context");
   }
 
-  const YamlNode& context = contexts.Get(profile.context, profile.source).node;
+  const YamlNode& context = contexts.Get(rest_config.context, rest_config.source).node;
   if (const std::string name = context["namespace"].String(); !name.empty()) {
-    profile.name_space = name;
+    rest_config.name_space = name;
   }
   const KubeconfigEntry& cluster = clusters.Get(context["cluster"]);
-  ReadCluster(cluster, profile);
+  ReadCluster(cluster, rest_config);
   // Over plain HTTP, no credentials are sent, so kubectl does not miss the user either.
   const std::string user = context["user"].String();
-  if (users.Has(user) || (!user.empty() && profile.route.server.secure())) {
-    ReadUser(users.Get(context["user"]), cluster, profile);
+  if (users.Has(user) || (!user.empty() && rest_config.route.server.secure())) {
+    ReadUser(users.Get(context["user"]), cluster, rest_config);
   }
-  return profile;
+  return rest_config;
 }
 
 fs::path ServiceAccountFolder() {
@@ -117,7 +117,7 @@ Material ServiceAccountFile(const char* name) {
   return {.file = file, .origin = base::Printable(file)};
 }
 
-Profile FromServiceAccount() {
+RestConfig FromServiceAccount() {
   std::string host = Variable("KUBERNETES_SERVICE_HOST");
   if (host.find(':') != std::string::npos && !host.starts_with('[')) host = "[" + host + "]";
   const auto server =
@@ -126,12 +126,12 @@ Profile FromServiceAccount() {
     throw base::InvalidInput("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT: " +
                              server.error().message);
   }
-  Profile profile{.source = "in-cluster",
-                  .route = {.server = *server},
-                  .authorities = ServiceAccountFile("ca.crt"),
-                  .token = ServiceAccountFile("token")};
-  if (const std::string name = PodNamespace(); !name.empty()) profile.name_space = name;
-  return profile;
+  RestConfig rest_config{.source = "in-cluster",
+                         .route = {.server = *server},
+                         .authorities = ServiceAccountFile("ca.crt"),
+                         .token = ServiceAccountFile("token")};
+  if (const std::string name = PodNamespace(); !name.empty()) rest_config.name_space = name;
+  return rest_config;
 }
 
 // Those that KUBECONFIG lists, else the one in the home folder; but only if they exist.
@@ -146,7 +146,7 @@ std::vector<std::string> DefaultFiles(const std::string& listed) {
   return files;
 }
 
-Profile Choose(const ConnectOptions& options) {
+RestConfig Choose(const ConnectOptions& options) {
   if (!options.kubeconfig.empty()) return FromFiles({options.kubeconfig}, options.context);
   const std::string listed = Variable("KUBECONFIG");
   const std::vector<std::string> files = DefaultFiles(listed);
@@ -166,31 +166,31 @@ Profile Choose(const ConnectOptions& options) {
 }
 
 // The Lease cannot move there by default: hosts of two versions would then both lead.
-void WarnIfPodIsElsewhere(Profile& profile) {
+void WarnIfPodIsElsewhere(RestConfig& rest_config) {
   const std::string own = PodNamespace();
-  if (own.empty() || own == profile.name_space) return;
-  profile.warnings.push_back(fmt::format(
+  if (own.empty() || own == rest_config.name_space) return;
+  rest_config.warnings.push_back(fmt::format(
       "the Lease is in the kubeconfig's namespace {}, but controller-runtime would use the pod's, "
       "{}, and lead at the same time; set leaderElection.namespace to the one you mean",
-      base::Quote(profile.name_space), base::Quote(own)));
+      base::Quote(rest_config.name_space), base::Quote(own)));
 }
 
 }  // namespace
 
-Profile LoadProfile(const ConnectOptions& options) {
-  Profile profile = Choose(options);
-  if (options.lease_in_default_namespace) WarnIfPodIsElsewhere(profile);
-  const net::Url& server = profile.route.server;
-  if (server.secure() && !server.user.empty() && !profile.exec &&
-      profile.basic_authorization.empty()) {
-    profile.basic_authorization = net::BasicAuthorization(server.user, server.password);
+RestConfig LoadRestConfig(const ConnectOptions& options) {
+  RestConfig rest_config = Choose(options);
+  if (options.lease_in_default_namespace) WarnIfPodIsElsewhere(rest_config);
+  const net::Url& server = rest_config.route.server;
+  if (server.secure() && !server.user.empty() && !rest_config.exec &&
+      rest_config.basic_authorization.empty()) {
+    rest_config.basic_authorization = net::BasicAuthorization(server.user, server.password);
   }
-  if (!profile.route.proxy) {
+  if (!rest_config.route.proxy) {
     const auto proxy = net::ProxyFromEnvironment(server);
     if (!proxy) throw base::InvalidInput(proxy.error().message);
-    profile.route.proxy = *proxy;
+    rest_config.route.proxy = *proxy;
   }
-  return profile;
+  return rest_config;
 }
 
 }  // namespace davit::kube

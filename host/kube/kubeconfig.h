@@ -35,8 +35,8 @@ struct ExecConfig {
   base::Duration timeout = std::chrono::seconds(60);
 };
 
-// One server and the identity to show it: a kubeconfig's context, or the pod's service account.
-struct Profile {
+// One server and the credential to show it: a kubeconfig's context, or the pod's service account.
+struct RestConfig {
   std::string source;  // For people: the files, or "in-cluster".
   std::string context;
   std::string name_space = "default";
@@ -55,6 +55,6 @@ struct Profile {
 };
 
 // Chooses and merges as kubectl does. Throws base::StatusError, whose message holds no secret.
-Profile LoadProfile(const ConnectOptions& options);
+RestConfig LoadRestConfig(const ConnectOptions& options);
 
 }  // namespace davit::kube

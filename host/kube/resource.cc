@@ -12,7 +12,7 @@ bool IsPathSegment(std::string_view text) {
          std::ranges::none_of(text, [](char c) { return c == '/' || c == '%'; });
 }
 
-Target Target::GroupVersion(const Resource& resource) {
+Target Target::GroupVersion(const GroupVersionResource& resource) {
   constexpr size_t kUsualBytes = 200;
   Target target;
   target.text_.reserve(kUsualBytes);
@@ -22,8 +22,8 @@ Target Target::GroupVersion(const Resource& resource) {
   return target;
 }
 
-Target::Target(const Resource& resource, std::string_view name_space, std::string_view name,
-               std::string_view subresource)
+Target::Target(const GroupVersionResource& resource, std::string_view name_space,
+               std::string_view name, std::string_view subresource)
     : Target(GroupVersion(resource)) {
   if (!name_space.empty()) Step("namespaces");
   Step(name_space);

@@ -7,7 +7,7 @@
 
 namespace davit::kube {
 
-struct Resource {
+struct GroupVersionResource {
   std::string group;  // Empty for the core group.
   std::string version;
   std::string plural;
@@ -17,7 +17,7 @@ struct Resource {
   // "pods" or "daemonsets.apps", as kubectl writes it.
   std::string FullName() const { return group.empty() ? plural : plural + "." + group; }
 
-  auto operator<=>(const Resource&) const = default;
+  auto operator<=>(const GroupVersionResource&) const = default;
 };
 
 // Whether `text` can be one step of a URL's path without changing the path's meaning.
@@ -27,10 +27,10 @@ bool IsPathSegment(std::string_view text);
 class Target {
  public:
   // /api/v1 or /apis/GROUP/VERSION.
-  static Target GroupVersion(const Resource& resource);
+  static Target GroupVersion(const GroupVersionResource& resource);
   // Empty parts are left out.
-  Target(const Resource& resource, std::string_view name_space, std::string_view name = {},
-         std::string_view subresource = {});
+  Target(const GroupVersionResource& resource, std::string_view name_space,
+         std::string_view name = {}, std::string_view subresource = {});
 
   // An empty value adds nothing.
   Target& Query(std::string_view name, std::string_view value);

@@ -24,7 +24,8 @@ std::vector<std::string> AccessCheck::Missing(const std::string& plugin) const {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> missing;
   if (const auto found = missing_.find(plugin); found != missing_.end()) {
-    for (const plugin::Access& access : found->second) missing.push_back(access.ToString());
+    for (const plugin::ResourceAttributes& access : found->second)
+      missing.push_back(access.ToString());
   }
   return missing;
 }
@@ -43,7 +44,7 @@ base::Duration AccessCheck::AskAll(const std::stop_token& stop) {
 
   Needs missing;
   for (const auto& [plugin, accesses] : needs) {
-    for (const plugin::Access& access : accesses) {
+    for (const plugin::ResourceAttributes& access : accesses) {
       if (granted_.contains(access)) continue;
       const std::optional<bool> allowed = plugin::IsAllowed(*api_, access, {.cancel = stop});
       if (!allowed) return 15s;

@@ -20,7 +20,7 @@ namespace davit::manager {
 class AccessCheck {
  public:
   // By plugin; the empty name is the leader election.
-  using Needs = std::map<std::string, std::set<plugin::Access>>;
+  using Needs = std::map<std::string, std::set<plugin::ResourceAttributes>>;
 
   explicit AccessCheck(std::shared_ptr<kube::Api> api);
 
@@ -35,7 +35,7 @@ class AccessCheck {
 
   const std::shared_ptr<kube::Api> api_;
   base::Wakeup wakeup_;
-  std::set<plugin::Access> granted_;  // The thread's alone.
+  std::set<plugin::ResourceAttributes> granted_;  // The thread's alone.
   mutable std::mutex mutex_;
   Needs needs_;
   Needs missing_;

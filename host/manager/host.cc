@@ -67,7 +67,7 @@ void Host::Start() {
   observe::SetLogFormat(config.log_format);
   PrepareStateDir(config);
   plugin::InstallCrashReport(config.state_dir, config.log_format == observe::LogFormat::kJson);
-  reload::Rollout rollout(config, roster_);
+  reload::Rollout rollout(config, registry_);
 
   kube::ConnectOptions connect = options_.connect;
   connect.lease_in_default_namespace =
@@ -79,14 +79,14 @@ void Host::Start() {
   }
   const auto api = connection_->NewApi(metrics_);
   informers_ = std::make_unique<cache::InformerFactory>(api, clock_, ReadWatchTiming());
-  surroundings_ = std::make_unique<reload::Surroundings>(
-      reload::Surroundings{*connection_, *informers_, net::NewWebClient(), clock_,
+  dependencies_ = std::make_unique<reload::Dependencies>(
+      reload::Dependencies{*connection_, *informers_, net::NewWebClient(), clock_,
                            [this] {
                              rollout_wakeup_.Signal();
                              main_wakeup_.Signal();
                            },
                            rollout_wakeup_});
-  rollout.Start(*surroundings_, false);
+  rollout.Start(*dependencies_, false);
   rollout.Commit();
   access_ = std::make_unique<AccessCheck>(api);
   source_.Accept();
@@ -108,14 +108,14 @@ void Host::Start() {
 
 void Host::Run() {
   const base::MonitoredLoop loop("the main loop");
-  Contend();
+  RunLeaderElection();
   std::jthread follower =
       os::StartThread("config", [this](const std::stop_token& stop) { FollowConfig(stop); });
   while (!stop_requested_) {
     Tick();
     main_wakeup_.Wait(kTick);
   }
-  // It may be waiting for a plugin, and the closed roster keeps it from starting anything.
+  // It may be waiting for a plugin, and the closed registry keeps it from starting anything.
   follower.request_stop();
   follower.detach();
   Shutdown();
@@ -131,16 +131,16 @@ void Host::RequestReload() {
   config_wakeup_.Signal();
 }
 
-void Host::Contend() {
+void Host::RunLeaderElection() {
   if (!lease_) {
     observe::Logger().Info(options_.dry_run ? "dry run: nothing is changed, and no Lease is taken"
                                             : "leader election is off");
-    roster_.SetTerm(std::make_shared<election::Term>(clock_, base::TimePoint::max()));
+    registry_.SetTerm(std::make_shared<election::Term>(clock_, base::TimePoint::max()));
     return;
   }
   auto election =
       election::Election::Start(connection_->NewElectionApi(metrics_), *lease_, metrics_,
-                                [this](const auto& term) { roster_.SetTerm(term); });
+                                [this](const auto& term) { registry_.SetTerm(term); });
   const std::lock_guard lock(mutex_);
   election_ = std::move(election);
 }
@@ -161,8 +161,8 @@ void Host::Reload() {
   try {
     const config::HostConfig config = source_.Read();
     reload::RequireNoRestart(first_config_, config);
-    auto rollout = std::make_unique<reload::Rollout>(config, roster_);
-    rollout->Start(*surroundings_, true);
+    auto rollout = std::make_unique<reload::Rollout>(config, registry_);
+    rollout->Start(*dependencies_, true);
     // Nothing has changed up to here, and nothing fails from here on.
     observe::SetLogLevel(config.log_level);
     rollout_ = std::move(rollout);
@@ -195,34 +195,36 @@ void Host::CommitRollout() {
 void Host::CheckAccess() {
   AccessCheck::Needs needs;
   if (lease_) needs[""] = config::LeaseAccess(*lease_);
-  for (const auto& [name, member] : roster_.members()) {
-    needs[name] = plugin::AccessOf(member.plugin->manifest);
+  for (const auto& [name, entry] : registry_.entries()) {
+    needs[name] = plugin::AccessOf(entry.plugin->manifest);
   }
   access_->Require(std::move(needs));
 }
 
 void Host::Tick() {
   const base::TimePoint now = clock_.Now();
-  const auto instances = roster_.instances();
+  const auto instances = registry_.instances();
   for (const auto& instance : instances) instance->lifecycle().hooks().CancelOverdue();
   ReportWaiting(now);
   if (now < tidy_at_) return;
 
   tidy_at_ = now + 1min;
   // While nobody is known to lead, nobody else is doing this work, so it is kept.
-  const election::Standing standing = election_ ? election_->standing() : election::Standing();
-  const bool another_leads = !roster_.leading() && standing.problem.empty() &&
-                             !standing.holder.empty() && standing.holder != standing.identity;
+  const election::LeaderStatus election_status =
+      election_ ? election_->status() : election::LeaderStatus();
+  const bool another_leads = !registry_.leading() && election_status.problem.empty() &&
+                             !election_status.holder.empty() &&
+                             election_status.holder != election_status.identity;
   for (const auto& instance : instances) {
     if (another_leads) instance->lifecycle().Forget(now - kStandbyMemory);
-    for (const auto& controller : instance->services().heritage.controllers) controller->Tidy();
+    for (const auto& controller : instance->context().retained.controllers) controller->Tidy();
   }
 }
 
 void Host::ReportWaiting(base::TimePoint now) {
   std::map<std::string, std::string> waiting;
-  for (const auto& [name, member] : roster_.members()) {
-    const reload::PluginStatus status = reload::StatusOf(member, now);
+  for (const auto& [name, entry] : registry_.entries()) {
+    const reload::PluginStatus status = reload::StatusOf(entry, now);
     if (status.state != reload::PluginState::kWaiting &&
         status.state != reload::PluginState::kFailed)
       continue;
@@ -241,8 +243,8 @@ void Host::Shutdown() {
   const base::Duration reserve = std::min<base::Duration>(timeout / 5, 2s);
   const base::TimePoint drain_until = clock_.Now() + timeout - reserve;
   if (election_) election_->StopContending();
-  roster_.Close();
-  const auto instances = roster_.instances();
+  registry_.Close();
+  const auto instances = registry_.instances();
   for (const auto& instance : instances) instance->lifecycle().BeginDrain();
 
   while (!std::ranges::all_of(instances, &plugin::Instance::stopped) &&
@@ -253,12 +255,12 @@ void Host::Shutdown() {
   for (const auto& instance : instances) {
     if (instance->stopped()) continue;
     observe::Logger().Warn("it did not stop within shutdownTimeout",
-                           {{"plugin", instance->services().options.name}});
+                           {{"plugin", instance->context().options.name}});
   }
   const auto is_idle = [](const auto& instance) { return instance->status().idle; };
   if (election_ && std::ranges::all_of(instances, is_idle)) {
     election_->Release(std::min<base::Duration>(drain_until + reserve / 2 - clock_.Now(), 5s));
-  } else if (election_ && roster_.leading()) {
+  } else if (election_ && registry_.leading()) {
     observe::Logger().Warn("work is still running, so the Lease is left to expire");
   }
   observe::Logger().Info("stopped");
@@ -267,18 +269,18 @@ void Host::Shutdown() {
 endpoints::Snapshot Host::Look() const {
   endpoints::Snapshot snapshot{.now = clock_.Now(),
                                .wall_now = clock_.WallNow(),
-                               .leader = roster_.leading(),
+                               .leader = registry_.leading(),
                                .dry_run = options_.dry_run,
                                .server = connection_->server(),
                                .lease = lease_ ? lease_->name_space + "/" + lease_->name : "",
                                .caches = informers_->statuses(),
                                .host_metrics = metrics_};
-  for (const auto& [name, member] : roster_.members()) {
+  for (const auto& [name, entry] : registry_.entries()) {
     snapshot.plugins.push_back(
-        {member, reload::StatusOf(member, snapshot.now), access_->Missing(name)});
+        {entry, reload::StatusOf(entry, snapshot.now), access_->Missing(name)});
   }
   const std::lock_guard lock(mutex_);
-  if (lease_) snapshot.election = election_ ? election_->standing() : election::Standing();
+  if (lease_) snapshot.election = election_ ? election_->status() : election::LeaderStatus();
   snapshot.reload = reload_;
   return snapshot;
 }

@@ -39,7 +39,7 @@ class Host {
   void RequestReload();
 
  private:
-  void Contend();
+  void RunLeaderElection();
   void FollowConfig(const std::stop_token& stop);
   void Reload();
   void CommitRollout();
@@ -52,7 +52,7 @@ class Host {
   const HostOptions options_;
   const base::Clock& clock_ = base::SystemClock();
   const std::shared_ptr<observe::MetricSet> metrics_ = std::make_shared<observe::MetricSet>();
-  reload::Roster roster_;
+  reload::Registry registry_;
   reload::ConfigSource source_;
 
   // Set by Start, and then left alone.
@@ -60,7 +60,7 @@ class Host {
   std::optional<election::Settings> lease_;
   std::unique_ptr<kube::Connection> connection_;
   std::unique_ptr<cache::InformerFactory> informers_;
-  std::unique_ptr<reload::Surroundings> surroundings_;
+  std::unique_ptr<reload::Dependencies> dependencies_;
   std::unique_ptr<AccessCheck> access_;
   std::unique_ptr<net::HttpServer> server_;
 

@@ -10,7 +10,7 @@
 
 #include "host/base/clock.h"
 #include "host/observe/log_output.h"
-#include "host/plugin/loader/image.h"
+#include "host/plugin/loader/plugin_binary.h"
 
 namespace davit::os {
 namespace {

@@ -17,7 +17,7 @@ bool WorkQueue::Add(const std::string& key, Priority priority, base::TimePoint n
   if (entries_.size() >= capacity_ && !entries_.contains(key)) return false;
   Entry& entry = *entries_.try_emplace(key).first;
   entry.second.last_added = now;
-  if (const auto due = std::max(now + delay, entry.second.rests_until); due > now) {
+  if (const auto due = std::max(now + delay, entry.second.not_before); due > now) {
     Schedule(entry, priority, due);
     return true;
   }
@@ -31,40 +31,40 @@ std::optional<Item> WorkQueue::TryTake(base::TimePoint now) {
     entry.second.timer.reset();
     Want(entry, entry.second.timer_priority, now);
   }
-  const bool has_low = !LineOf(Priority::kLow).empty();
-  const bool has_high = !LineOf(Priority::kHigh).empty();
+  const bool has_low = !ListOf(Priority::kLow).empty();
+  const bool has_high = !ListOf(Priority::kHigh).empty();
   if (!has_low && !has_high) return std::nullopt;
   const bool take_low = has_low && (!has_high || high_in_a_row_ >= kLowShare - 1);
   high_in_a_row_ = take_low || !has_low ? 0 : high_in_a_row_ + 1;
 
   const Priority priority = take_low ? Priority::kLow : Priority::kHigh;
-  Entry& entry = *LineOf(priority).front();
-  LineOf(priority).pop_front();
+  Entry& entry = *ListOf(priority).front();
+  ListOf(priority).pop_front();
   entry.second.wanted.reset();
   entry.second.running = true;
   entry.second.run = running_.emplace(running_.end(), &entry, now);
   return Item{entry.first, priority, entry.second.failures, now - entry.second.wanted_since, now};
 }
 
-void WorkQueue::Done(const Item& item, const Sequel& sequel, base::TimePoint now) {
+void WorkQueue::Done(const Item& item, const Requeue& requeue, base::TimePoint now) {
   Entry& entry = *entries_.find(item.key);
   State& state = entry.second;
   running_.erase(state.run);
-  state.failures = sequel.retry ? state.failures + 1 : 0;
-  if (sequel.retry) ++retries_;
+  state.failures = requeue.retry ? state.failures + 1 : 0;
+  if (requeue.retry) ++retries_;
 
-  if (sequel.rest > base::Duration::zero()) state.rests_until = now + sequel.rest;
-  if (sequel.retry || sequel.again) {
+  if (requeue.backoff > base::Duration::zero()) state.not_before = now + requeue.backoff;
+  if (requeue.retry || requeue.again) {
     const base::Duration delay =
-        std::max(sequel.retry ? RetryDelay(item.failures) : *sequel.again, sequel.rest);
+        std::max(requeue.retry ? RetryDelay(item.failures) : *requeue.again, requeue.backoff);
     if (delay > base::Duration::zero() || state.timer) {
       Schedule(entry, item.priority, now + delay);
     } else {
       Want(entry, item.priority, now);
     }
   }
-  if (state.wanted && state.rests_until > now) {
-    Schedule(entry, *std::exchange(state.wanted, std::nullopt), state.rests_until);
+  if (state.wanted && state.not_before > now) {
+    Schedule(entry, *std::exchange(state.wanted, std::nullopt), state.not_before);
   }
   state.running = false;
   if (state.wanted) {
@@ -75,13 +75,13 @@ void WorkQueue::Done(const Item& item, const Sequel& sequel, base::TimePoint now
 }
 
 std::optional<base::TimePoint> WorkQueue::NextDue() const {
-  if (!lines_[0].empty() || !lines_[1].empty()) return base::TimePoint();
+  if (!lists_[0].empty() || !lists_[1].empty()) return base::TimePoint();
   return timers_.empty() ? std::nullopt : std::optional(timers_.begin()->first);
 }
 
-void WorkQueue::EndRests(base::TimePoint now) {
+void WorkQueue::EndBackoffs(base::TimePoint now) {
   for (Entry& entry : entries_) {
-    if (std::exchange(entry.second.rests_until, {}) > now) Schedule(entry, Priority::kLow, now);
+    if (std::exchange(entry.second.not_before, {}) > now) Schedule(entry, Priority::kLow, now);
   }
 }
 
@@ -89,14 +89,14 @@ size_t WorkQueue::Drop(const std::function<bool(const std::string&, base::TimePo
   return std::erase_if(entries_, [&](const Entry& entry) {
     const State& state = entry.second;
     if (state.running || !unwanted(entry.first, state.last_added)) return false;
-    if (state.wanted) LineOf(*state.wanted).erase(state.place);
+    if (state.wanted) ListOf(*state.wanted).erase(state.place);
     if (state.timer) timers_.erase(*state.timer);
     return true;
   });
 }
 
 QueueStats WorkQueue::stats(base::TimePoint now) const {
-  QueueStats stats{lines_[0].size(), lines_[1].size(), running_.size(), adds_, retries_};
+  QueueStats stats{lists_[0].size(), lists_[1].size(), running_.size(), adds_, retries_};
   for (const auto& [entry, since] : running_) {
     stats.unfinished_work += now - since;
     stats.longest_running = std::max(stats.longest_running, now - since);
@@ -118,14 +118,14 @@ void WorkQueue::Want(Entry& entry, Priority priority, base::TimePoint now) {
     ++adds_;
     state.wanted_since = now;
   } else if (!state.running) {
-    LineOf(*state.wanted).erase(state.place);
+    ListOf(*state.wanted).erase(state.place);
   }
   state.wanted = priority;
   if (!state.running) Enter(entry);
 }
 
 void WorkQueue::Enter(Entry& entry) {
-  Line& line = LineOf(entry.second.wanted.value_or(Priority::kLow));
+  KeyList& line = ListOf(entry.second.wanted.value_or(Priority::kLow));
   entry.second.place = line.insert(line.end(), &entry);
 }
 
@@ -134,7 +134,7 @@ void WorkQueue::Schedule(Entry& entry, Priority priority, base::TimePoint due) {
   state.timer_priority = state.timer ? std::max(state.timer_priority, priority) : priority;
   if (state.timer) {
     const base::TimePoint earlier = (*state.timer)->first;
-    due = std::max(std::min(due, earlier), state.rests_until);
+    due = std::max(std::min(due, earlier), state.not_before);
     if (due == earlier) return;
     timers_.erase(*state.timer);
   }

@@ -26,10 +26,10 @@ struct Item {
 };
 
 // What becomes of a key after a run. With none of these, it is finished.
-struct Sequel {
+struct Requeue {
   bool retry = false;                   // With backoff.
   std::optional<base::Duration> again;  // After this long; the failures are forgotten.
-  base::Duration rest{};                // Not even a new add runs it sooner.
+  base::Duration backoff{};             // Not even a new add runs it sooner.
 };
 
 struct QueueStats {
@@ -65,12 +65,12 @@ class WorkQueue {
 
   // Each taken item is owed one Done.
   std::optional<Item> TryTake(base::TimePoint now);
-  void Done(const Item& item, const Sequel& sequel, base::TimePoint now);
+  void Done(const Item& item, const Requeue& requeue, base::TimePoint now);
 
   // When TryTake will next give a key, if no more are added. It may be in the past.
   std::optional<base::TimePoint> NextDue() const;
 
-  void EndRests(base::TimePoint now);
+  void EndBackoffs(base::TimePoint now);
   // Forgets those of the keys that wait for which `unwanted` holds, given when each was last added.
   // Returns how many.
   size_t Drop(const std::function<bool(const std::string&, base::TimePoint)>& unwanted);
@@ -82,7 +82,7 @@ class WorkQueue {
  private:
   struct State;
   using Entry = std::pair<const std::string, State>;
-  using Line = std::list<Entry*>;
+  using KeyList = std::list<Entry*>;
   using Timers = std::multimap<base::TimePoint, Entry*>;
   using Runs = std::list<std::pair<Entry*, base::TimePoint>>;
 
@@ -93,20 +93,20 @@ class WorkQueue {
     bool running = false;
     Priority timer_priority = Priority::kLow;
     int failures = 0;
-    Line::iterator place;
+    KeyList::iterator place;
     Runs::iterator run;
     std::optional<Timers::iterator> timer;
     base::TimePoint wanted_since;
     base::TimePoint last_added;
-    base::TimePoint rests_until;
+    base::TimePoint not_before;
   };
 
-  Line& LineOf(Priority priority) { return lines_.at(static_cast<size_t>(priority)); }
+  KeyList& ListOf(Priority priority) { return lists_.at(static_cast<size_t>(priority)); }
   void Want(Entry& entry, Priority priority, base::TimePoint now);
   void Enter(Entry& entry);
   void Schedule(Entry& entry, Priority priority, base::TimePoint due);
 
-  std::array<Line, 2> lines_;
+  std::array<KeyList, 2> lists_;
   Runs running_;
   std::uint64_t adds_ = 0;
   int high_in_a_row_ = 0;

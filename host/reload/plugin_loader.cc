@@ -45,29 +45,30 @@ std::string SuggestFile(const std::vector<std::string>& candidates, bool by_name
 }
 
 // `where` begins each message.
-std::shared_ptr<const plugin::Image> ReadImage(const std::string& where,
-                                               const std::vector<std::string>& candidates,
-                                               bool by_name) {
+std::shared_ptr<const plugin::PluginBinary> ReadBinary(const std::string& where,
+                                                       const std::vector<std::string>& candidates,
+                                                       bool by_name) {
   const auto file = FindFile(candidates);
   if (!file) {
     throw base::InvalidInput(fmt::format("{}no such file: {}{}", where,
                                          base::Printable(base::Join(candidates)),
                                          SuggestFile(candidates, by_name)));
   }
-  auto image = plugin::Image::Read(*file);
-  if (!image)
-    throw base::InvalidInput(fmt::format("{}{}: {}", where, *file, image.error().message));
-  return *image;
+  auto binary = plugin::PluginBinary::Read(*file);
+  if (!binary)
+    throw base::InvalidInput(fmt::format("{}{}: {}", where, *file, binary.error().message));
+  return *binary;
 }
 
-plugin::Manifest Describe(plugin::Trial& trial, const std::string& where,
-                          const plugin::Image& image) {
+plugin::Manifest Describe(plugin::Preflight& preflight, const std::string& where,
+                          const plugin::PluginBinary& binary) {
   const auto fail = [&](const std::string& cause) {
-    return base::InvalidInput(fmt::format("{}{}: {}", where, image.path, base::Printable(cause)));
+    return base::InvalidInput(fmt::format("{}{}: {}", where, binary.path, base::Printable(cause)));
   };
-  auto manifest = plugin::AskManifest(trial.runner());
+  auto manifest = plugin::AskManifest(preflight.runner());
   if (!manifest) {
-    std::vector<std::string> causes = RunPathProblems(image.path, image.elf, trial.Libraries());
+    std::vector<std::string> causes =
+        RunPathProblems(binary.path, binary.elf, preflight.Libraries());
     causes.insert(causes.begin(), manifest.error().message);
     throw fail(base::Join(causes, "; "));
   }
@@ -80,23 +81,24 @@ plugin::Manifest Describe(plugin::Trial& trial, const std::string& where,
 
 // Logs what looks like a mistake, but does not keep the plugin from running. `general` and
 // `specific` are its manifests without and with settings.
-void Warn(const std::string& name, const plugin::Image& image, const plugin::Manifest& general,
-          const plugin::Manifest& specific) {
-  const observe::Logger log({{"plugin", name}, {"file", image.path}});
+void Warn(const std::string& name, const plugin::PluginBinary& binary,
+          const plugin::Manifest& general, const plugin::Manifest& specific) {
+  const observe::Logger log({{"plugin", name}, {"file", binary.path}});
   std::set<std::string_view> said;
   for (const plugin::Manifest* manifest : {&general, &specific}) {
     for (const std::string& warning : manifest->warnings) {
       if (said.insert(warning).second) log.Warn("in its manifest, " + warning);
     }
   }
-  for (const std::string& problem : RunPathProblems(image.path, image.elf, image.libraries)) {
+  for (const std::string& problem : RunPathProblems(binary.path, binary.elf, binary.libraries)) {
     log.Warn(problem);
   }
 }
 
-std::shared_ptr<const plugin::Image> WithLibraries(plugin::Image image, plugin::Trial& trial) {
-  image.libraries = trial.Libraries();
-  return std::make_shared<plugin::Image>(std::move(image));
+std::shared_ptr<const plugin::PluginBinary> WithLibraries(plugin::PluginBinary binary,
+                                                          plugin::Preflight& preflight) {
+  binary.libraries = preflight.Libraries();
+  return std::make_shared<plugin::PluginBinary>(std::move(binary));
 }
 
 // A running host finds these as it loads each plugin.
@@ -104,10 +106,10 @@ void WarnOfLibraryConflicts(const std::vector<LoadedPlugin>& plugins) {
   plugin::LibrariesByName earlier;
   for (const LoadedPlugin& loaded : plugins) {
     if (loaded.config.options.isolation != plugin::Isolation::kNone) continue;
-    for (const std::string& conflict : LibraryConflicts(loaded.image->libraries, earlier)) {
+    for (const std::string& conflict : LibraryConflicts(loaded.binary->libraries, earlier)) {
       observe::Logger().Warn(conflict, {{"plugin", loaded.config.options.name}});
     }
-    earlier.merge(ByName(loaded.image->libraries));
+    earlier.merge(ByName(loaded.binary->libraries));
   }
 }
 
@@ -135,16 +137,16 @@ std::vector<std::string> PluginCandidates(const config::HostConfig& host,
   return dirs;
 }
 
-std::shared_ptr<const plugin::Image> ReadPlugin(const config::HostConfig& host,
-                                                const config::PluginConfig& config) {
-  return ReadImage(Where(config), PluginCandidates(host, config), config.path.empty());
+std::shared_ptr<const plugin::PluginBinary> ReadPlugin(const config::HostConfig& host,
+                                                       const config::PluginConfig& config) {
+  return ReadBinary(Where(config), PluginCandidates(host, config), config.path.empty());
 }
 
-base::StatusError Rejected(const config::PluginConfig& config, const plugin::Image& image,
+base::StatusError Rejected(const config::PluginConfig& config, const plugin::PluginBinary& binary,
                            const base::Error& rejection) {
   const std::string cause = base::Printable(rejection.message);
   if (rejection.kind != base::ErrorKind::kInvalid) {
-    return base::InvalidInput(fmt::format("{}{}: {}", Where(config), image.path, cause));
+    return base::InvalidInput(fmt::format("{}{}: {}", Where(config), binary.path, cause));
   }
   std::vector<std::string> path = plugin::SettingPathOf(rejection);
   path.insert(path.begin(), "config");
@@ -154,17 +156,17 @@ base::StatusError Rejected(const config::PluginConfig& config, const plugin::Ima
 }
 
 LoadedPlugin LoadPlugin(const config::PluginConfig& config,
-                        std::shared_ptr<const plugin::Image> image) {
-  plugin::Trial trial(*image);
-  const plugin::Manifest general = Describe(trial, Where(config), *image);
+                        std::shared_ptr<const plugin::PluginBinary> binary) {
+  plugin::Preflight preflight(*binary);
+  const plugin::Manifest general = Describe(preflight, Where(config), *binary);
   const std::string& schema = general.config_schema;
   std::string settings = config.settings->Resolve(json::JsonView::Trusted(schema));
-  auto manifest = plugin::AskManifest(trial.runner(), config.options.name, settings);
-  if (!manifest) throw Rejected(config, *image, manifest.error());
+  auto manifest = plugin::AskManifest(preflight.runner(), config.options.name, settings);
+  if (!manifest) throw Rejected(config, *binary, manifest.error());
   manifest->config_schema = schema;
-  image = WithLibraries(*image, trial);
-  Warn(config.options.name, *image, general, *manifest);
-  return {config, std::move(image), std::move(settings), std::move(*manifest)};
+  binary = WithLibraries(*binary, preflight);
+  Warn(config.options.name, *binary, general, *manifest);
+  return {config, std::move(binary), std::move(settings), std::move(*manifest)};
 }
 
 std::vector<LoadedPlugin> LoadPlugins(const config::HostConfig& host) {
@@ -185,29 +187,29 @@ InspectedPlugin InspectPlugin(const std::string& name_or_path) {
     candidates = {dir / (name_or_path + ".so"),
                   dir.parent_path() / "examples" / (name_or_path + ".so")};
   }
-  auto image = ReadImage("", candidates, by_name);
-  plugin::Trial trial(*image);
-  const plugin::Manifest general = Describe(trial, "", *image);
-  image = WithLibraries(*image, trial);
-  InspectedPlugin inspected{image->path, image->sha256, general};
+  auto binary = ReadBinary("", candidates, by_name);
+  plugin::Preflight preflight(*binary);
+  const plugin::Manifest general = Describe(preflight, "", *binary);
+  binary = WithLibraries(*binary, preflight);
+  InspectedPlugin inspected{binary->path, binary->sha256, general};
   const std::string& schema = general.config_schema;
   std::string defaults;
   try {
-    defaults = config::NewPluginSettings(yaml::YamlNode::Parse("{}", image->path))
+    defaults = config::NewPluginSettings(yaml::YamlNode::Parse("{}", binary->path))
                    ->Resolve(json::JsonView::Trusted(schema));
   } catch (const base::StatusError&) {
-    Warn(general.name, *image, general, general);
+    Warn(general.name, *binary, general, general);
     return inspected;  // Some setting is required.
   }
-  auto manifest = plugin::AskManifest(trial.runner(), inspected.manifest.name, defaults);
+  auto manifest = plugin::AskManifest(preflight.runner(), inspected.manifest.name, defaults);
   if (manifest) {
     inspected.manifest = std::move(*manifest);
     inspected.manifest.config_schema = schema;
     inspected.has_defaults = true;
   } else if (manifest.error().kind != base::ErrorKind::kInvalid) {
-    throw base::InvalidInput(image->path + ": " + base::Printable(manifest.error().message));
+    throw base::InvalidInput(binary->path + ": " + base::Printable(manifest.error().message));
   }
-  Warn(general.name, *image, general, inspected.manifest);
+  Warn(general.name, *binary, general, inspected.manifest);
   return inspected;
 }
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "host/config/config.h"
-#include "host/plugin/loader/image.h"
-#include "host/plugin/loader/trial.h"
+#include "host/plugin/loader/plugin_binary.h"
+#include "host/plugin/loader/preflight.h"
 #include "host/plugin/manifest/manifest.h"
 
 namespace davit::reload {
@@ -14,7 +14,7 @@ namespace davit::reload {
 // A configured plugin that has been found, tried in a child process, and given its settings.
 struct LoadedPlugin {
   config::PluginConfig config;
-  std::shared_ptr<const plugin::Image> image;
+  std::shared_ptr<const plugin::PluginBinary> binary;
   std::string settings;  // JSON.
   plugin::Manifest manifest;
 };
@@ -27,15 +27,15 @@ std::vector<std::string> PluginCandidates(const config::HostConfig& host,
                                           const config::PluginConfig& config);
 
 // None of these runs the plugin's code in this process. All throw base::StatusError.
-std::shared_ptr<const plugin::Image> ReadPlugin(const config::HostConfig& host,
-                                                const config::PluginConfig& config);
+std::shared_ptr<const plugin::PluginBinary> ReadPlugin(const config::HostConfig& host,
+                                                       const config::PluginConfig& config);
 LoadedPlugin LoadPlugin(const config::PluginConfig& config,
-                        std::shared_ptr<const plugin::Image> image);
+                        std::shared_ptr<const plugin::PluginBinary> binary);
 // The enabled ones.
 std::vector<LoadedPlugin> LoadPlugins(const config::HostConfig& host);
 
 // What to tell the operator, with the place in the config.
-base::StatusError Rejected(const config::PluginConfig& config, const plugin::Image& image,
+base::StatusError Rejected(const config::PluginConfig& config, const plugin::PluginBinary& binary,
                            const base::Error& rejection);
 
 struct InspectedPlugin {

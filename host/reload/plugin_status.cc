@@ -1,7 +1,7 @@
 #include "host/reload/plugin_status.h"
 
 #include "host/base/text.h"
-#include "host/plugin/instance/succession.h"
+#include "host/plugin/instance/handover.h"
 
 namespace davit::reload {
 
@@ -17,7 +17,7 @@ PluginStatus StatusOf(const plugin::Instance& instance, bool overdue) {
   std::vector<std::string> causes;
   std::vector<std::string> remarks;
   bool refused = false;
-  for (const auto& watch : instance.services().watches) {
+  for (const auto& watch : instance.context().watches) {
     const auto subscription = watch->subscription();
     const auto status = subscription ? subscription->status() : cache::SubscriptionStatus();
     const std::string& problem = status.problem.message;

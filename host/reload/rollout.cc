@@ -13,46 +13,47 @@ namespace {
 using namespace std::chrono_literals;
 
 bool RunsAsWanted(const LoadedPlugin& running, const config::PluginConfig& config,
-                  const plugin::Image& image) {
-  return running.image->sha256 == image.sha256 && running.config.options == config.options &&
+                  const plugin::PluginBinary& binary) {
+  return running.binary->sha256 == binary.sha256 && running.config.options == config.options &&
          running.settings ==
              config.settings->Resolve(json::JsonView::Trusted(running.manifest.config_schema));
 }
 
-plugin::Services::Heritage NewHeritage(const std::string& name, const Surroundings& surroundings) {
-  auto telemetry = std::make_shared<plugin::Telemetry>(name, surroundings.clock);
-  return {telemetry, surroundings.connection.NewApi(telemetry->metrics), surroundings.web};
+plugin::InstanceContext::RetainedState NewRetainedState(const std::string& name,
+                                                        const Dependencies& dependencies) {
+  auto telemetry = std::make_shared<plugin::Telemetry>(name, dependencies.clock);
+  return {telemetry, dependencies.connection.NewApi(telemetry->metrics), dependencies.web};
 }
 
 // Of the permissions that only `next` declares, those that the server denies. Those of watches show
 // in their caches, and Events are recorded at best effort.
-std::vector<std::string> DeniedPermissions(const Member& old, const Member& next) {
-  const std::set<plugin::Access> had = plugin::AccessOf(old.plugin->manifest);
+std::vector<std::string> DeniedPermissions(const Entry& old, const Entry& next) {
+  const std::set<plugin::ResourceAttributes> had = plugin::AccessOf(old.plugin->manifest);
   std::vector<std::string> denied;
-  for (const plugin::Access& access :
+  for (const plugin::ResourceAttributes& access :
        plugin::AccessOf(plugin::Manifest{.permissions = next.plugin->manifest.permissions})) {
     if (plugin::Allows(had, access)) continue;
     const auto allowed =
-        plugin::IsAllowed(*next.instance->services().heritage.api, access, {.timeout = 5s});
+        plugin::IsAllowed(*next.instance->context().retained.api, access, {.timeout = 5s});
     if (!allowed) break;
     if (!*allowed) denied.push_back("missing permission: " + access.ToString());
   }
   return denied;
 }
 
-const std::string& NameOf(const Member& member) { return member.plugin->config.options.name; }
+const std::string& NameOf(const Entry& entry) { return entry.plugin->config.options.name; }
 
 }  // namespace
 
-Rollout::Rollout(const config::HostConfig& config, Roster& roster)
-    : config_(config), roster_(roster) {
-  std::map<std::string, Member> running = roster.members();
+Rollout::Rollout(const config::HostConfig& config, Registry& registry)
+    : config_(config), registry_(registry) {
+  std::map<std::string, Entry> running = registry.entries();
   for (const config::PluginConfig& wanted : config.plugins) {
     if (!wanted.enabled) continue;
     const auto old = running.extract(wanted.options.name);
     Plan(wanted, old ? std::optional(old.mapped()) : std::nullopt);
   }
-  for (const auto& [name, member] : running) swaps_.push_back({.old = member});
+  for (const auto& [name, entry] : running) swaps_.push_back({.old = entry});
 }
 
 Rollout::~Rollout() {
@@ -63,29 +64,29 @@ Rollout::~Rollout() {
   const base::TimePoint deadline = Now() + 2s;
   for (const Swap& swap : swaps_) {
     const auto& instance = swap.next->instance;
-    while (!instance->stopped() && Now() < deadline) surroundings_->progress.Wait(deadline - Now());
+    while (!instance->stopped() && Now() < deadline) dependencies_->progress.Wait(deadline - Now());
     instance->Retire();
-    roster_.Remove(instance);
-    if (swap.pending) roster_.SetPendingUpgrade(NameOf(*swap.next), std::nullopt);
+    registry_.Remove(instance);
+    if (swap.pending) registry_.SetPendingUpgrade(NameOf(*swap.next), std::nullopt);
   }
 }
 
-void Rollout::Plan(config::PluginConfig config, std::optional<Member> old) {
+void Rollout::Plan(config::PluginConfig config, std::optional<Entry> old) {
   base::MonitoredLoop::Heartbeat(1min);  // For trying the file in a child process.
-  const auto image = ReadPlugin(config_, config);
-  Member next;
+  const auto binary = ReadPlugin(config_, config);
+  Entry next;
   if (config.options.isolation == plugin::Isolation::kNone &&
-      plugin::HasCrashed(config_.state_dir, config.options.name, image->sha256)) {
+      plugin::HasCrashed(config_.state_dir, config.options.name, binary->sha256)) {
     config.options.isolation = plugin::Isolation::kProcess;
     next.note = "it runs isolated until its file changes, because it crashed the host";
   }
-  if (old && RunsAsWanted(*old->plugin, config, *image)) return;
-  next.plugin = std::make_shared<LoadedPlugin>(LoadPlugin(config, image));
+  if (old && RunsAsWanted(*old->plugin, config, *binary)) return;
+  next.plugin = std::make_shared<LoadedPlugin>(LoadPlugin(config, binary));
   swaps_.push_back({std::move(old), std::move(next)});
 }
 
-void Rollout::Start(const Surroundings& surroundings, bool reload) {
-  surroundings_ = &surroundings;
+void Rollout::Start(const Dependencies& dependencies, bool reload) {
+  dependencies_ = &dependencies;
   for (Swap& swap : swaps_) {
     if (swap.next) Launch(swap);
   }
@@ -97,39 +98,39 @@ void Rollout::Start(const Surroundings& surroundings, bool reload) {
   for (Swap& swap : swaps_) {
     if (!swap.next) continue;
     swap.warm_up = std::make_unique<plugin::WarmUp>(
-        swap.next->instance->services(), surroundings.informers, surroundings.on_progress);
+        swap.next->instance->context(), dependencies.informers, dependencies.on_progress);
     swap.deadline = Now() + config_.cache_sync_timeout;
   }
-  if (const base::Status started = surroundings.informers.Sync(); !started) {
+  if (const base::Status started = dependencies.informers.Sync(); !started) {
     throw base::StatusError(base::ErrorKind::kFailed,
                             "cannot start a watch: " + started.error().message);
   }
 }
 
 void Rollout::Launch(Swap& swap) {
-  const auto& [config, image, settings, manifest] = *swap.next->plugin;
+  const auto& [config, binary, settings, manifest] = *swap.next->plugin;
   const auto instance =
-      plugin::Instance::Launch({config.options, image, settings, manifest},
-                               swap.old ? swap.old->instance->services().heritage
-                                        : NewHeritage(config.options.name, *surroundings_),
-                               surroundings_->clock, surroundings_->on_progress);
+      plugin::Instance::Launch({config.options, binary, settings, manifest},
+                               swap.old ? swap.old->instance->context().retained
+                                        : NewRetainedState(config.options.name, *dependencies_),
+                               dependencies_->clock, dependencies_->on_progress);
   if (!instance) {
     throw base::StatusError(base::ErrorKind::kFailed,
                             "plugin " + config.options.name + ": " + instance.error().message);
   }
   swap.next->instance = *instance;
-  if (!roster_.Expect(*instance))
+  if (!registry_.AddPending(*instance))
     throw base::StatusError(base::ErrorKind::kFailed, "the host is stopping");
 }
 
-void Rollout::AwaitStart(const Member& member, bool reload, base::TimePoint deadline) const {
-  while (!member.instance->status().first_start && Now() < deadline) {
-    surroundings_->progress.Wait(deadline - Now());
+void Rollout::AwaitStart(const Entry& entry, bool reload, base::TimePoint deadline) const {
+  while (!entry.instance->status().first_start && Now() < deadline) {
+    dependencies_->progress.Wait(deadline - Now());
   }
-  const plugin::HookResult result = member.instance->status().first_start.value_or(
+  const plugin::HookResult result = entry.instance->status().first_start.value_or(
       plugin::HookResult{DAVIT_ERROR, plugin::MessagePayload("its start hook does not return")});
   if (result.status == DAVIT_INVALID || (reload && result.status != DAVIT_OK)) {
-    throw Rejected(member.plugin->config, *member.plugin->image, plugin::ErrorOf(result));
+    throw Rejected(entry.plugin->config, *entry.plugin->binary, plugin::ErrorOf(result));
   }
 }
 
@@ -143,9 +144,9 @@ bool Rollout::Commit() {
       }
       swap = progress == Progress::kDone ? swaps_.erase(swap) : swap + 1;
     }
-    static_cast<void>(surroundings_->informers.Sync());  // Start has started all that is needed.
+    static_cast<void>(dependencies_->informers.Sync());  // Start has started all that is needed.
     if (!wait_until) return swaps_.empty();
-    surroundings_->progress.Wait(*wait_until - Now());
+    dependencies_->progress.Wait(*wait_until - Now());
   }
 }
 
@@ -155,7 +156,7 @@ Rollout::Progress Rollout::Advance(Swap& swap) {
     if (!swap.warm_up->done() && Now() < swap.deadline) return Progress::kWaiting;
     const std::optional<PendingUpgrade> pending = FindObstacle(swap);
     if (std::exchange(swap.pending, pending) != pending) {
-      roster_.SetPendingUpgrade(NameOf(*swap.old), pending);
+      registry_.SetPendingUpgrade(NameOf(*swap.old), pending);
       if (pending) {
         observe::Logger().Warn("upgrade pending; the old version runs until the new one can work",
                                {{"plugin", NameOf(*swap.old)}, {"cause", pending->cause}});
@@ -165,7 +166,7 @@ Rollout::Progress Rollout::Advance(Swap& swap) {
   }
   if (!std::exchange(swap.draining, true)) {
     if (old != nullptr) old->lifecycle().BeginDrain();
-    if (swap.next) swap.next->instance->Subscribe(surroundings_->informers, old);
+    if (swap.next) swap.next->instance->Subscribe(dependencies_->informers, old);
     swap.warm_up = nullptr;
     swap.deadline = Now() + config_.shutdown_timeout;
   }
@@ -198,19 +199,19 @@ void Rollout::Finish(const Swap& swap) {
     old->lifecycle().Revoke();
   }
   if (swap.next) {
-    Member next = *swap.next;
+    Entry next = *swap.next;
     next.sync_deadline = Now() + config_.cache_sync_timeout;
     log.Info(old ? "plugin replaced" : "plugin loaded",
-             {{"version", plugin.manifest.version}, {"file", plugin.image->path}});
+             {{"version", plugin.manifest.version}, {"file", plugin.binary->path}});
     if (!next.note.empty()) log.Warn(next.note);
     next.instance->Activate(old.get());
-    roster_.Seat(next);
+    registry_.Promote(next);
   } else {
     log.Info("plugin disabled");
   }
   if (!old) return;
   old->Retire();
-  roster_.Remove(old);
+  registry_.Remove(old);
 }
 
 }  // namespace davit::reload

@@ -33,27 +33,27 @@ void List(cache::Informer& informer, const std::vector<Json>& objects, const std
 }  // namespace
 
 std::shared_ptr<cache::Informer> MemoryInformers::InformerFor(const cache::WatchKey& key) {
-  Fed& fed = informers_[key];
-  if (!fed.informer) fed.informer = std::make_shared<cache::Informer>(key, clock_);
-  return fed.informer;
+  Entry& entry = informers_[key];
+  if (!entry.informer) entry.informer = std::make_shared<cache::Informer>(key, clock_);
+  return entry.informer;
 }
 
 void MemoryInformers::Fill(const MemoryCluster& cluster) {
-  for (auto& [key, fed] : informers_) {
+  for (auto& [key, entry] : informers_) {
     const std::vector<Json> objects = cluster.List(key.resource.FullName());
-    fed.knows_kind = !objects.empty();
-    List(*fed.informer, objects, fed.knows_kind ? objects.front()["kind"].AsString() : "",
+    entry.knows_kind = !objects.empty();
+    List(*entry.informer, objects, entry.knows_kind ? objects.front()["kind"].AsString() : "",
          cluster.version());
   }
 }
 
 void MemoryInformers::Deliver(const ClusterChange& change) {
   const std::string& version = change.after["metadata"]["resourceVersion"].AsString();
-  for (auto& [key, fed] : informers_) {
+  for (auto& [key, entry] : informers_) {
     if (key.resource.FullName() != change.resource) continue;
-    cache::Informer& informer = *fed.informer;
+    cache::Informer& informer = *entry.informer;
     // With no discovery, the first object tells the kind, and only a list can pass that on.
-    if (!std::exchange(fed.knows_kind, true)) {
+    if (!std::exchange(entry.knows_kind, true)) {
       List(informer, {}, change.after["kind"].AsString(), informer.version());
     }
     if (Selects(key, change.after)) {

@@ -9,7 +9,7 @@
 
 namespace davit::testing {
 
-// The host's informers, fed by the caller in place of a reflector.
+// The host's informers, entry by the caller in place of a reflector.
 //
 // Threading: not synchronized.
 class MemoryInformers final : public cache::InformerSource {
@@ -25,13 +25,13 @@ class MemoryInformers final : public cache::InformerSource {
   void Deliver(const ClusterChange& change);
 
  private:
-  struct Fed {
+  struct Entry {
     std::shared_ptr<cache::Informer> informer;
     bool knows_kind = false;
   };
 
   const base::Clock& clock_;
-  std::map<cache::WatchKey, Fed> informers_;
+  std::map<cache::WatchKey, Entry> informers_;
 };
 
 }  // namespace davit::testing

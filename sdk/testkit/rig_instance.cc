@@ -8,7 +8,7 @@
 #include "host/config/settings.h"
 #include "host/observe/log.h"
 #include "host/plugin/loader/local_runner.h"
-#include "host/plugin/loader/trial.h"
+#include "host/plugin/loader/preflight.h"
 
 namespace davit::testing {
 namespace {
@@ -32,10 +32,10 @@ std::string ResolveSettings(const Json& config, const std::string& schema) {
   }
 }
 
-std::shared_ptr<plugin::Runner> Load(const plugin::Image& image, const std::string& name,
+std::shared_ptr<plugin::Runner> Load(const plugin::PluginBinary& binary, const std::string& name,
                                      std::shared_ptr<plugin::OperationSink> own_handle) {
-  const auto runner = plugin::LocalRunner::Start(image, name, std::move(own_handle));
-  if (!runner) throw Error(image.path + ": " + runner.error().message);
+  const auto runner = plugin::LocalRunner::Start(binary, name, std::move(own_handle));
+  if (!runner) throw Error(binary.path + ": " + runner.error().message);
   return *runner;
 }
 
@@ -63,26 +63,26 @@ RigInstance::RigInstance(const RigOptions& options, std::shared_ptr<kube::Api> a
   setenv("DAVIT_CACHE_MUTATION_DETECTOR", "true", /*replace=*/0);
   const std::string name =
       options.name.empty() ? std::filesystem::path(options.path).stem().string() : options.name;
-  const auto image = plugin::Image::Read(options.path);
-  if (!image) throw Error(options.path + ": " + image.error().message);
+  const auto binary = plugin::PluginBinary::Read(options.path);
+  if (!binary) throw Error(options.path + ": " + binary.error().message);
 
-  runner_ = std::make_shared<RecordingRunner>(Load(**image, name, nullptr), recorder);
-  services_ = std::make_shared<plugin::Services>(
+  runner_ = std::make_shared<RecordingRunner>(Load(**binary, name, nullptr), recorder);
+  context_ = std::make_shared<plugin::InstanceContext>(
       plugin::Options{.name = name,
                       .dry_run = options.dry_run,
                       .reconcile_timeout = std::chrono::hours(24),
                       .limit_write_rate = false},
       Describe(options, name),
-      plugin::Services::Heritage{std::make_shared<plugin::Telemetry>(name, clock), std::move(api),
-                                 std::move(web)},
+      plugin::InstanceContext::RetainedState{std::make_shared<plugin::Telemetry>(name, clock),
+                                             std::move(api), std::move(web)},
       clock);
-  const auto new_runner = [this, &recorder, name, image = *image](auto own_handle) {
+  const auto new_runner = [this, &recorder, name, binary = *binary](auto own_handle) {
     runner_ = std::make_shared<RecordingRunner>(
-        Load(*image, name, std::make_shared<RecordingHandle>(std::move(own_handle), recorder)),
+        Load(*binary, name, std::make_shared<RecordingHandle>(std::move(own_handle), recorder)),
         recorder);
     return base::Result<std::shared_ptr<plugin::Runner>>(runner_);
   };
-  lifecycle_.emplace(services_, settings_, new_runner, hook_clock_);
+  lifecycle_.emplace(context_, settings_, new_runner, hook_clock_);
 }
 
 RigInstance::~RigInstance() {
@@ -112,14 +112,14 @@ void RigInstance::Start(cache::InformerSource& informers) {
     lifecycle_->Step();
   } while (lifecycle_->status().state == plugin::Lifecycle::State::kStarting);
   if (const auto failure = runner_->TakeFailure()) Reject(plugin::ErrorOf(*failure));
-  for (const auto& watch : services_->watches) watch->Subscribe(informers, false);
+  for (const auto& watch : context_->watches) watch->Subscribe(informers, false);
 }
 
 void RigInstance::SetLeading(bool leading) {
   if (leading == (term_ != nullptr)) return;
   if (term_) term_->End();
-  term_ = leading ? std::make_shared<election::Term>(services_->clock, base::TimePoint::max())
-                  : nullptr;
+  term_ =
+      leading ? std::make_shared<election::Term>(context_->clock, base::TimePoint::max()) : nullptr;
   lifecycle_->SetTerm(term_);
   RunHooks();
 }
@@ -135,7 +135,7 @@ void RigInstance::RunHooks() {
 
 std::optional<Outcome> RigInstance::ReconcileNext() {
   if (!lifecycle_->workers().assignment()) return std::nullopt;
-  const auto& controllers = services_->heritage.controllers;
+  const auto& controllers = context_->retained.controllers;
   for (size_t position = 0; position < controllers.size(); ++position) {
     while (const auto job = controllers[position]->TryTake()) {
       if (auto outcome = Run(position, *job)) return outcome;
@@ -146,7 +146,7 @@ std::optional<Outcome> RigInstance::ReconcileNext() {
 
 Outcome RigInstance::Reconcile(const std::string& key, const std::string& controller) {
   if (!lifecycle_->workers().assignment()) throw NotLeader("a standby runs no reconcile");
-  const auto& controllers = services_->heritage.controllers;
+  const auto& controllers = context_->retained.controllers;
   size_t position = 0;
   while (position < controllers.size() && !controller.empty() &&
          controllers[position]->name() != controller) {
@@ -176,9 +176,9 @@ Outcome RigInstance::Reconcile(const std::string& key, const std::string& contro
 std::optional<Outcome> RigInstance::Run(size_t controller, const plugin::Job& job) {
   const auto assignment = lifecycle_->workers().assignment();
   const plugin::Outcome ended =
-      lifecycle_->hooks().Reconcile(*assignment->runner, *assignment->mandate, controller, job);
+      lifecycle_->hooks().Reconcile(*assignment->runner, *assignment->leader, controller, job);
   if (ended.kind == plugin::Outcome::Kind::kSkipped) return std::nullopt;
-  Outcome outcome{.controller = services_->heritage.controllers[controller]->name(),
+  Outcome outcome{.controller = context_->retained.controllers[controller]->name(),
                   .key = job.key(),
                   .status = runner_->last().status,
                   .message = ended.message};

@@ -57,7 +57,7 @@ class RigInstance {
 
   std::string settings_;
   Json manifest_;
-  std::shared_ptr<plugin::Services> services_;
+  std::shared_ptr<plugin::InstanceContext> context_;
   // The lifecycle's own, so that its backoffs can end without making the queues' retries due.
   StillClock hook_clock_;
   std::shared_ptr<RecordingRunner> runner_;

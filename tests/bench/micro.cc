@@ -67,7 +67,7 @@ void UseStore(benchmark::State& state, Use use) {
   std::vector<cache::ObjectPtr> objects;
   for (int64_t i = 0; i < state.range(0); ++i) {
     const std::string json = R"({"metadata":{"name":"pod-)" + std::to_string(i) + R"("}})";
-    const auto identity = cache::Identity::Of(json::JsonView::Trusted(json));
+    const auto identity = cache::ObjectMeta::Of(json::JsonView::Trusted(json));
     store.Put(objects.emplace_back(std::make_shared<cache::Object>(identity, cache::Packed{json})));
   }
   constexpr size_t kStride = 7919;  // A prime, so that neighbours are not visited together.

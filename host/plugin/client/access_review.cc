@@ -4,7 +4,7 @@
 
 namespace davit::plugin {
 
-std::optional<bool> IsAllowed(kube::Api& api, const Access& access,
+std::optional<bool> IsAllowed(kube::Api& api, const ResourceAttributes& access,
                               const net::CallOptions& options) {
   json::JsonWriter json;
   json.BeginObject().Key("spec").BeginObject().Key("resourceAttributes").BeginObject();

@@ -8,7 +8,7 @@
 namespace davit::plugin {
 
 // Whether the host may do that. Nothing if the server does not say.
-std::optional<bool> IsAllowed(kube::Api& api, const Access& access,
+std::optional<bool> IsAllowed(kube::Api& api, const ResourceAttributes& access,
                               const net::CallOptions& options);
 
 }  // namespace davit::plugin

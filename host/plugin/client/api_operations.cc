@@ -13,8 +13,8 @@
 namespace davit::plugin {
 
 struct ApiOperations::Call {
-  kube::Resource resource;
-  Access access;
+  kube::GroupVersionResource resource;
+  ResourceAttributes access;
   net::Request request;
 };
 
@@ -107,7 +107,7 @@ std::string AddListQuery(kube::Target& target, const Payload& request) {
 }
 
 // The target of a create has no name, so the log takes it from the object.
-observe::LogFields NewObjectFields(const Access& access, const Payload& request) {
+observe::LogFields NewObjectFields(const ResourceAttributes& access, const Payload& request) {
   if (!access.name.empty()) return {};
   const JsonView metadata = request.Typed("object", JsonType::kObject)["metadata"];
   const char* const member = metadata["name"].exists() ? "name" : "generateName";
@@ -122,12 +122,12 @@ bool IsPassedOn(std::string_view subresource) {
 
 }  // namespace
 
-davit_status ApiOperations::Invoke(Caller& caller, std::uint32_t operation, const Payload& request,
-                                   std::string& reply) {
+davit_status ApiOperations::Invoke(CallContext& caller, std::uint32_t operation,
+                                   const Payload& request, std::string& reply) {
   const Call call = Prepare(operation, request);
   const bool writes = call.request.method != "GET";
   if (writes && gate_.dry_run()) {
-    gate_.RequireMandate(caller);
+    gate_.RequireLeader(caller);
     telemetry_.log.Write(observe::LogLevel::kInfo, "dry run: " + call.access.ToString(),
                          caller.Fields(NewObjectFields(call.access, request)));
     if (IsPassedOn(call.access.subresource))
@@ -162,7 +162,7 @@ ApiOperations::Call ApiOperations::Prepare(std::uint32_t operation, const Payloa
                          request.RequiredSegment("resource")},
             .access = {request.Segment("namespace"), call.resource.group, call.resource.plural,
                        operation == DAVIT_OP_LIST ? "" : request.Segment("subresource")}};
-  Access& access = call.access;
+  ResourceAttributes& access = call.access;
   const bool collection =
       operation == DAVIT_OP_LIST || (operation == DAVIT_OP_CREATE && access.subresource.empty());
   if (!collection) access.name = request.RequiredSegment("name");

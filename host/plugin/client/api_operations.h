@@ -20,7 +20,7 @@ class ApiOperations {
         telemetry_(telemetry),
         field_manager_("davit/" + telemetry.name) {}
 
-  davit_status Invoke(Caller& caller, std::uint32_t operation, const Payload& request,
+  davit_status Invoke(CallContext& caller, std::uint32_t operation, const Payload& request,
                       std::string& reply);
 
  private:

@@ -86,7 +86,7 @@ std::string RenderCounts(const cache::IndexCounts& counts) {
 
 }  // namespace
 
-davit_status ReadCache(const Watch& watch, const Caller& caller, std::uint32_t operation,
+davit_status ReadCache(const Watch& watch, const CallContext& caller, std::uint32_t operation,
                        const Payload& request, std::string& reply) {
   // A handler is told of what the store holds, so it may read that much.
   const auto view =

@@ -8,7 +8,7 @@
 namespace davit::plugin {
 
 // DAVIT_OP_CACHE_GET to DAVIT_OP_CACHE_COUNT, on one watch.
-davit_status ReadCache(const Watch& watch, const Caller& caller, std::uint32_t operation,
+davit_status ReadCache(const Watch& watch, const CallContext& caller, std::uint32_t operation,
                        const Payload& request, std::string& reply);
 
 }  // namespace davit::plugin

@@ -55,12 +55,12 @@ json::JsonWriter& AddCount(json::JsonWriter& json, const Event& event, const Eve
 
 }  // namespace
 
-void EventRecorder::Invoke(const Caller& caller, const Payload& request) {
+void EventRecorder::Invoke(const CallContext& caller, const Payload& request) {
   Event event = ReadEvent(request);
   for (const char* verb : {"create", "patch"}) {
     gate_.RequireDeclared({.name_space = HomeOf(event), .resource = "events", .verb = verb});
   }
-  gate_.RequireMandate(caller);
+  gate_.RequireLeader(caller);
   if (gate_.dry_run()) {
     telemetry_.log.Write(observe::LogLevel::kInfo, "dry run: Event",
                          caller.Fields({{"object", cache::MakeKey(event.name_space, event.name)},
@@ -74,7 +74,7 @@ void EventRecorder::Invoke(const Caller& caller, const Payload& request) {
     telemetry_.dropped_events.Increment();
     return;
   }
-  pending_.push_back({std::move(event), caller.mandate->shared_from_this(), clock_.WallNow()});
+  pending_.push_back({std::move(event), caller.leader->shared_from_this(), clock_.WallNow()});
   changed_.notify_all();
   if (!thread_.joinable()) {
     thread_ = os::StartThread("events", [this](const std::stop_token& stop) { Run(stop); });
@@ -115,7 +115,7 @@ void EventRecorder::Send(Pending& pending, const std::stop_token& stop) {
   }
   std::stop_source ended;
   const StopRelay on_stop(stop, ended);
-  const StopRelay on_end_of_mandate(pending.mandate->ended(), ended);
+  const StopRelay on_leadership_end(pending.leader->ended(), ended);
   base::Duration backoff = kFirstBackoff;
   for (int tries = 1;; ++tries) {
     try {
@@ -135,7 +135,7 @@ void EventRecorder::Send(Pending& pending, const std::stop_token& stop) {
 void EventRecorder::Write(const Pending& pending, EventSeries& series,
                           const std::stop_token& stop) {
   const Event& event = pending.event;
-  const Caller caller{.mandate = pending.mandate.get(), .cancel = stop};
+  const CallContext caller{.leader = pending.leader.get(), .cancel = stop};
   net::Response response{.status = 404};
   if (series.name.empty()) {
     series.name = NewName(event, clock_.WallNow());

@@ -12,21 +12,22 @@
 namespace davit::plugin {
 
 // DAVIT_OP_EVENT. Events go out on a thread of their own, started by the first, so that none slows
-// or fails a reconcile. In an outage they wait in order, while the mandate lasts. Thread-safe.
+// or fails a reconcile. In an outage they wait in order, while the LeaderContext lasts.
+// Thread-safe.
 class EventRecorder {
  public:
   // All must outlive it.
   EventRecorder(Gate& gate, Telemetry& telemetry, const base::Clock& clock)
       : gate_(gate), telemetry_(telemetry), clock_(clock), correlator_(clock) {}
 
-  void Invoke(const Caller& caller, const Payload& request);
+  void Invoke(const CallContext& caller, const Payload& request);
   // Waits until all that was recorded has been sent or given up.
   void Flush(base::Duration longest);
 
  private:
   struct Pending {
     Event event;
-    std::shared_ptr<const Mandate> mandate;
+    std::shared_ptr<const LeaderContext> leader;
     std::chrono::system_clock::time_point time;
   };
 

@@ -29,7 +29,7 @@ class EitherStop {
 
 }  // namespace
 
-observe::LogFields Caller::Fields(observe::LogFields more) const {
+observe::LogFields CallContext::Fields(observe::LogFields more) const {
   observe::LogFields fields;
   if (!controller.empty()) fields.emplace_back("controller", controller);
   if (!key.empty()) fields.emplace_back("key", key);
@@ -54,24 +54,24 @@ Gate::Gate(const Options& options, const Manifest& manifest, std::shared_ptr<kub
   }
 }
 
-bool Gate::IsCancelled(const Caller& caller) const {
+bool Gate::IsCancelled(const CallContext& caller) const {
   return caller.cancel.stop_requested() || clock_.Now() >= caller.deadline;
 }
 
-void Gate::RequireDeclared(const Access& needed) const {
+void Gate::RequireDeclared(const ResourceAttributes& needed) const {
   if (Allows(granted_, needed)) return;
   throw base::StatusError(
       base::ErrorKind::kUndeclared,
       "the plugin's manifest does not declare the permission: " + needed.ToString());
 }
 
-void Gate::RequireMandate(const Caller& caller) const {
-  if (!caller.mandate || !caller.mandate->MayWrite()) RefuseWrite();
+void Gate::RequireLeader(const CallContext& caller) const {
+  if (!caller.leader || !caller.leader->MayWrite()) RefuseWrite();
 }
 
-net::Response Gate::CallApi(const Caller& caller, const net::Request& request) {
+net::Response Gate::CallApi(const CallContext& caller, const net::Request& request) {
   const bool writes = IsWrite(request);
-  if (writes) RequireMandate(caller);
+  if (writes) RequireLeader(caller);
   if (limit_ && !clock_.SleepFor(limit_->Reserve(), caller.cancel)) {
     throw base::StatusError(base::ErrorKind::kCancelled, "cancelled while waiting for client.qps");
   }
@@ -79,14 +79,14 @@ net::Response Gate::CallApi(const Caller& caller, const net::Request& request) {
               [&](const net::CallOptions& options) { return api_->Send(request, options); });
 }
 
-net::Response Gate::CallWeb(const Caller& caller, const std::string& url, net::Request request,
+net::Response Gate::CallWeb(const CallContext& caller, const std::string& url, net::Request request,
                             base::Duration timeout) {
   if (!http_declared_) {
     throw base::StatusError(base::ErrorKind::kUndeclared,
                             "the plugin's manifest does not declare the permission: http");
   }
   const bool writes = IsWrite(request);
-  if (writes) RequireMandate(caller);
+  if (writes) RequireLeader(caller);
   if (writes && dry_run_) {
     // Any other part may be a secret, as the path of a chat service's webhook is.
     const auto parsed = net::Url::Parse(url);
@@ -100,14 +100,14 @@ net::Response Gate::CallWeb(const Caller& caller, const std::string& url, net::R
   });
 }
 
-net::Response Gate::Pass(const Caller& caller, bool writes, base::Duration timeout,
+net::Response Gate::Pass(const CallContext& caller, bool writes, base::Duration timeout,
                          const Send& send) {
   std::optional<EitherStop> own;
-  if (writes && caller.hook == 0) own.emplace(caller.cancel, caller.mandate->ended());
+  if (writes && caller.hook == 0) own.emplace(caller.cancel, caller.leader->ended());
   // The caller's deadline is left to its watchdog: as a time-out it would look like a dead link.
   net::CallOptions options{
       .timeout = timeout, .cancel = own ? own->token() : caller.cancel, .may_send = [&] {
-        return !IsCancelled(caller) && (!writes || caller.mandate->MayWrite());
+        return !IsCancelled(caller) && (!writes || caller.leader->MayWrite());
       }};
   net::SocketQuota::Permit socket = sockets_.TryAcquire();
   if (!socket) {
@@ -119,7 +119,7 @@ net::Response Gate::Pass(const Caller& caller, bool writes, base::Duration timeo
   }
   auto response = send(options);
   if (response) return std::move(*response);
-  if (writes && response.error().kind == base::ErrorKind::kWithheld) RequireMandate(caller);
+  if (writes && response.error().kind == base::ErrorKind::kWithheld) RequireLeader(caller);
   throw base::StatusError(response.error());
 }
 

@@ -35,9 +35,9 @@ class StopRelay {
 };
 
 // One instance's right to write, within one term. It can end sooner than the term. Thread-safe.
-class Mandate : public std::enable_shared_from_this<Mandate> {
+class LeaderContext : public std::enable_shared_from_this<LeaderContext> {
  public:
-  explicit Mandate(std::shared_ptr<const election::Term> term)
+  explicit LeaderContext(std::shared_ptr<const election::Term> term)
       : term_(std::move(term)), relay_(term_->ended(), ended_) {}
 
   bool MayWrite() const { return !ended_.stop_requested() && term_->MayWrite(); }
@@ -51,13 +51,13 @@ class Mandate : public std::enable_shared_from_this<Mandate> {
 };
 
 // On whose behalf an operation runs. One thread uses it at a time.
-struct Caller {
+struct CallContext {
   std::uint32_t hook = 0;  // 0 on the instance's own handle.
   std::string_view controller;
   std::string_view key;
   const cache::Change* change = nullptr;  // In DAVIT_HOOK_CHANGE.
-  const Mandate* mandate = nullptr;       // Null where it may not write.
-  std::stop_token cancel;                 // In a hook, the end of the mandate stops it too.
+  const LeaderContext* leader = nullptr;  // Null where it may not write.
+  std::stop_token cancel;                 // In a hook, the end of the LeaderContext stops it too.
   base::TimePoint deadline = base::TimePoint::max();
   std::vector<queue::ObjectWrite> writes;
 
@@ -74,23 +74,24 @@ class Gate {
 
   bool dry_run() const { return dry_run_; }
 
-  bool IsCancelled(const Caller& caller) const;
-  void RequireDeclared(const Access& needed) const;
-  void RequireMandate(const Caller& caller) const;
+  bool IsCancelled(const CallContext& caller) const;
+  void RequireDeclared(const ResourceAttributes& needed) const;
+  void RequireLeader(const CallContext& caller) const;
 
   // Any method but GET and HEAD is a write.
-  net::Response CallApi(const Caller& caller, const net::Request& request);
-  net::Response CallWeb(const Caller& caller, const std::string& url, net::Request request,
+  net::Response CallApi(const CallContext& caller, const net::Request& request);
+  net::Response CallWeb(const CallContext& caller, const std::string& url, net::Request request,
                         base::Duration timeout);
 
  private:
   using Send = std::function<base::Result<net::Response>(const net::CallOptions&)>;
-  net::Response Pass(const Caller& caller, bool writes, base::Duration timeout, const Send& send);
+  net::Response Pass(const CallContext& caller, bool writes, base::Duration timeout,
+                     const Send& send);
   [[noreturn]] void RefuseWrite() const;
 
   const bool dry_run_;
   const bool http_declared_;
-  const std::set<Access> granted_;
+  const std::set<ResourceAttributes> granted_;
   const std::shared_ptr<kube::Api> api_;
   const std::shared_ptr<net::WebClient> web_;
   Telemetry& telemetry_;

@@ -44,7 +44,7 @@ std::string Describe(const net::Response& response) {
 
 }  // namespace
 
-std::string SendHttp(Gate& gate, const Caller& caller, const Payload& request) {
+std::string SendHttp(Gate& gate, const CallContext& caller, const Payload& request) {
   const std::string url = request.RequiredText("url");
   const auto timeout = request.Milliseconds("timeoutMs").value_or(std::chrono::seconds(30));
   return Describe(gate.CallWeb(caller, url, ReadRequest(request), timeout));

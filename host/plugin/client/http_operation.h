@@ -7,6 +7,6 @@
 namespace davit::plugin {
 
 // DAVIT_OP_HTTP. Returns the reply.
-std::string SendHttp(Gate& gate, const Caller& caller, const Payload& request);
+std::string SendHttp(Gate& gate, const CallContext& caller, const Payload& request);
 
 }  // namespace davit::plugin

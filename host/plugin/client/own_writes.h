@@ -18,11 +18,11 @@ class OwnWrites {
 
   // `reply` is the server's answer to a successful write. If it cannot stand in for the cached
   // object, this waits for the watch instead.
-  void Record(Caller& caller, const kube::Resource& resource, const Access& access,
-              std::string_view body, json::JsonView reply) const;
+  void Record(CallContext& caller, const kube::GroupVersionResource& resource,
+              const ResourceAttributes& access, std::string_view body, json::JsonView reply) const;
 
  private:
-  void AwaitVersion(const Caller& caller, const cache::Subscription& subscription,
+  void AwaitVersion(const CallContext& caller, const cache::Subscription& subscription,
                     const std::string& version) const;
 
   const std::vector<std::unique_ptr<Watch>>& watches_;

@@ -6,7 +6,7 @@
 
 namespace davit::plugin {
 
-bool StillExists(Gate& gate, const Caller& caller, const Tombstone& tombstone,
+bool StillExists(Gate& gate, const CallContext& caller, const Tombstone& tombstone,
                  const std::string& version) {
   const auto [name_space, name] = cache::SplitKey(tombstone.key);
   kube::Target target({tombstone.resource.group, version, tombstone.resource.plural}, name_space);
@@ -23,8 +23,8 @@ bool StillExists(Gate& gate, const Caller& caller, const Tombstone& tombstone,
     throw base::StatusError(base::ErrorKind::kNetwork, kube::ErrorFromResponse(response).message);
   }
   for (const json::JsonView item : (*list)["items"].Elements()) {
-    const cache::Identity identity = cache::Identity::Of(item);
-    if (identity.key == tombstone.key && identity.uid == tombstone.uid) return true;
+    const cache::ObjectMeta meta = cache::ObjectMeta::Of(item);
+    if (meta.key == tombstone.key && meta.uid == tombstone.uid) return true;
   }
   return false;
 }

@@ -9,7 +9,7 @@ namespace davit::plugin {
 // A watch reports an object that stops matching its selector exactly as it does a deleted one, so
 // this asks the server. It lists by name, which needs no permission beyond the watch's. `version`
 // is the API version to ask in. Throws base::StatusError if there is no answer.
-bool StillExists(Gate& gate, const Caller& caller, const Tombstone& tombstone,
+bool StillExists(Gate& gate, const CallContext& caller, const Tombstone& tombstone,
                  const std::string& version);
 
 // Whether the controller asked for tombstones of such objects too.

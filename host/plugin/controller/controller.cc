@@ -34,7 +34,7 @@ base::Duration CrashBackoff(int earlier_failures) {
   return base::RandomBetween(least, 2 * least);
 }
 
-queue::Sequel SequelOf(const Job& job, const Outcome& outcome) {
+queue::Requeue RequeueOf(const Job& job, const Outcome& outcome) {
   switch (outcome.kind) {
     case Outcome::Kind::kRequeue:
       return {.again = outcome.requeue_after};
@@ -42,7 +42,7 @@ queue::Sequel SequelOf(const Job& job, const Outcome& outcome) {
       return {.again = base::Duration()};
     case Outcome::Kind::kError:
       return {.retry = true,
-              .rest = outcome.crashed ? CrashBackoff(job.item.failures) : base::Duration()};
+              .backoff = outcome.crashed ? CrashBackoff(job.item.failures) : base::Duration()};
     case Outcome::Kind::kTerminal:
       return {.retry = job.tombstone != nullptr};  // No later change would bring it back.
     case Outcome::Kind::kDone:
@@ -73,13 +73,13 @@ bool Controller::Enqueue(const std::string& key, Priority priority, base::Durati
 
 bool Controller::EnqueueForChange(const std::string& key, std::string_view version) {
   const std::lock_guard lock(mutex_);
-  const auto wake = damper_.OnChange(key, version);
+  const auto wake = hot_loop_limiter_.OnChange(key, version);
   return !wake || AddForChange(key, *wake);
 }
 
 void Controller::AddTombstone(Tombstone tombstone) {
   const std::string key = QueueKeyOf(tombstone);
-  tombstone.buried = clock_.Now();
+  tombstone.added = clock_.Now();
   const std::lock_guard lock(mutex_);
   const auto known = tombstones_.find(key);
   // An object can leave a selector, return and be deleted while its first tombstone is checked.
@@ -117,30 +117,30 @@ void Controller::Finish(const Job& job, const Outcome& outcome) {
   const base::TimePoint now = clock_.Now();
   metrics_.Observe(job, outcome, now);
   const std::string& key = job.item.key;
-  queue::Sequel sequel = SequelOf(job, outcome);
+  queue::Requeue requeue = RequeueOf(job, outcome);
   const std::lock_guard lock(mutex_);
   if (!job.tombstone) {
-    sequel.rest = std::max(sequel.rest, LimitWrites(key, outcome, now));
-  } else if (const auto entry = tombstones_.find(key); !sequel.retry && !sequel.again &&
+    requeue.backoff = std::max(requeue.backoff, LimitWrites(key, outcome, now));
+  } else if (const auto entry = tombstones_.find(key); !requeue.retry && !requeue.again &&
                                                        entry != tombstones_.end() &&
                                                        entry->second.tombstone == job.tombstone) {
     tombstones_.erase(entry);
   }
   NoteResult(job, outcome, now);
-  queue_.Done(job.item, sequel, now);
+  queue_.Done(job.item, requeue, now);
   WakeWorker();
 }
 
-void Controller::EndRests() {
+void Controller::EndBackoffs() {
   const std::lock_guard lock(mutex_);
-  queue_.EndRests(clock_.Now());
+  queue_.EndBackoffs(clock_.Now());
   WakeWorker();
 }
 
 bool Controller::Forget(base::TimePoint time) {
   const std::lock_guard lock(mutex_);
   std::erase_if(tombstones_, [&](const auto& entry) {
-    return !entry.second.tried && entry.second.tombstone->buried < time;
+    return !entry.second.tried && entry.second.tombstone->added < time;
   });
   std::erase_if(failing_, [&](const auto& entry) { return entry.second.time < time; });
   return queue_.Drop([&](const std::string& key, base::TimePoint added) {
@@ -168,7 +168,7 @@ void Controller::DropTombstones(const std::function<bool(const Tombstone&)>& unw
 void Controller::Tidy() {
   const std::lock_guard lock(mutex_);
   const base::TimePoint now = clock_.Now();
-  damper_.ForgetIdleSince(now - 2min);
+  hot_loop_limiter_.ForgetIdleSince(now - 2min);
   write_limiter_.ForgetIdleSince(now - 2 * queue::WriteRateLimiter::kRepeatedWriteInterval);
   std::erase_if(slowed_,
                 [&](const auto& entry) { return entry.second.time < now - kSlowedMemory; });
@@ -228,7 +228,7 @@ bool Controller::Add(const std::string& key, Priority priority, base::Duration d
   return false;
 }
 
-bool Controller::AddForChange(const std::string& key, const queue::EchoDamper::Wake& wake) {
+bool Controller::AddForChange(const std::string& key, const queue::HotLoopLimiter::Wake& wake) {
   if (wake.delay > base::Duration::zero()) {
     NoteSlowed(key, wake.object,
                "every reconcile of this key writes something that wakes it again");
@@ -240,7 +240,7 @@ std::optional<Job> Controller::Begin() {
   const base::TimePoint now = clock_.Now();
   while (std::optional<queue::Item> item = queue_.TryTake(now)) {
     if (!IsTombstoneKey(item->key)) {
-      damper_.Begin(item->key);
+      hot_loop_limiter_.Begin(item->key);
       return Job{std::move(*item)};
     }
     if (const auto found = tombstones_.find(item->key); found != tombstones_.end()) {
@@ -254,7 +254,8 @@ std::optional<Job> Controller::Begin() {
 
 base::Duration Controller::LimitWrites(const std::string& key, const Outcome& outcome,
                                        base::TimePoint now) {
-  if (const auto wake = damper_.Finish(key, outcome.writes, now)) AddForChange(key, *wake);
+  if (const auto wake = hot_loop_limiter_.Finish(key, outcome.writes, now))
+    AddForChange(key, *wake);
   if (!outcome.limit_write_rate) return {};
   const auto limit = write_limiter_.Finish(key, outcome.writes, now);
   if (!limit) return {};

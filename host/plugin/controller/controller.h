@@ -15,7 +15,7 @@
 #include "host/plugin/controller/job.h"
 #include "host/plugin/controller/reconcile_metrics.h"
 #include "host/plugin/telemetry/telemetry.h"
-#include "host/queue/echo_damper.h"
+#include "host/queue/hot_loop_limiter.h"
 
 namespace davit::plugin {
 
@@ -46,7 +46,7 @@ class Controller {
   void CountTimeout() { metrics_.timeouts.Increment(); }
 
   // For a new instance, which may not crash on the keys that its predecessor did.
-  void EndRests();
+  void EndBackoffs();
   // Drops keys and tombstones that have waited since before `time`. True if there were any.
   // A tombstone that this host has tried stays: the others may have dropped theirs long ago.
   bool Forget(base::TimePoint time);
@@ -67,7 +67,7 @@ class Controller {
 
   // These need the lock.
   bool Add(const std::string& key, queue::Priority priority, base::Duration delay);
-  bool AddForChange(const std::string& key, const queue::EchoDamper::Wake& wake);
+  bool AddForChange(const std::string& key, const queue::HotLoopLimiter::Wake& wake);
   std::optional<Job> Begin();
   // Returns how long the key must not run.
   base::Duration LimitWrites(const std::string& key, const Outcome& outcome, base::TimePoint now);
@@ -86,7 +86,7 @@ class Controller {
   std::condition_variable_any work_added_;
   std::uint64_t wakes_ = 0;
   queue::WorkQueue queue_;
-  queue::EchoDamper damper_;
+  queue::HotLoopLimiter hot_loop_limiter_;
   queue::WriteRateLimiter write_limiter_;
   // These three are by the queue's key.
   std::unordered_map<std::string, TombstoneEntry> tombstones_;

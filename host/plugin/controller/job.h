@@ -12,14 +12,14 @@ namespace davit::plugin {
 
 // A deleted object, kept until a reconcile of it ends done.
 struct Tombstone {
-  kube::Resource resource;
+  kube::GroupVersionResource resource;
   std::string key;
   std::string object;  // As the plugin reads it.
   bool rewound = false;
   std::string uid;
   // The watch has a selector, and reports an object that stops matching it as deleted.
   bool may_be_live = false;
-  base::TimePoint buried;
+  base::TimePoint added;
 };
 
 // One turn of a worker.

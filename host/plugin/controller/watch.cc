@@ -45,7 +45,7 @@ void Queue(Controller& controller, const cache::Change& change, const std::strin
   controller.EnqueueForChange(key, object.version());
 }
 
-std::string HeadOf(const kube::Resource& resource) {
+std::string HeadOf(const kube::GroupVersionResource& resource) {
   std::string head = R"({"apiVersion":)";
   json::AppendJsonString(head, resource.ApiVersion());
   return head + R"(,"kind":)";
@@ -113,8 +113,8 @@ std::string Watch::Render(const cache::Object& object, std::string_view kind) co
 }
 
 void Watch::OnChange(const cache::Change& change, const std::string& kind) {
-  if (!Matters(change)) return;
-  for (const TriggerSpec& trigger : spec_.triggers) Fire(trigger, change, kind);
+  if (!Predicate(change)) return;
+  for (const TriggerSpec& trigger : spec_.triggers) EnqueueRequests(trigger, change, kind);
   if (!spec_.handler) return;
   if (!outlets_.notifications.Add({position_, change})) {
     outlets_.telemetry.dropped_deletes.Increment();
@@ -124,7 +124,7 @@ void Watch::OnChange(const cache::Change& change, const std::string& kind) {
   outlets_.wakeup.Signal();
 }
 
-bool Watch::Matters(const cache::Change& change) const {
+bool Watch::Predicate(const cache::Change& change) const {
   if (change.type != ChangeType::kUpdate || change.resync || !spec_.changes) return true;
   if (change.old->terminating() != change.object->terminating()) return true;
   std::string old_scratch;
@@ -133,7 +133,8 @@ bool Watch::Matters(const cache::Change& change) const {
                           *spec_.changes);
 }
 
-void Watch::Fire(const TriggerSpec& trigger, const cache::Change& change, const std::string& kind) {
+void Watch::EnqueueRequests(const TriggerSpec& trigger, const cache::Change& change,
+                            const std::string& kind) {
   const cache::Object& object = *change.object;
   if (!cache::SplitKey(object.key()).name.starts_with(trigger.name_prefix)) return;
   Controller& controller = *outlets_.controllers[trigger.controller];

@@ -48,8 +48,9 @@ class Watch final : private cache::Listener {
  private:
   void OnChange(const cache::Change& change, const std::string& kind) override;
   void OnStatusChanged() override { outlets_.wakeup.Signal(); }
-  bool Matters(const cache::Change& change) const;
-  void Fire(const TriggerSpec& trigger, const cache::Change& change, const std::string& kind);
+  bool Predicate(const cache::Change& change) const;
+  void EnqueueRequests(const TriggerSpec& trigger, const cache::Change& change,
+                       const std::string& kind);
 
   const size_t position_;
   const WatchSpec spec_;

@@ -14,17 +14,17 @@ using observe::LogLevel;
 // One hook in progress, and the operations of its handle.
 class Hooks::Call final : public OperationSink {
  public:
-  Call(Hooks& hooks, Runner& hook_runner, Caller context, Controller* job_controller = nullptr,
+  Call(Hooks& hooks, Runner& hook_runner, CallContext context, Controller* job_controller = nullptr,
        const Job* hook_job = nullptr)
       : runner(hook_runner),
         caller(std::move(context)),
         controller(job_controller),
         job(hook_job),
         hooks_(hooks) {
-    const Services& services = hooks_.services_;
+    const InstanceContext& context = hooks_.context_;
     caller.cancel = cancel.get_token();
-    caller.deadline = services.clock.Now() + services.options.reconcile_timeout;
-    if (caller.mandate != nullptr) from_mandate_.emplace(caller.mandate->ended(), cancel);
+    caller.deadline = context.clock.Now() + context.options.reconcile_timeout;
+    if (caller.leader != nullptr) from_leader_.emplace(caller.leader->ended(), cancel);
     const std::lock_guard lock(hooks_.mutex_);
     revoked_ = hooks_.revoked_;
     place_ = hooks_.calls_.insert(hooks_.calls_.end(), this);
@@ -49,16 +49,16 @@ class Hooks::Call final : public OperationSink {
     const std::lock_guard lock(hooks_.mutex_);
     if (!place_) return;
     hooks_.calls_.erase(*std::exchange(place_, std::nullopt));
-    if (!overran && hooks_.services_.clock.Now() >= caller.deadline) hooks_.ReportOverrun(*this);
+    if (!overran && hooks_.context_.clock.Now() >= caller.deadline) hooks_.ReportOverrun(*this);
   }
 
   davit_status Invoke(std::uint32_t operation, std::string_view request,
                       std::string& reply) override {
-    return hooks_.services_.Invoke(caller, operation, request, reply);
+    return hooks_.context_.Invoke(caller, operation, request, reply);
   }
 
   Runner& runner;
-  Caller caller;
+  CallContext caller;
   Controller* const controller;
   const Job* const job;
   std::stop_source cancel;
@@ -69,7 +69,7 @@ class Hooks::Call final : public OperationSink {
  private:
   Hooks& hooks_;
   bool revoked_ = false;
-  std::optional<StopRelay> from_mandate_;
+  std::optional<StopRelay> from_leader_;
   std::optional<std::list<Call*>::iterator> place_;
 };
 
@@ -105,8 +105,8 @@ std::string ReconcileRequest(size_t controller, const Job& job, std::optional<si
 
 HookResult Hooks::Start(Runner& runner, const std::string& settings) {
   json::JsonWriter json;
-  json.BeginObject().Member("name", services_.options.name).Key("config").Raw(settings);
-  json.Member("dryRun", services_.options.dry_run).EndObject();
+  json.BeginObject().Member("name", context_.options.name).Key("config").Raw(settings);
+  json.Member("dryRun", context_.options.dry_run).EndObject();
   Call call(*this, runner, {.hook = DAVIT_HOOK_START});
   HookResult result = call.Run(json.Take());
   // Wrong settings are for whoever loads the plugin to report, with their place in the file.
@@ -114,8 +114,8 @@ HookResult Hooks::Start(Runner& runner, const std::string& settings) {
   return result;
 }
 
-HookResult Hooks::Notify(Runner& runner, std::uint32_t hook, const Mandate* mandate) {
-  Call call(*this, runner, {.hook = hook, .mandate = mandate});
+HookResult Hooks::Notify(Runner& runner, std::uint32_t hook, const LeaderContext* leader) {
+  Call call(*this, runner, {.hook = hook, .leader = leader});
   HookResult result = call.Run("{}");
   if (result.status == DAVIT_UNSUPPORTED && IsOptionalHook(hook)) result = {};
   Report(call, result);
@@ -124,7 +124,7 @@ HookResult Hooks::Notify(Runner& runner, std::uint32_t hook, const Mandate* mand
 
 bool Hooks::Change(Runner& runner, const Notification& notification) {
   constexpr std::array<std::string_view, 3> kTypes = {"add", "update", "delete"};
-  const Watch& watch = *services_.watches[notification.watch];
+  const Watch& watch = *context_.watches[notification.watch];
   const cache::Change& change = notification.change;
   const auto subscription = watch.subscription();
   const std::string kind = subscription ? subscription->kind() : "";
@@ -143,21 +143,21 @@ bool Hooks::Change(Runner& runner, const Notification& notification) {
   const HookResult result = call.Run(json.EndObject().Take());
   Report(call, result);
   // After a crash, the next process needs time for the other objects.
-  services_.notifications.Done(result.status == DAVIT_OK && !call.overran,
-                               std::chrono::seconds(result.crashed ? 2 : 0));
+  context_.notifications.Done(result.status == DAVIT_OK && !call.overran,
+                              std::chrono::seconds(result.crashed ? 2 : 0));
   if (result.answer.empty()) return false;
   const auto answer = json::JsonView::Parse(result.answer);
   return answer && (*answer)["replay"].IsTrue();
 }
 
-Outcome Hooks::Reconcile(Runner& runner, const Mandate& mandate, size_t controller,
+Outcome Hooks::Reconcile(Runner& runner, const LeaderContext& leader, size_t controller,
                          const Job& job) {
-  Controller& queue = *services_.heritage.controllers[controller];
+  Controller& queue = *context_.retained.controllers[controller];
   Call call(*this, runner,
             {.hook = DAVIT_HOOK_RECONCILE,
              .controller = queue.name(),
              .key = job.key(),
-             .mandate = &mandate},
+             .leader = &leader},
             &queue, &job);
   Outcome outcome = RunReconcile(call, controller, job);
   call.End();
@@ -169,7 +169,7 @@ Outcome Hooks::Reconcile(Runner& runner, const Mandate& mandate, size_t controll
 void Hooks::CancelOverdue() {
   std::vector<std::stop_source> overdue;
   std::unique_lock lock(mutex_);
-  const base::TimePoint now = services_.clock.Now();
+  const base::TimePoint now = context_.clock.Now();
   for (Call* const call : calls_) {
     if (now < call->caller.deadline || call->overran) continue;
     ReportOverrun(*call);
@@ -195,17 +195,17 @@ void Hooks::Revoke() {
 
 Outcome Hooks::RunReconcile(Call& call, size_t controller, const Job& job) {
   // After a freeze, the term may be over before anybody has been told.
-  if (!call.caller.mandate->MayWrite() || call.runner.death()) {
+  if (!call.caller.leader->MayWrite() || call.runner.death()) {
     return {.kind = Outcome::Kind::kInterrupted};
   }
-  const Manifest& manifest = services_.manifest;
+  const Manifest& manifest = context_.manifest;
   // A tombstone may come from a predecessor whose watches were in another order.
   const auto watch =
       job.tombstone ? manifest.TombstoneWatch(controller, job.tombstone->resource) : std::nullopt;
   bool unselected = false;
   try {
     unselected = watch && job.tombstone->may_be_live &&
-                 StillExists(services_.gate, call.caller, *job.tombstone,
+                 StillExists(context_.gate, call.caller, *job.tombstone,
                              manifest.watches[*watch].key.resource.version);
   } catch (const base::StatusError& error) {
     call.End();
@@ -224,23 +224,23 @@ Outcome Hooks::OutcomeOf(Call& call, HookResult result) {
   if (call.overran) {
     result = {DAVIT_CANCELLED,
               MessagePayload("overran reconcileTimeout of " +
-                             base::FormatDuration(services_.options.reconcile_timeout)),
+                             base::FormatDuration(context_.options.reconcile_timeout)),
               result.crashed};
   }
   Outcome outcome{.requeue_after = requeue_after.value_or(base::Duration()),
                   .panicked = result.status == DAVIT_PANIC,
                   .crashed = result.crashed,
                   .writes = std::move(call.caller.writes),
-                  .limit_write_rate = services_.options.limit_write_rate};
+                  .limit_write_rate = context_.options.limit_write_rate};
   const bool own_fault = call.overran || result.crashed || outcome.panicked;
   if (call.given_back ||
-      (result.status != DAVIT_OK && !own_fault && !call.caller.mandate->MayWrite())) {
+      (result.status != DAVIT_OK && !own_fault && !call.caller.leader->MayWrite())) {
     outcome.kind = Outcome::Kind::kInterrupted;
-    services_.telemetry.log.Write(LogLevel::kInfo, "reconcile cancelled", call.caller.Fields());
+    context_.telemetry.log.Write(LogLevel::kInfo, "reconcile cancelled", call.caller.Fields());
   } else if (result.status == DAVIT_OK) {
     outcome.kind = requeue_after ? Outcome::Kind::kRequeue : Outcome::Kind::kDone;
     if (observe::LogEnabled(LogLevel::kDebug)) {
-      services_.telemetry.log.Write(LogLevel::kDebug, "reconciled", call.caller.Fields());
+      context_.telemetry.log.Write(LogLevel::kDebug, "reconciled", call.caller.Fields());
     }
   } else {
     outcome.kind =
@@ -255,22 +255,22 @@ void Hooks::Report(const Call& call, const HookResult& result) {
   if (result.status == DAVIT_OK) return;
   const std::uint32_t hook = call.caller.hook;
   const bool panicked = result.status == DAVIT_PANIC;
-  services_.telemetry.CountHookFailure(hook, panicked);
+  context_.telemetry.CountHookFailure(hook, panicked);
   const std::string message =
       std::string(HookName(hook)) + (panicked ? " ended in an exception" : " failed");
   observe::LogFields fields = call.caller.Fields({{"error", result.Message()}});
-  if (panicked && services_.options.on_panic == OnPanic::kFatal) {
-    observe::Logger({{"plugin", services_.options.name}})
+  if (panicked && context_.options.on_panic == OnPanic::kFatal) {
+    observe::Logger({{"plugin", context_.options.name}})
         .Fatal(message + ", and onPanic is fatal", fields);
   }
   if (result.status == DAVIT_TERMINAL) fields.emplace_back("terminal", "true");
-  services_.telemetry.log.Write(LogLevel::kError, message, fields);
+  context_.telemetry.log.Write(LogLevel::kError, message, fields);
 }
 
 void Hooks::ReportOverrun(Call& call) {
   call.overran = true;
   if (call.controller != nullptr) call.controller->CountTimeout();
-  services_.telemetry.log.Write(
+  context_.telemetry.log.Write(
       LogLevel::kError,
       std::string(HookName(call.caller.hook)) + " overran reconcileTimeout and is cancelled",
       call.caller.Fields());

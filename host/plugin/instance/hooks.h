@@ -8,7 +8,7 @@
 #include <string>
 
 #include "host/plugin/abi/runner.h"
-#include "host/plugin/instance/services.h"
+#include "host/plugin/instance/instance_context.h"
 
 namespace davit::plugin {
 
@@ -16,16 +16,16 @@ namespace davit::plugin {
 // they end. It has no thread of its own. Thread-safe.
 class Hooks {
  public:
-  // `services` must outlive it.
-  explicit Hooks(Services& services) : services_(services) {}
+  // `context` must outlive it.
+  explicit Hooks(InstanceContext& context) : context_(context) {}
 
   HookResult Start(Runner& runner, const std::string& settings);
-  // LEADING, which has a mandate, or NOT_LEADING or STOP.
-  HookResult Notify(Runner& runner, std::uint32_t hook, const Mandate* mandate = nullptr);
+  // LEADING, which has a LeaderContext, or NOT_LEADING or STOP.
+  HookResult Notify(Runner& runner, std::uint32_t hook, const LeaderContext* leader = nullptr);
   // Calls Done for the notification. True if the plugin asks for a replay of its watch.
   bool Change(Runner& runner, const Notification& notification);
   // Finishes the job, however it ends.
-  Outcome Reconcile(Runner& runner, const Mandate& mandate, size_t controller, const Job& job);
+  Outcome Reconcile(Runner& runner, const LeaderContext& leader, size_t controller, const Job& job);
 
   // Cancels and reports each hook that has overrun its time, and kills its process if it has one.
   void CancelOverdue();
@@ -41,7 +41,7 @@ class Hooks {
   void Report(const Call& call, const HookResult& result);
   void ReportOverrun(Call& call);
 
-  Services& services_;
+  InstanceContext& context_;
   std::mutex mutex_;
   bool revoked_ = false;
   std::list<Call*> calls_;  // The running hooks, so that the watchdog can cancel them.

@@ -5,35 +5,34 @@
 #include <system_error>
 
 #include "host/os/thread.h"
-#include "host/plugin/instance/succession.h"
+#include "host/plugin/instance/handover.h"
 #include "host/plugin/loader/child_runner.h"
 #include "host/plugin/loader/local_runner.h"
 
 namespace davit::plugin {
 namespace {
 
-Lifecycle::RunnerFactory RunnerFactoryFor(const Blueprint& blueprint,
-                                          std::shared_ptr<Services> services) {
-  return [image = blueprint.image,
-          services = std::move(services)](std::shared_ptr<OperationSink> own_handle) {
-    const Options& options = services->options;
+Lifecycle::RunnerFactory RunnerFactoryFor(const InstanceSpec& spec,
+                                          std::shared_ptr<InstanceContext> context) {
+  return [binary = spec.binary,
+          context = std::move(context)](std::shared_ptr<OperationSink> own_handle) {
+    const Options& options = context->options;
     if (options.isolation == Isolation::kNone) {
-      return LocalRunner::Start(*image, options.name, std::move(own_handle));
+      return LocalRunner::Start(*binary, options.name, std::move(own_handle));
     }
-    return ChildRunner::Start(*image, options.name, std::move(own_handle),
-                              [services] { services->wakeup.Signal(); });
+    return ChildRunner::Start(*binary, options.name, std::move(own_handle),
+                              [context] { context->wakeup.Signal(); });
   };
 }
 
 }  // namespace
 
-base::Result<std::shared_ptr<Instance>> Instance::Launch(const Blueprint& blueprint,
-                                                         const Services::Heritage& heritage,
-                                                         const base::Clock& clock,
-                                                         std::function<void()> on_progress) {
-  auto instance = std::make_shared<Instance>(blueprint, heritage, clock);
-  const Options& options = blueprint.options;
-  const size_t controllers = blueprint.manifest.controllers.size();
+base::Result<std::shared_ptr<Instance>> Instance::Launch(
+    const InstanceSpec& spec, const InstanceContext::RetainedState& retained,
+    const base::Clock& clock, std::function<void()> on_progress) {
+  auto instance = std::make_shared<Instance>(spec, retained, clock);
+  const Options& options = spec.options;
+  const size_t controllers = spec.manifest.controllers.size();
   try {
     for (size_t worker = 0; worker < controllers * options.workers; ++worker) {
       os::StartThread("r/" + options.name, [instance, controller = worker % controllers](
@@ -53,25 +52,25 @@ base::Result<std::shared_ptr<Instance>> Instance::Launch(const Blueprint& bluepr
   return instance;
 }
 
-Instance::Instance(const Blueprint& blueprint, const Services::Heritage& heritage,
+Instance::Instance(const InstanceSpec& spec, const InstanceContext::RetainedState& retained,
                    const base::Clock& clock)
-    : services_(std::make_shared<Services>(blueprint.options, blueprint.manifest, heritage, clock)),
-      lifecycle_(services_, blueprint.settings, RunnerFactoryFor(blueprint, services_), clock) {}
+    : context_(std::make_shared<InstanceContext>(spec.options, spec.manifest, retained, clock)),
+      lifecycle_(context_, spec.settings, RunnerFactoryFor(spec, context_), clock) {}
 
 void Instance::Subscribe(cache::InformerSource& informers, const Instance* predecessor) {
-  for (const auto& watch : services_->watches) watch->Subscribe(informers, predecessor != nullptr);
-  if (predecessor != nullptr) MuteContinuedWatches(*predecessor->services_, *services_);
+  for (const auto& watch : context_->watches) watch->Subscribe(informers, predecessor != nullptr);
+  if (predecessor != nullptr) MuteContinuedWatches(*predecessor->context_, *context_);
 }
 
 void Instance::Activate(const Instance* predecessor) {
-  if (predecessor != nullptr) HandOver(*predecessor->services_, *services_);
-  for (const auto& controller : services_->heritage.controllers) controller->EndRests();
+  if (predecessor != nullptr) HandOver(*predecessor->context_, *context_);
+  for (const auto& controller : context_->retained.controllers) controller->EndBackoffs();
   lifecycle_.Activate();
 }
 
 void Instance::Retire() {
   lifecycle_.Revoke();
-  for (const auto& watch : services_->watches) watch->Unsubscribe();
+  for (const auto& watch : context_->watches) watch->Unsubscribe();
 }
 
 void Instance::Supervise(const std::function<void()>& on_progress) {
@@ -80,7 +79,7 @@ void Instance::Supervise(const std::function<void()>& on_progress) {
     const Lifecycle::Status status = lifecycle_.status();
     if (first || status.drain_requested) on_progress();
     if (status.state == Lifecycle::State::kStopped) return;
-    if (pause > base::Duration::zero()) services_->wakeup.Wait(pause);
+    if (pause > base::Duration::zero()) context_->wakeup.Wait(pause);
   }
 }
 

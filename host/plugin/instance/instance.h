@@ -5,14 +5,14 @@
 #include <string>
 
 #include "host/plugin/instance/lifecycle.h"
-#include "host/plugin/loader/image.h"
+#include "host/plugin/loader/plugin_binary.h"
 
 namespace davit::plugin {
 
 // All that an instance is made from. A change in any of it takes a new instance.
-struct Blueprint {
+struct InstanceSpec {
   Options options;
-  std::shared_ptr<const Image> image;
+  std::shared_ptr<const PluginBinary> binary;
   std::string settings;  // JSON.
   Manifest manifest;
 };
@@ -29,12 +29,11 @@ class Instance {
   // Starts every thread that the instance will need, or fails. `on_progress` runs on one of them
   // when the first start hook has returned, and as the instance drains. `clock` must live as long
   // as the process.
-  static base::Result<std::shared_ptr<Instance>> Launch(const Blueprint& blueprint,
-                                                        const Services::Heritage& heritage,
-                                                        const base::Clock& clock,
-                                                        std::function<void()> on_progress);
+  static base::Result<std::shared_ptr<Instance>> Launch(
+      const InstanceSpec& spec, const InstanceContext::RetainedState& retained,
+      const base::Clock& clock, std::function<void()> on_progress);
 
-  Instance(const Blueprint& blueprint, const Services::Heritage& heritage,
+  Instance(const InstanceSpec& spec, const InstanceContext::RetainedState& retained,
            const base::Clock& clock);
 
   // From here on changes are collected for it. `predecessor`, if any, is draining.
@@ -48,12 +47,12 @@ class Instance {
   Lifecycle& lifecycle() { return lifecycle_; }
   Lifecycle::Status status() const { return lifecycle_.status(); }
   bool stopped() const { return status().state == Lifecycle::State::kStopped; }
-  const Services& services() const { return *services_; }
+  const InstanceContext& context() const { return *context_; }
 
  private:
   void Supervise(const std::function<void()>& on_progress);
 
-  const std::shared_ptr<Services> services_;
+  const std::shared_ptr<InstanceContext> context_;
   Lifecycle lifecycle_;
 };
 

@@ -6,38 +6,38 @@
 #include <utility>
 
 #include "host/plugin/abi/runner.h"
-#include "host/plugin/instance/services.h"
+#include "host/plugin/instance/instance_context.h"
 
 namespace davit::plugin {
 
 // The operations on an instance's own handle, which the plugin's threads use. Thread-safe.
 class InstanceOperations final : public OperationSink {
  public:
-  explicit InstanceOperations(std::shared_ptr<Services> services)
-      : services_(std::move(services)) {}
+  explicit InstanceOperations(std::shared_ptr<InstanceContext> context)
+      : context_(std::move(context)) {}
 
   davit_status Invoke(std::uint32_t operation, std::string_view request,
                       std::string& reply) override {
     std::unique_lock lock(mutex_);
-    const std::shared_ptr<const Mandate> mandate = mandate_;
+    const std::shared_ptr<const LeaderContext> leader = leader_;
     lock.unlock();
-    Caller caller{.mandate = mandate.get(), .cancel = stopping_.get_token()};
-    return services_->Invoke(caller, operation, request, reply);
+    CallContext caller{.leader = leader.get(), .cancel = stopping_.get_token()};
+    return context_->Invoke(caller, operation, request, reply);
   }
 
-  void SetMandate(std::shared_ptr<const Mandate> mandate) {
+  void SetLeaderContext(std::shared_ptr<const LeaderContext> leader) {
     const std::lock_guard lock(mutex_);
-    mandate_ = std::move(mandate);
+    leader_ = std::move(leader);
   }
 
   // Cancels its calls, now and from now on, so that the plugin can join its threads.
   void Cancel() { stopping_.request_stop(); }
 
  private:
-  const std::shared_ptr<Services> services_;
+  const std::shared_ptr<InstanceContext> context_;
   std::stop_source stopping_;
   std::mutex mutex_;
-  std::shared_ptr<const Mandate> mandate_;
+  std::shared_ptr<const LeaderContext> leader_;
 };
 
 }  // namespace davit::plugin

@@ -17,9 +17,9 @@ struct Readiness {
   bool synced = true;
 };
 
-Readiness ReadinessOf(const Services& services) {
+Readiness ReadinessOf(const InstanceContext& context) {
   Readiness readiness;
-  for (const auto& watch : services.watches) {
+  for (const auto& watch : context.watches) {
     if (watch->spec().optional) continue;
     const auto subscription = watch->subscription();
     const auto status = subscription ? subscription->status() : cache::SubscriptionStatus();
@@ -30,16 +30,16 @@ Readiness ReadinessOf(const Services& services) {
 
 }  // namespace
 
-Lifecycle::Lifecycle(std::shared_ptr<Services> services, std::string settings,
+Lifecycle::Lifecycle(std::shared_ptr<InstanceContext> context, std::string settings,
                      RunnerFactory new_runner, const base::Clock& clock)
-    : services_(std::move(services)),
+    : context_(std::move(context)),
       settings_(std::move(settings)),
       new_runner_(std::move(new_runner)),
       clock_(clock),
-      log_({{"plugin", services_->options.name}}),
-      hooks_(*services_),
-      workers_(*services_, hooks_),
-      replays_(*services_, clock) {}
+      log_({{"plugin", context_->options.name}}),
+      hooks_(*context_),
+      workers_(*context_, hooks_),
+      replays_(*context_, clock) {}
 
 base::Duration Lifecycle::Step() {
   std::unique_lock lock(mutex_);
@@ -87,9 +87,9 @@ void Lifecycle::Revoke() {
   BeginDrain();
   std::unique_lock lock(mutex_);
   requests_.revoked = true;
-  const auto [mandate, own_handle, runner] = std::tuple(mandate_, own_handle_, runner_);
+  const auto [leader, own_handle, runner] = std::tuple(leader_, own_handle_, runner_);
   lock.unlock();
-  if (mandate) mandate->End();
+  if (leader) leader->End();
   if (own_handle) own_handle->Cancel();
   hooks_.Revoke();
   if (runner) runner->Kill("killed because it did not stop in time");
@@ -100,12 +100,12 @@ Lifecycle::Status Lifecycle::status() const {
   Status status = status_;
   status.active = requests_.active;
   status.drain_requested = requests_.drain;
-  status.may_write = mandate_ && mandate_->MayWrite();
+  status.may_write = leader_ && leader_->MayWrite();
   return status;
 }
 
 void Lifecycle::Start() {
-  const auto own_handle = std::make_shared<InstanceOperations>(services_);
+  const auto own_handle = std::make_shared<InstanceOperations>(context_);
   const auto runner = new_runner_(own_handle);
   HookResult result;
   if (runner) {
@@ -127,7 +127,7 @@ void Lifecycle::Start() {
     if (status_.first_start) {
       // The plugin's new state knows nothing of what the caches hold.
       replays_.AddAll();
-      services_->notifications.Restart();
+      context_->notifications.Restart();
       keys_missing_ = false;
     }
     SetFailure("");
@@ -139,8 +139,8 @@ void Lifecycle::Start() {
 
 base::Duration Lifecycle::Restart() {
   if (const base::Duration wait = retry_at_ - clock_.Now(); wait > kAtOnce) return wait;
-  if (services_->options.isolation == Isolation::kProcess) {
-    services_->telemetry.restarts.Increment();
+  if (context_->options.isolation == Isolation::kProcess) {
+    context_->telemetry.restarts.Increment();
   }
   SetState(State::kStarting);
   return kAtOnce;
@@ -152,23 +152,23 @@ base::Duration Lifecycle::Run(const Requests& requests) {
     return kAtOnce;
   }
   if (requests.forget_before && status_.state != State::kLeading) {
-    for (const auto& controller : services_->heritage.controllers) {
+    for (const auto& controller : context_->retained.controllers) {
       if (controller->Forget(*requests.forget_before)) keys_missing_ = true;
     }
   }
-  const Readiness readiness = ReadinessOf(*services_);
+  const Readiness readiness = ReadinessOf(*context_);
   const State before = status_.state;
   FollowTerm(readiness.synced, requests.term);
   if (status_.state != before) return kAtOnce;
   // A handler may look into any of the plugin's caches.
   if (!readiness.filled) return kUntilSignalled;
 
-  const std::optional<Notification> notification = services_->notifications.Get();
+  const std::optional<Notification> notification = context_->notifications.Get();
   if (notification && hooks_.Change(*runner_, *notification)) {
     replays_.RequestAdds(notification->watch);
   }
   base::Duration pause = replays_.RunDue(/*idle=*/!notification);
-  if (notification || services_->notifications.HasReady()) return kAtOnce;
+  if (notification || context_->notifications.HasReady()) return kAtOnce;
   if (requests.term && requests.term->MayWrite() && readiness.synced) {
     // A leader must notice the end of its term even if the election's thread is late.
     pause = std::min(pause, status_.state == State::kLeading ? requests.term->Remaining()
@@ -176,40 +176,40 @@ base::Duration Lifecycle::Run(const Requests& requests) {
   } else if (status_.state == State::kLeading) {
     return kAtOnce;
   }
-  return std::min(pause, services_->notifications.NextRetry().value_or(pause));
+  return std::min(pause, context_->notifications.NextRetry().value_or(pause));
 }
 
 // Makes at most one move between kSyncing, kStandby and kLeading.
 void Lifecycle::FollowTerm(bool synced, const std::shared_ptr<const election::Term>& term) {
   if (status_.state == State::kLeading) {
-    if (!synced || !mandate_->MayWrite()) {
+    if (!synced || !leader_->MayWrite()) {
       SetState(State::kStandby);
       StopLeading();
     }
   } else if (!synced) {
     SetState(State::kSyncing);
   } else if (status_.state == State::kSyncing) {
-    if (services_->notifications.HasInitial()) return;
+    if (context_->notifications.HasInitial()) return;
     log_.Info("caches are synced");
     SetState(State::kStandby);
   } else if (!term || !term->MayWrite()) {
     if (!status_.failure.empty()) SetFailure("");  // A standby has no leading hook to retry.
-  } else if (clock_.Now() >= retry_at_ && !services_->notifications.HasInitial()) {
+  } else if (clock_.Now() >= retry_at_ && !context_->notifications.HasInitial()) {
     StartLeading(term);
   }
 }
 
 void Lifecycle::StartLeading(const std::shared_ptr<const election::Term>& term) {
-  const auto mandate = std::make_shared<Mandate>(term);
+  const auto leader = std::make_shared<LeaderContext>(term);
   {
     const std::lock_guard lock(mutex_);
     if (requests_.drain) return;
-    mandate_ = mandate;
+    leader_ = leader;
     status_.failure.clear();
   }
-  on_mandate_end_.emplace(mandate->ended(), [this] { services_->wakeup.Signal(); });
-  own_handle_->SetMandate(mandate);
-  const HookResult result = hooks_.Notify(*runner_, DAVIT_HOOK_LEADING, mandate.get());
+  on_leadership_end_.emplace(leader->ended(), [this] { context_->wakeup.Signal(); });
+  own_handle_->SetLeaderContext(leader);
+  const HookResult result = hooks_.Notify(*runner_, DAVIT_HOOK_LEADING, leader.get());
   if (result.status != DAVIT_OK) {
     if (!result.crashed && term->MayWrite())
       BackOff("its leading hook failed: " + result.Message());
@@ -219,24 +219,24 @@ void Lifecycle::StartLeading(const std::shared_ptr<const election::Term>& term) 
 
   // In a first term, the initial adds have queued every key.
   if (std::exchange(keys_missing_, true)) replays_.ResyncAll();
-  const auto& controllers = services_->heritage.controllers;
+  const auto& controllers = context_->retained.controllers;
   for (size_t i = 0; i < controllers.size(); ++i) {
-    for (const std::string& key : services_->manifest.controllers[i].keys) {
+    for (const std::string& key : context_->manifest.controllers[i].keys) {
       controllers[i]->Enqueue(key, queue::Priority::kHigh);
     }
   }
   SetState(State::kLeading);
   workers_.Assign(
-      std::make_shared<WorkerPool::Assignment>(WorkerPool::Assignment{mandate, runner_}));
-  log_.Info("workers started", {{"version", services_->manifest.version}});
+      std::make_shared<WorkerPool::Assignment>(WorkerPool::Assignment{leader, runner_}));
+  log_.Info("workers started", {{"version", context_->manifest.version}});
 }
 
 void Lifecycle::StopLeading() {
   std::unique_lock lock(mutex_);
-  const auto mandate = std::exchange(mandate_, nullptr);
+  const auto leader = std::exchange(leader_, nullptr);
   lock.unlock();
-  if (!mandate) return;
-  mandate->End();
+  if (!leader) return;
+  leader->End();
   workers_.Assign(nullptr);
   log_.Info("workers stopped");
   if (!runner_->death()) hooks_.Notify(*runner_, DAVIT_HOOK_NOT_LEADING);
@@ -245,9 +245,9 @@ void Lifecycle::StopLeading() {
 base::Duration Lifecycle::Drain() {
   if (!workers_.idle()) return kUntilSignalled;
   if (!status_.idle) {
-    if (mandate_) {
-      services_->events.Flush(2s);
-      mandate_->End();
+    if (leader_) {
+      context_->events.Flush(2s);
+      leader_->End();
     }
     const std::lock_guard lock(mutex_);
     status_.idle = true;
@@ -301,7 +301,7 @@ void Lifecycle::SetFailure(std::string failure) {
 void Lifecycle::Request(const std::function<void(Requests&)>& change) {
   const std::lock_guard lock(mutex_);
   change(requests_);
-  services_->wakeup.Signal();
+  context_->wakeup.Signal();
 }
 
 }  // namespace davit::plugin

@@ -41,8 +41,8 @@ class Lifecycle {
       std::function<base::Result<std::shared_ptr<Runner>>(std::shared_ptr<OperationSink>)>;
 
   // `settings` is JSON. `clock` times backoffs and replays, and must outlive it.
-  Lifecycle(std::shared_ptr<Services> services, std::string settings, RunnerFactory new_runner,
-            const base::Clock& clock);
+  Lifecycle(std::shared_ptr<InstanceContext> context, std::string settings,
+            RunnerFactory new_runner, const base::Clock& clock);
 
   // Runs at most one hook, or two if one fails. Returns how long there is nothing more to do.
   base::Duration Step();
@@ -84,7 +84,7 @@ class Lifecycle {
   void SetFailure(std::string failure);
   void Request(const std::function<void(Requests&)>& change);
 
-  const std::shared_ptr<Services> services_;
+  const std::shared_ptr<InstanceContext> context_;
   const std::string settings_;
   const RunnerFactory new_runner_;
   const base::Clock& clock_;
@@ -98,7 +98,7 @@ class Lifecycle {
   base::TimePoint started_at_;
   base::TimePoint retry_at_;
   bool keys_missing_ = false;  // The queues no longer hold every cached object's keys.
-  std::optional<std::stop_callback<std::function<void()>>> on_mandate_end_;
+  std::optional<std::stop_callback<std::function<void()>>> on_leadership_end_;
 
   mutable std::mutex mutex_;
   Requests requests_;
@@ -106,7 +106,7 @@ class Lifecycle {
   Status status_;
   std::shared_ptr<Runner> runner_;
   std::shared_ptr<InstanceOperations> own_handle_;
-  std::shared_ptr<Mandate> mandate_;
+  std::shared_ptr<LeaderContext> leader_;
 };
 
 }  // namespace davit::plugin

@@ -12,9 +12,9 @@ cache::Change Resync() { return {.type = cache::ChangeType::kUpdate, .resync = t
 
 }  // namespace
 
-Replays::Replays(Services& services, const base::Clock& clock)
-    : services_(services), clock_(clock) {
-  for (const WatchSpec& spec : services.manifest.watches) {
+Replays::Replays(InstanceContext& context, const base::Clock& clock)
+    : context_(context), clock_(clock) {
+  for (const WatchSpec& spec : context.manifest.watches) {
     Schedule& schedule = watches_.emplace_back();
     if (spec.resync > 0s) schedule.resync_at = clock.Now() + spec.resync;
   }
@@ -27,7 +27,7 @@ base::Duration Replays::RunDue(bool idle) {
     Schedule& schedule = watches_[i];
     if (now >= schedule.resync_at) {
       Replay(i, Resync());
-      schedule.resync_at = clock_.Now() + services_.manifest.watches[i].resync;
+      schedule.resync_at = clock_.Now() + context_.manifest.watches[i].resync;
     }
     if (schedule.adds_requested && idle && now >= schedule.adds_allowed_at) {
       Replay(i, Add());
@@ -42,15 +42,15 @@ base::Duration Replays::RunDue(bool idle) {
 
 // A handler may have mapped a state that it never saw to any key, so all keys are queued.
 base::Duration Replays::ResyncAfterFolds(bool idle) {
-  if (const size_t folds = services_.notifications.TakeFolds(); folds > 0) {
-    services_.telemetry.dropped_states.Increment(static_cast<double>(folds));
+  if (const size_t folds = context_.notifications.TakeFolds(); folds > 0) {
+    context_.telemetry.dropped_states.Increment(static_cast<double>(folds));
     states_lost_ = true;
   }
   const base::TimePoint now = clock_.Now();
   if (!states_lost_ || !idle) return 1h;
   if (now < resync_allowed_at_) return resync_allowed_at_ - now;
-  services_.telemetry.log.Write(observe::LogLevel::kWarn,
-                                "a handler missed states of some objects; resyncing all watches");
+  context_.telemetry.log.Write(observe::LogLevel::kWarn,
+                               "a handler missed states of some objects; resyncing all watches");
   ResyncAll();
   states_lost_ = false;
   resync_allowed_at_ = now + 30s;
@@ -66,7 +66,7 @@ void Replays::ResyncAll() const {
 }
 
 void Replays::Replay(size_t watch, const cache::Change& model) const {
-  if (const auto subscription = services_.watches[watch]->subscription())
+  if (const auto subscription = context_.watches[watch]->subscription())
     subscription->Replay(model);
 }
 

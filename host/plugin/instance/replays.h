@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "host/plugin/instance/services.h"
+#include "host/plugin/instance/instance_context.h"
 
 namespace davit::plugin {
 
@@ -12,7 +12,7 @@ namespace davit::plugin {
 class Replays {
  public:
   // Both must outlive it.
-  Replays(Services& services, const base::Clock& clock);
+  Replays(InstanceContext& context, const base::Clock& clock);
 
   void RequestAdds(size_t watch) { watches_[watch].adds_requested = true; }
   // Makes those that are due, and returns the time until the next. Unless the handlers are `idle`,
@@ -32,7 +32,7 @@ class Replays {
 
   base::Duration ResyncAfterFolds(bool idle);
 
-  Services& services_;
+  InstanceContext& context_;
   const base::Clock& clock_;
   bool states_lost_ = false;
   base::TimePoint resync_allowed_at_;

@@ -16,7 +16,7 @@ void WorkerPool::Work(size_t controller) {
     assignment.reset();
     lock.lock();
     --working_;
-    services_.wakeup.Signal();
+    context_.wakeup.Signal();
   }
 }
 
@@ -38,15 +38,15 @@ bool WorkerPool::idle() const {
 }
 
 void WorkerPool::Reconcile(const Assignment& assignment, size_t controller) {
-  const auto& [mandate, runner] = assignment;
+  const auto& [leader, runner] = assignment;
   const std::stop_source stop;
-  const StopRelay from_mandate(mandate->ended(), stop);
+  const StopRelay from_leader(leader->ended(), stop);
   const StopRelay from_pool(closed_.get_token(), stop);
-  Controller& queue = *services_.heritage.controllers[controller];
-  while (mandate->MayWrite() && !runner->death()) {
+  Controller& queue = *context_.retained.controllers[controller];
+  while (leader->MayWrite() && !runner->death()) {
     const std::optional<Job> job = queue.Take(stop.get_token());
     if (!job) return;
-    const Outcome outcome = hooks_.Reconcile(*runner, *mandate, controller, *job);
+    const Outcome outcome = hooks_.Reconcile(*runner, *leader, controller, *job);
     if (!outcome.crashed && outcome.kind != Outcome::Kind::kInterrupted) made_progress_ = true;
   }
 }

@@ -15,17 +15,18 @@ namespace davit::plugin {
 class WorkerPool {
  public:
   struct Assignment {
-    std::shared_ptr<const Mandate> mandate;
+    std::shared_ptr<const LeaderContext> leader;
     std::shared_ptr<Runner> runner;
   };
 
-  // Both must outlive it. The wakeup of `services` is signalled when a worker stops working.
-  WorkerPool(Services& services, Hooks& hooks) : services_(services), hooks_(hooks) {}
+  // Both must outlive it. The wakeup of `context` is signalled when a worker stops working.
+  WorkerPool(InstanceContext& context, Hooks& hooks) : context_(context), hooks_(hooks) {}
 
   // The body of one worker of the controller at that position. Returns after Close.
   void Work(size_t controller);
 
-  // Workers reconcile until the mandate ends or the runner dies. Null lets go of the last one.
+  // Workers reconcile until the LeaderContext ends or the runner dies. Null lets go of the last
+  // one.
   void Assign(std::shared_ptr<const Assignment> assignment);
   std::shared_ptr<const Assignment> assignment() const;
   // Workers finish the keys that they hold, and take no more.
@@ -39,7 +40,7 @@ class WorkerPool {
  private:
   void Reconcile(const Assignment& assignment, size_t controller);
 
-  Services& services_;
+  InstanceContext& context_;
   Hooks& hooks_;
   std::stop_source closed_;
   std::atomic<bool> made_progress_ = false;

@@ -59,15 +59,15 @@ ssize_t Uninterrupted(Call call) {
 }
 
 // A message of one byte that carries one descriptor.
-struct Envelope {
-  Envelope() {
+struct DescriptorMessage {
+  DescriptorMessage() {
     message.msg_iov = &part;
     message.msg_iovlen = 1;
     message.msg_control = control.data();
     message.msg_controllen = control.size();
   }
-  Envelope(const Envelope&) = delete;
-  Envelope& operator=(const Envelope&) = delete;
+  DescriptorMessage(const DescriptorMessage&) = delete;
+  DescriptorMessage& operator=(const DescriptorMessage&) = delete;
 
   char byte = 0;
   iovec part{&byte, 1};
@@ -203,12 +203,12 @@ base::Result<std::shared_ptr<Channel>> Link::Open(net::SocketQuota::Permit permi
   auto ends = NewSockets();
   if (!ends) return ends.error();
   auto& [ours, theirs] = *ends;
-  Envelope envelope;
-  cmsghdr* const rights = CMSG_FIRSTHDR(&envelope.message);
+  DescriptorMessage carrier;
+  cmsghdr* const rights = CMSG_FIRSTHDR(&carrier.message);
   *rights = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   const int sent = theirs.get();
   std::memcpy(CMSG_DATA(rights), &sent, sizeof sent);
-  if (Uninterrupted([&] { return sendmsg(socket_.get(), &envelope.message, MSG_NOSIGNAL); }) <= 0) {
+  if (Uninterrupted([&] { return sendmsg(socket_.get(), &carrier.message, MSG_NOSIGNAL); }) <= 0) {
     return errno == EPIPE || errno == ECONNRESET ? Broken() : Shortage(errno);
   }
   return Keep(std::move(ours), std::move(permit));
@@ -221,13 +221,13 @@ void Link::Return(std::shared_ptr<Channel> channel) {
 }
 
 base::Result<std::shared_ptr<Channel>> Link::Accept() {
-  Envelope envelope;
-  if (Uninterrupted([&] { return recvmsg(socket_.get(), &envelope.message, MSG_CMSG_CLOEXEC); }) <=
+  DescriptorMessage carrier;
+  if (Uninterrupted([&] { return recvmsg(socket_.get(), &carrier.message, MSG_CMSG_CLOEXEC); }) <=
       0) {
     return Broken();
   }
-  if ((envelope.message.msg_flags & MSG_CTRUNC) != 0) return Shortage(EMFILE);
-  const cmsghdr* const rights = CMSG_FIRSTHDR(&envelope.message);
+  if ((carrier.message.msg_flags & MSG_CTRUNC) != 0) return Shortage(EMFILE);
+  const cmsghdr* const rights = CMSG_FIRSTHDR(&carrier.message);
   if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return Broken();
   int received = -1;
   std::memcpy(&received, CMSG_DATA(rights), sizeof received);

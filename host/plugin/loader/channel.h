@@ -21,7 +21,7 @@ namespace davit::plugin {
 
 // The child's descriptors.
 inline constexpr int kControlDescriptor = 3;
-inline constexpr int kImageDescriptor = 4;
+inline constexpr int kBinaryDescriptor = 4;
 
 enum class FrameType : std::uint32_t {
   kCall,    // To the child: run the hook `code`.

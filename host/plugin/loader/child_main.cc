@@ -102,8 +102,9 @@ class Child {
 
   HookResult Call(const HookRequest& request, OperationSink& operations) {
     std::call_once(loaded_, [this] {
-      const Image image{.copy = std::make_shared<FileCopy>(os::UniqueFd(kImageDescriptor))};
-      runner_ = LocalRunner::Start(image, name_, std::make_shared<InstanceOperations>(link_));
+      const PluginBinary binary{.copy =
+                                    std::make_shared<FileCopy>(os::UniqueFd(kBinaryDescriptor))};
+      runner_ = LocalRunner::Start(binary, name_, std::make_shared<InstanceOperations>(link_));
     });
     if (request.hook == kLibrariesHook) {
       std::vector<SharedLibrary> libraries = LoadedLibraries();
@@ -130,7 +131,7 @@ void ChildMain(const std::string& name, bool json_log) {
     static_cast<void>(std::signal(signal, SIG_IGN));
   }
   fcntl(kControlDescriptor, F_SETFD, FD_CLOEXEC);
-  fcntl(kImageDescriptor, F_SETFD, FD_CLOEXEC);
+  fcntl(kBinaryDescriptor, F_SETFD, FD_CLOEXEC);
   prctl(PR_SET_NAME, "davit-plugin");
   observe::SetLogFormat(json_log ? observe::LogFormat::kJson : observe::LogFormat::kText);
   if (!name.empty()) InstallCrashReport("", json_log);

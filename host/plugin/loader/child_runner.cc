@@ -15,7 +15,7 @@ namespace davit::plugin {
 using namespace std::chrono_literals;
 
 base::Result<std::shared_ptr<Runner>> ChildRunner::Start(
-    const Image& image, const std::string& name, std::shared_ptr<OperationSink> operations,
+    const PluginBinary& binary, const std::string& name, std::shared_ptr<OperationSink> operations,
     std::function<void()> on_death, std::optional<std::chrono::seconds> time_limit) {
   auto ends = Link::NewSockets();
   if (!ends) return ends.error();
@@ -26,7 +26,7 @@ base::Result<std::shared_ptr<Runner>> ChildRunner::Start(
       {.program = "/proc/self/exe",
        .arguments = {"davit", kChildCommand, name, json_log ? "json" : "text"},
        .descriptors = {{kControlDescriptor, theirs.get()},
-                       {kImageDescriptor, image.copy->descriptor()}}});
+                       {kBinaryDescriptor, binary.copy->descriptor()}}});
   if (!child) return child.error();
   auto runner = std::make_shared<ChildRunner>(
       std::move(*child), std::move(ours), std::move(operations), std::move(on_death), time_limit);

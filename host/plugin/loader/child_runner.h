@@ -10,7 +10,7 @@
 #include "host/os/subprocess.h"
 #include "host/plugin/abi/runner.h"
 #include "host/plugin/loader/channel.h"
-#include "host/plugin/loader/image.h"
+#include "host/plugin/loader/plugin_binary.h"
 
 namespace davit::plugin {
 
@@ -18,11 +18,12 @@ namespace davit::plugin {
 class ChildRunner final : public Runner {
  public:
   // `operations` serves the instance's own handle. `on_death` runs once, on the runner's own
-  // thread, and must not hold the runner. An empty `name` marks a mere trial of the file. A call
-  // that is not answered within `time_limit` of the start kills the child.
+  // thread, and must not hold the runner. An empty `name` marks a mere preflight of the file. A
+  // call that is not answered within `time_limit` of the start kills the child.
   static base::Result<std::shared_ptr<Runner>> Start(
-      const Image& image, const std::string& name, std::shared_ptr<OperationSink> operations,
-      std::function<void()> on_death, std::optional<std::chrono::seconds> time_limit = {});
+      const PluginBinary& binary, const std::string& name,
+      std::shared_ptr<OperationSink> operations, std::function<void()> on_death,
+      std::optional<std::chrono::seconds> time_limit = {});
 
   ChildRunner(std::unique_ptr<os::Subprocess> child, os::UniqueFd socket,
               std::shared_ptr<OperationSink> operations, std::function<void()> on_death,

@@ -150,13 +150,13 @@ int WriteMarker(const CrashRecord& record) {
   return 0;
 }
 
-void Report(int signal, const CrashRecord* culprit) {
+void Report(int signal, const CrashRecord* plugin) {
   // First, since standard error may take no line.
-  const int error = culprit == nullptr || culprit->marker.empty() ? 0 : WriteMarker(*culprit);
+  const int error = plugin == nullptr || plugin->marker.empty() ? 0 : WriteMarker(*plugin);
   std::array<char, 16> name{'S', 'I', 'G'};
   std::strncpy(&name[3], sigabbrev_np(signal), name.size() - 4);
-  Line line(culprit != nullptr ? "a plugin crashed the process" : "the process crashed");
-  if (culprit != nullptr) line.Field("plugin", culprit->name);
+  Line line(plugin != nullptr ? "a plugin crashed the process" : "the process crashed");
+  if (plugin != nullptr) line.Field("plugin", plugin->name);
   if (!running_key.empty()) line.Field("key", running_key);
   line.Field("signal", name.data());
   line.Write();
@@ -164,8 +164,8 @@ void Report(int signal, const CrashRecord* culprit) {
   if (error == 0) return;
   const char* const cause = strerrordesc_np(error);
   Line unmarked("cannot write the crash mark, so the next start will not isolate the plugin");
-  unmarked.Field("plugin", culprit->name);
-  unmarked.Field("file", culprit->marker);
+  unmarked.Field("plugin", plugin->name);
+  unmarked.Field("file", plugin->marker);
   unmarked.Field("error", cause != nullptr ? cause : "unknown");
   unmarked.Write();
 }
@@ -264,8 +264,8 @@ bool HasCrashed(const std::string& state_dir, const std::string& name, const std
   return remembered && remembered->starts_with(sha256);
 }
 
-CrashSuspect::CrashSuspect(const std::string& name, const std::string& sha256,
-                           const Library& library) {
+CrashRegistration::CrashRegistration(const std::string& name, const std::string& sha256,
+                                     const Library& library) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   record_ = records;
@@ -282,15 +282,15 @@ CrashSuspect::CrashSuspect(const std::string& name, const std::string& sha256,
   ++record_->instances;
 }
 
-CrashSuspect::~CrashSuspect() { --record_->instances; }
+CrashRegistration::~CrashRegistration() { --record_->instances; }
 
-CrashSuspect::Scope::Scope(const CrashSuspect& suspect, std::string_view key) {
+CrashRegistration::Scope::Scope(const CrashRegistration& registration, std::string_view key) {
   thread_local const SignalStack stack;
-  running_record = suspect.record_;
+  running_record = registration.record_;
   running_key = key;
 }
 
-CrashSuspect::Scope::~Scope() {
+CrashRegistration::Scope::~Scope() {
   running_record = nullptr;
   running_key = {};
 }

@@ -18,17 +18,17 @@ bool HasCrashed(const std::string& state_dir, const std::string& name, const std
 struct CrashRecord;
 
 // Makes an instance known, so that a crash in its code is laid at its door even on its own threads.
-class CrashSuspect {
+class CrashRegistration {
  public:
-  CrashSuspect(const std::string& name, const std::string& sha256, const Library& library);
-  CrashSuspect(const CrashSuspect&) = delete;
-  CrashSuspect& operator=(const CrashSuspect&) = delete;
-  ~CrashSuspect();
+  CrashRegistration(const std::string& name, const std::string& sha256, const Library& library);
+  CrashRegistration(const CrashRegistration&) = delete;
+  CrashRegistration& operator=(const CrashRegistration&) = delete;
+  ~CrashRegistration();
 
   // Marks the calling thread as running one of its hooks.
   class Scope {
    public:
-    Scope(const CrashSuspect& suspect, std::string_view key);
+    Scope(const CrashRegistration& registration, std::string_view key);
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope();

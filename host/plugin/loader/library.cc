@@ -118,7 +118,7 @@ base::Result<Library> Open(const std::string& path, FileCopy& copy) {
 
 }  // namespace
 
-base::Result<Library> Library::Load(const Image& image) {
+base::Result<Library> Library::Load(const PluginBinary& binary) {
   struct Loaded {
     Library library;
     int number = 0;
@@ -128,18 +128,18 @@ base::Result<Library> Library::Load(const Image& image) {
   static std::map<std::string, Loaded> loaded;
 
   const std::lock_guard lock(mutex);
-  auto known = loaded.find(image.sha256);
+  auto known = loaded.find(binary.sha256);
   std::shared_ptr<const DebugFile> file;
   if (known != loaded.end()) {
     file = known->second.debug_file.lock();
-    if (!file) file = Expose(image.copy, known->second.number);
+    if (!file) file = Expose(binary.copy, known->second.number);
   } else {
-    file = Expose(image.copy, NextDescriptorNumber());
+    file = Expose(binary.copy, NextDescriptorNumber());
     if (!file) return base::Invalid("it cannot be loaded: no descriptor is left");
     const int number = file->descriptor.get();
-    auto opened = Open(UnseenPath(number), *image.copy);
+    auto opened = Open(UnseenPath(number), *binary.copy);
     if (!opened) return opened;
-    known = loaded.emplace(image.sha256, Loaded{*opened, number}).first;
+    known = loaded.emplace(binary.sha256, Loaded{*opened, number}).first;
   }
   known->second.debug_file = file;
   Library library = known->second.library;

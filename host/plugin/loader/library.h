@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "host/base/result.h"
-#include "host/plugin/loader/image.h"
+#include "host/plugin/loader/plugin_binary.h"
 
 namespace davit::plugin {
 
@@ -21,7 +21,7 @@ struct Library {
 
   // Runs the file's initializers, so try it in a child first. Equal contents are loaded once. The
   // error does not name the file. Thread-safe.
-  static base::Result<Library> Load(const Image& image);
+  static base::Result<Library> Load(const PluginBinary& binary);
 };
 
 }  // namespace davit::plugin

@@ -28,38 +28,38 @@ void Clear(davit_reply& reply) {
 }
 
 // What stands behind one handle.
-class Desk {
+class ReplyBuffers {
  public:
-  Desk(OperationSink& operations, std::string_view plugin, std::string_view key)
+  ReplyBuffers(OperationSink& operations, std::string_view plugin, std::string_view key)
       : operations_(operations), plugin_(plugin), key_(key) {}
-  Desk(const Desk&) = delete;
-  Desk& operator=(const Desk&) = delete;
-  ~Desk() {
-    for (const auto& [id, loan] : loans_) loan.seal.Verify(loan.bytes, plugin_, key_);
+  ReplyBuffers(const ReplyBuffers&) = delete;
+  ReplyBuffers& operator=(const ReplyBuffers&) = delete;
+  ~ReplyBuffers() {
+    for (const auto& [id, buffer] : buffers_) buffer.seal.Verify(buffer.bytes, plugin_, key_);
   }
 
   davit_status Invoke(std::uint32_t operation, std::string_view request, davit_reply* reply) {
     if (operation == DAVIT_OP_RELEASE) return Release(reply);
     std::string bytes;
     const davit_status status = operations_.Invoke(operation, request, bytes);
-    return Lend(status, std::move(bytes), reply);
+    return Store(status, std::move(bytes), reply);
   }
 
-  davit_status Lend(davit_status status, std::string bytes, davit_reply* reply) {
+  davit_status Store(davit_status status, std::string bytes, davit_reply* reply) {
     if (reply == nullptr) return status;
     Clear(*reply);
     if (bytes.empty()) return status;
     MutationSeal seal(bytes);
     reply->id = NextId();
     const std::lock_guard lock(mutex_);
-    const Loan& loan =
-        loans_.emplace(reply->id, Loan{std::move(bytes), std::move(seal)}).first->second;
-    reply->bytes = {loan.bytes.c_str(), loan.bytes.size()};
+    const ReplyBuffer& buffer =
+        buffers_.emplace(reply->id, ReplyBuffer{std::move(bytes), std::move(seal)}).first->second;
+    reply->bytes = {buffer.bytes.c_str(), buffer.bytes.size()};
     return status;
   }
 
  private:
-  struct Loan {
+  struct ReplyBuffer {
     std::string bytes;
     MutationSeal seal;
   };
@@ -68,9 +68,9 @@ class Desk {
     if (reply == nullptr) return DAVIT_BAD_REQUEST;
     if (reply->id != 0) {
       const std::lock_guard lock(mutex_);
-      const auto loan = loans_.extract(reply->id);
-      if (!loan) return DAVIT_BAD_HANDLE;
-      loan.mapped().seal.Verify(loan.mapped().bytes, plugin_, key_);
+      const auto buffer = buffers_.extract(reply->id);
+      if (!buffer) return DAVIT_BAD_HANDLE;
+      buffer.mapped().seal.Verify(buffer.mapped().bytes, plugin_, key_);
     }
     Clear(*reply);
     return DAVIT_OK;
@@ -80,22 +80,22 @@ class Desk {
   std::string_view plugin_;
   std::string_view key_;
   std::mutex mutex_;
-  std::map<std::uint64_t, Loan> loans_;
+  std::map<std::uint64_t, ReplyBuffer> buffers_;
 };
 
 struct RunningHook {
   davit_handle handle;
-  Desk desk;
+  ReplyBuffers replies;
   std::string answer;
 };
 
 struct OpenInstance {
   OpenInstance(std::shared_ptr<OperationSink> sink, std::string plugin)
-      : operations(std::move(sink)), name(std::move(plugin)), desk(*operations, name, "") {}
+      : operations(std::move(sink)), name(std::move(plugin)), replies(*operations, name, "") {}
 
   std::shared_ptr<OperationSink> operations;
   std::string name;
-  Desk desk;
+  ReplyBuffers replies;
 };
 
 class InstanceTable {
@@ -140,13 +140,14 @@ davit_status Dispatch(davit_handle handle, std::uint32_t operation, davit_bytes 
       running_hook != nullptr && running_hook->handle == handle ? running_hook : nullptr;
   const auto instance = hook != nullptr ? nullptr : InstanceTable::Get().Find(handle);
   if (hook == nullptr && (!instance || operation == DAVIT_OP_ANSWER)) return DAVIT_BAD_HANDLE;
-  Desk& desk = hook != nullptr ? hook->desk : instance->desk;
+  ReplyBuffers& replies = hook != nullptr ? hook->replies : instance->replies;
 
   if (request.size > kMaxRequestBytes) {
-    return desk.Lend(DAVIT_TOO_LARGE, MessagePayload("a request may have at most 16 MiB"), reply);
+    return replies.Store(DAVIT_TOO_LARGE, MessagePayload("a request may have at most 16 MiB"),
+                         reply);
   }
   const std::string_view bytes(request.data, request.size);
-  if (operation != DAVIT_OP_ANSWER) return desk.Invoke(operation, bytes, reply);
+  if (operation != DAVIT_OP_ANSWER) return replies.Invoke(operation, bytes, reply);
   hook->answer = bytes;
   return DAVIT_OK;
 }
@@ -166,25 +167,26 @@ constexpr davit_host kHost{sizeof(davit_host), DAVIT_ABI_LEVEL, Invoke};
 }  // namespace
 
 base::Result<std::shared_ptr<Runner>> LocalRunner::Start(
-    const Image& image, const std::string& name, std::shared_ptr<OperationSink> operations) {
-  const auto library = Library::Load(image);
+    const PluginBinary& binary, const std::string& name,
+    std::shared_ptr<OperationSink> operations) {
+  const auto library = Library::Load(binary);
   std::vector<std::string> notes;
-  if (!image.libraries.empty())
-    notes = LibraryConflicts(image.libraries, ByName(LoadedLibraries()));
+  if (!binary.libraries.empty())
+    notes = LibraryConflicts(binary.libraries, ByName(LoadedLibraries()));
   if (!library) {
     notes.insert(notes.begin(), library.error().message);
     return base::Error{library.error().kind, base::Join(notes, "; ")};
   }
   for (const std::string& note : notes) observe::Logger().Warn(note, {{"plugin", name}});
   return std::shared_ptr<Runner>(
-      std::make_shared<LocalRunner>(*library, image, name, std::move(operations)));
+      std::make_shared<LocalRunner>(*library, binary, name, std::move(operations)));
 }
 
-LocalRunner::LocalRunner(const Library& library, const Image& image, std::string name,
+LocalRunner::LocalRunner(const Library& library, const PluginBinary& binary, std::string name,
                          std::shared_ptr<OperationSink> operations)
     : library_(library),
       name_(std::move(name)),
-      suspect_(name_, image.sha256, library),
+      crash_registration_(name_, binary.sha256, library),
       operations_(std::move(operations)) {}
 
 LocalRunner::~LocalRunner() { InstanceTable::Get().Close(instance_); }
@@ -195,7 +197,7 @@ HookResult LocalRunner::Call(const HookRequest& request, OperationSink& operatio
     instance_ = InstanceTable::Get().Open(std::make_shared<OpenInstance>(operations_, name_));
   }
   const bool has_instance = request.hook != DAVIT_HOOK_MANIFEST;
-  RunningHook hook{NextId(), Desk(operations, name_, request.key)};
+  RunningHook hook{NextId(), ReplyBuffers(operations, name_, request.key)};
   davit_call call{.size = sizeof call,
                   .host = &kHost,
                   .hook = request.hook,
@@ -208,7 +210,7 @@ HookResult LocalRunner::Call(const HookRequest& request, OperationSink& operatio
   davit_status status = DAVIT_PANIC;
   running_hook = &hook;
   try {
-    const CrashSuspect::Scope scope(suspect_, request.key);
+    const CrashRegistration::Scope scope(crash_registration_, request.key);
     const base::PluginThreadState state;
     status = library_.call(&call);
   } catch (const std::exception& error) {

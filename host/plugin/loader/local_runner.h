@@ -7,8 +7,8 @@
 #include "host/base/result.h"
 #include "host/plugin/abi/runner.h"
 #include "host/plugin/loader/crash_report.h"
-#include "host/plugin/loader/image.h"
 #include "host/plugin/loader/library.h"
+#include "host/plugin/loader/plugin_binary.h"
 
 namespace davit::plugin {
 
@@ -17,10 +17,11 @@ namespace davit::plugin {
 class LocalRunner final : public Runner {
  public:
   // `operations` serves the instance's own handle.
-  static base::Result<std::shared_ptr<Runner>> Start(const Image& image, const std::string& name,
+  static base::Result<std::shared_ptr<Runner>> Start(const PluginBinary& binary,
+                                                     const std::string& name,
                                                      std::shared_ptr<OperationSink> operations);
 
-  LocalRunner(const Library& library, const Image& image, std::string name,
+  LocalRunner(const Library& library, const PluginBinary& binary, std::string name,
               std::shared_ptr<OperationSink> operations);
   LocalRunner(const LocalRunner&) = delete;
   LocalRunner& operator=(const LocalRunner&) = delete;
@@ -31,7 +32,7 @@ class LocalRunner final : public Runner {
  private:
   const Library library_;
   const std::string name_;
-  const CrashSuspect suspect_;
+  const CrashRegistration crash_registration_;
   const std::shared_ptr<OperationSink> operations_;
   std::atomic<davit_handle> instance_ = 0;
   std::atomic<void*> state_ = nullptr;

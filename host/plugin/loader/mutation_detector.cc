@@ -23,7 +23,7 @@ bool Enabled() {
 MutationSeal::MutationSeal(std::string_view lent) {
   if (!Enabled()) return;
   hash_ = std::hash<std::string_view>()(lent);
-  object_key_ = cache::Identity::Of(json::JsonView::Trusted(lent)).key;
+  object_key_ = cache::ObjectMeta::Of(json::JsonView::Trusted(lent)).key;
 }
 
 void MutationSeal::Verify(std::string_view lent, std::string_view plugin,

@@ -13,7 +13,8 @@ namespace davit::plugin {
 
 struct SharedLibrary {
   std::string path;
-  // Tells builds apart. In a trial's list it is empty for the libraries of the host program itself.
+  // Tells builds apart. In a preflight's list it is empty for the libraries of the host program
+  // itself.
   std::string build;
 };
 using LibrariesByName = std::map<std::string, SharedLibrary>;
@@ -30,7 +31,8 @@ std::vector<SharedLibrary> LibrariesFromJson(std::string_view json);
 std::vector<std::string> LibraryConflicts(const std::vector<SharedLibrary>& wanted,
                                           const LibrariesByName& loaded);
 
-// A message for each library in the run path of the plugin at `file` that its trial did not load.
+// A message for each library in the run path of the plugin at `file` that its preflight did not
+// load.
 std::vector<std::string> RunPathProblems(const std::string& file, const ElfFile& elf,
                                          const std::vector<SharedLibrary>& tried);
 

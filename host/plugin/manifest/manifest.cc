@@ -207,7 +207,7 @@ Manifest ReadManifest(const Payload& root) {
 }  // namespace
 
 std::optional<size_t> Manifest::TombstoneWatch(size_t controller,
-                                               const kube::Resource& resource) const {
+                                               const kube::GroupVersionResource& resource) const {
   for (size_t i = 0; i < watches.size(); ++i) {
     if (watches[i].key.resource.FullName() != resource.FullName()) continue;
     for (const TriggerSpec& trigger : watches[i].triggers) {

@@ -87,7 +87,8 @@ struct Manifest {
   std::vector<std::string> warnings;
 
   // The position of the watch that gives `controller` tombstones of `resource`.
-  std::optional<size_t> TombstoneWatch(size_t controller, const kube::Resource& resource) const;
+  std::optional<size_t> TombstoneWatch(size_t controller,
+                                       const kube::GroupVersionResource& resource) const;
 };
 
 // An error names the member that is wrong.

@@ -5,7 +5,8 @@
 namespace davit::plugin {
 namespace {
 
-void Grant(std::set<Access>& granted, Access access, std::string_view verb) {
+void Grant(std::set<ResourceAttributes>& granted, ResourceAttributes access,
+           std::string_view verb) {
   if (verb == "apply") {
     // Unlike a POST, an apply names what it creates, so RBAC can hold it to that name.
     access.verb = "create";
@@ -19,8 +20,8 @@ void Grant(std::set<Access>& granted, Access access, std::string_view verb) {
 }
 
 // Whether `granted` has `access` for all namespaces, all names or both, where it names one.
-bool HasWider(const std::set<Access>& granted, const Access& access) {
-  Access wider = access;
+bool HasWider(const std::set<ResourceAttributes>& granted, const ResourceAttributes& access) {
+  ResourceAttributes wider = access;
   wider.name.clear();
   if (!access.name.empty() && granted.contains(wider)) return true;
   if (access.name_space.empty()) return false;
@@ -32,16 +33,17 @@ bool HasWider(const std::set<Access>& granted, const Access& access) {
 
 }  // namespace
 
-std::string Access::ToString() const {
-  std::string text = fmt::format("{} {}", verb, kube::Resource{group, "", resource}.FullName());
+std::string ResourceAttributes::ToString() const {
+  std::string text =
+      fmt::format("{} {}", verb, kube::GroupVersionResource{group, "", resource}.FullName());
   if (!subresource.empty()) text += "/" + subresource;
   if (!name.empty()) text += fmt::format(" \"{}\"", name);
   if (!name_space.empty()) text += fmt::format(" in namespace \"{}\"", name_space);
   return text;
 }
 
-std::set<Access> AccessOf(const Manifest& manifest) {
-  std::set<Access> granted;
+std::set<ResourceAttributes> AccessOf(const Manifest& manifest) {
+  std::set<ResourceAttributes> granted;
   for (const WatchSpec& watch : manifest.watches) {
     const auto& [resource, name_space, labels, fields] = watch.key;
     for (const char* verb : {"list", "watch"}) {
@@ -63,13 +65,13 @@ std::set<Access> AccessOf(const Manifest& manifest) {
   return Minimal(granted);
 }
 
-std::set<Access> Minimal(const std::set<Access>& all) {
-  std::set<Access> kept = all;
-  std::erase_if(kept, [&](const Access& one) { return HasWider(all, one); });
+std::set<ResourceAttributes> Minimal(const std::set<ResourceAttributes>& all) {
+  std::set<ResourceAttributes> kept = all;
+  std::erase_if(kept, [&](const ResourceAttributes& one) { return HasWider(all, one); });
   return kept;
 }
 
-bool Allows(const std::set<Access>& granted, const Access& needed) {
+bool Allows(const std::set<ResourceAttributes>& granted, const ResourceAttributes& needed) {
   return granted.contains(needed) || HasWider(granted, needed);
 }
 

@@ -10,7 +10,7 @@ namespace davit::plugin {
 
 // One verb on one thing, in RBAC's terms: both something that is granted and something that a call
 // needs.
-struct Access {
+struct ResourceAttributes {
   std::string name_space;  // Empty: all, or a cluster-scoped resource.
   std::string group;
   std::string resource;
@@ -21,15 +21,15 @@ struct Access {
   // For example: patch daemonsets.apps/status "node-ca" in namespace "a"
   std::string ToString() const;
 
-  auto operator<=>(const Access&) const = default;
+  auto operator<=>(const ResourceAttributes&) const = default;
 };
 
 // All that a plugin may do, with nothing that another entry covers. The gate, `davit rbac` and the
 // check at start all go by this.
-std::set<Access> AccessOf(const Manifest& manifest);
+std::set<ResourceAttributes> AccessOf(const Manifest& manifest);
 
 // Leaves out each entry that another covers.
-std::set<Access> Minimal(const std::set<Access>& all);
-bool Allows(const std::set<Access>& granted, const Access& needed);
+std::set<ResourceAttributes> Minimal(const std::set<ResourceAttributes>& all);
+bool Allows(const std::set<ResourceAttributes>& granted, const ResourceAttributes& needed);
 
 }  // namespace davit::plugin

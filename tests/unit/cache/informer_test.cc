@@ -18,7 +18,7 @@ using ::testing::Pair;
 
 void RecordWrite(Cache& cache, const std::string& object) {
   const auto json = json::JsonView::Trusted(object);
-  cache.subscription.RecordWrite(json, Identity::Of(json));
+  cache.subscription.RecordWrite(json, ObjectMeta::Of(json));
 }
 
 class InformerTest : public ::testing::Test {

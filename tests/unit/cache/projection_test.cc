@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "host/cache/feeds.h"
+#include "host/cache/sinks.h"
 #include "host/cache/subscription.h"
 #include "tests/support/json_generator.h"
 #include "tests/unit/cache/recorder.h"
@@ -96,9 +96,9 @@ RC_GTEST_PROP(ProjectionTest, OfAListCutAnywhereEqualsThatOfItsTree, ()) {
   const std::string body = test::AnyBelow(2) == 0 ? "{" + metadata + R"(,"n":12,)" + list + "}\n"
                                                   : "{" + list + "," + metadata + "}";
   Listing listing = cache.informer->BeginList();
-  ListFeed feed(*cache.informer, listing, {.batch_bytes = 1});
-  test::FeedInPieces(body, feed);
-  const auto page = feed.Finish();
+  ListSink sink(*cache.informer, listing, {.batch_bytes = 1});
+  test::FeedInPieces(body, sink);
+  const auto page = sink.Finish();
   RC_ASSERT(page && page->resource_version == "7" && page->continue_token == "next");
   cache.informer->FinishList(std::move(listing));
   AssertHolds(cache, objects, paths);
@@ -109,11 +109,11 @@ RC_GTEST_PROP(ProjectionTest, OfAWatchCutAnywhereEqualsThatOfItsTree, ()) {
   Cache cache(AnyFields(paths));
   cache.List("1", {});
   const std::vector<std::string> objects = {AnyObject(0), AnyObject(1)};
-  WatchFeed feed(*cache.informer, [] {});
+  WatchSink sink(*cache.informer, [] {});
   test::FeedInPieces(R"({"type":"ADDED","object":)" + objects[0] + "}\n" + R"({"object":)" +
                          objects[1] + R"(,"type":"MODIFIED"})" + "\n",
-                     feed);
-  RC_ASSERT(!feed.broken());
+                     sink);
+  RC_ASSERT(!sink.broken());
   AssertHolds(cache, objects, paths);
 }
 
@@ -166,11 +166,11 @@ TEST(ListDecoderTest, SkipsAnUnreadableObjectWithoutTakingItForDeleted) {
     cache.List("1", {Pod("a", "1"), Pod("gone", "1")});
     cache.recorder.Take();
     Listing listing = cache.informer->BeginList();
-    ListFeed feed(*cache.informer, listing, {.max_object_bytes = 1000, .batch_bytes = 1});
+    ListSink sink(*cache.informer, listing, {.max_object_bytes = 1000, .batch_bytes = 1});
     for (const char c : R"({"items":[)" + WithData(data) + "," + Pod("b", "2") + "]}") {
-      feed.OnData({&c, 1});
+      sink.OnData({&c, 1});
     }
-    ASSERT_TRUE(feed.Finish());
+    ASSERT_TRUE(sink.Finish());
     cache.informer->FinishList(std::move(listing));
     EXPECT_THAT(cache.recorder.Take(), ElementsAre("delete gone@1", "add b@2"));
     EXPECT_EQ(cache.informer->status().counters.skipped_objects, 1);
@@ -184,10 +184,10 @@ TEST(WatchDecoderTest, SkipsAnUnreadableUpdateButHonoursItsDelete) {
     Cache cache;
     cache.List("1", {Pod("a", "1")});
     cache.recorder.Take();
-    WatchFeed feed(*cache.informer, [] {});
-    EXPECT_TRUE(feed.OnData(R"({"type":"MODIFIED","object":)" + WithData(data) + "}\n"));
+    WatchSink sink(*cache.informer, [] {});
+    EXPECT_TRUE(sink.OnData(R"({"type":"MODIFIED","object":)" + WithData(data) + "}\n"));
     EXPECT_EQ(cache.informer->status().objects, 1);
-    EXPECT_TRUE(feed.OnData(R"({"type":"DELETED","object":)" + WithData(data) + "}\n"));
+    EXPECT_TRUE(sink.OnData(R"({"type":"DELETED","object":)" + WithData(data) + "}\n"));
     EXPECT_THAT(cache.recorder.Take(), ElementsAre("delete a@1"));
   }
 }
@@ -198,15 +198,15 @@ TEST(ListDecoderTest, RefusesWhatIsNotAWholeList) {
         R"({"items":[1]})", R"({"items":[{}]})", R"({"items":[]}x)"}) {
     Cache cache;
     Listing listing = cache.informer->BeginList();
-    ListFeed feed(*cache.informer, listing);
-    feed.OnData(body);
-    const auto page = feed.Finish();
+    ListSink sink(*cache.informer, listing);
+    sink.OnData(body);
+    const auto page = sink.Finish();
     ASSERT_FALSE(page) << body;
     EXPECT_THAT(page.error().message, HasSubstr("not a readable list"));
   }
-  DiscardingFeed feed;
-  feed.OnData(R"({"items":null})");
-  EXPECT_TRUE(feed.Finish());
+  DiscardingSink sink;
+  sink.OnData(R"({"items":null})");
+  EXPECT_TRUE(sink.Finish());
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ RC_GTEST_PROP(StorePropertyTest, ListsInOrderHoweverManyKeysCameSinceTheLastList
   };
   for (int round = 0; round < 4; ++round) {
     for (int puts = test::AnyBelow(300); puts > 0; --puts) {
-      const auto object = std::make_shared<const Object>(Identity{next_key()}, Packed{"{}"});
+      const auto object = std::make_shared<const Object>(ObjectMeta{next_key()}, Packed{"{}"});
       RC_ASSERT(store.Put(object) == std::exchange(model[std::string(object->key())], object));
     }
     if (!model.empty() && test::AnyBelow(2) == 0) {

@@ -125,14 +125,14 @@ TEST_F(ElectorTest, AHangingRenewalEndsTheTermAtItsDeadlineAndANewTermFollows) {
   server_->latency = 1h;
   RunUntil(60s);
   EXPECT_EQ(ended_at, 10s);
-  EXPECT_EQ(elector_.standing().problem, "timed out");
+  EXPECT_EQ(elector_.status().problem, "timed out");
 
   server_->latency = 0s;
   Step();
   ASSERT_EQ(terms_.size(), 2U);
   EXPECT_FALSE(terms_[0]->MayWrite());
   EXPECT_TRUE(terms_[1]->MayWrite());
-  EXPECT_EQ(elector_.standing().problem, "");
+  EXPECT_EQ(elector_.status().problem, "");
 }
 
 TEST_F(ElectorTest, ARenewalThatReturnsAfterAFreezeGivesNoLeadership) {
@@ -180,8 +180,8 @@ TEST_F(ElectorTest, TheLoserOfARaceStandsBy) {
   server_->before_write = [&] { server_->Set("faster"); };
   Step();
   EXPECT_TRUE(terms_.empty());
-  EXPECT_EQ(elector_.standing().holder, "faster");
-  EXPECT_EQ(elector_.standing().problem, "");
+  EXPECT_EQ(elector_.status().holder, "faster");
+  EXPECT_EQ(elector_.status().problem, "");
 }
 
 TEST_F(ElectorTest, ADeletedLeaseIsMadeAgainByItsLeaderOnTheSlowPath) {

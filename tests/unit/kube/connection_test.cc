@@ -51,8 +51,8 @@ class KubeconfigTest : public ::testing::Test {
     return path;
   }
 
-  Profile Load(const std::string& user, const std::string& cluster = kServer) const {
-    return LoadProfile({Write("config", Kubeconfig(cluster, user))});
+  RestConfig Load(const std::string& user, const std::string& cluster = kServer) const {
+    return LoadRestConfig({Write("config", Kubeconfig(cluster, user))});
   }
 
   static std::string Refusal(const ConnectOptions& options) {
@@ -73,12 +73,12 @@ TEST_F(KubeconfigTest, TheFlagComesBeforeTheVariableThePodAndTheHomeFolder) {
   const std::string home = Write(".kube/config", text);
   setenv("KUBERNETES_SERVICE_HOST", "::1", 1);
   setenv("KUBERNETES_SERVICE_PORT", "6443", 1);
-  EXPECT_EQ(LoadProfile({}).source, home);
+  EXPECT_EQ(LoadRestConfig({}).source, home);
   Write("token", "t");
-  EXPECT_EQ(LoadProfile({}).route.server.Origin(), "https://[::1]:6443");
+  EXPECT_EQ(LoadRestConfig({}).route.server.Origin(), "https://[::1]:6443");
   setenv("KUBECONFIG", Write("listed", text).c_str(), 1);
-  EXPECT_EQ(LoadProfile({}).source, folder_ + "/listed");
-  EXPECT_EQ(LoadProfile({home}).source, home);
+  EXPECT_EQ(LoadRestConfig({}).source, folder_ + "/listed");
+  EXPECT_EQ(LoadRestConfig({home}).source, home);
   EXPECT_THAT(Refusal({folder_ + "/gone"}), HasSubstr("No such file"));
 }
 
@@ -86,16 +86,16 @@ TEST_F(KubeconfigTest, TheFirstFileWinsAnEntryWholeAndAnchorsItsPaths) {
   const std::string first = Write("one/config", "users: [{name: u, user: {tokenFile: ../t}}]");
   const std::string second = Write("two/config", Kubeconfig(kServer, "token: x, as: y"));
   setenv("KUBECONFIG", (first + ":" + Write("empty", "") + ":" + second).c_str(), 1);
-  const Profile profile = LoadProfile({});
-  EXPECT_EQ(profile.token.file, folder_ + "/t");
-  EXPECT_TRUE(profile.impersonation.empty());
+  const RestConfig rest_config = LoadRestConfig({});
+  EXPECT_EQ(rest_config.token.file, folder_ + "/t");
+  EXPECT_TRUE(rest_config.impersonation.empty());
   EXPECT_THAT(Refusal({.context = "b"}), HasSubstr(R"(there is no context "b")"));
 }
 
 TEST_F(KubeconfigTest, AByteOrderMarkCrlfAndADocumentMarkerChangeNothing) {
   const std::string text =
       "\xEF\xBB\xBF---\r\n# a comment\r\n" + Kubeconfig(kServer, "token: 0123") + "---\r\n";
-  EXPECT_EQ(LoadProfile({Write("config", text)}).token.data, "0123");
+  EXPECT_EQ(LoadRestConfig({Write("config", text)}).token.data, "0123");
 }
 
 TEST_F(KubeconfigTest, ProxyUrlComesBeforeTheEnvironmentWhichHonoursNoProxy) {
@@ -148,7 +148,9 @@ TEST_F(KubeconfigTest, AMisspeltKeyIsWarnedOfWithoutItsText) {
 }
 
 TEST_F(KubeconfigTest, WhatKubectlToleratesIsReadAsItReadsIt) {
-  const auto load = [&](const std::string& text) { return LoadProfile({Write("config", text)}); };
+  const auto load = [&](const std::string& text) {
+    return LoadRestConfig({Write("config", text)});
+  };
   EXPECT_EQ(Load("token: a, token: b").token.data, "b");
   EXPECT_EQ(
       load(Kubeconfig(kServer, "token: a") + "---\n" + Kubeconfig(kServer, "token: b")).token.data,
@@ -166,12 +168,12 @@ TEST_F(KubeconfigTest, WhatKubectlToleratesIsReadAsItReadsIt) {
 TEST_F(KubeconfigTest, InAPodTheLeaseStaysInTheContextsNamespaceWithAWarning) {
   const std::string file = Write("config", Kubeconfig("server: 'https://localhost:1'", ""));
   const ConnectOptions options{.kubeconfig = file, .lease_in_default_namespace = true};
-  EXPECT_TRUE(LoadProfile(options).warnings.empty());
+  EXPECT_TRUE(LoadRestConfig(options).warnings.empty());
   Write("namespace", "own\n");
-  EXPECT_EQ(LoadProfile(options).name_space, "default");
-  EXPECT_THAT(LoadProfile(options).warnings,
+  EXPECT_EQ(LoadRestConfig(options).name_space, "default");
+  EXPECT_THAT(LoadRestConfig(options).warnings,
               ElementsAre(AllOf(HasSubstr("\"own\""), HasSubstr("leaderElection.namespace"))));
-  EXPECT_TRUE(LoadProfile({file}).warnings.empty());
+  EXPECT_TRUE(LoadRestConfig({file}).warnings.empty());
 }
 
 class CredentialsTest : public KubeconfigTest {
@@ -179,12 +181,12 @@ class CredentialsTest : public KubeconfigTest {
   // The Authorization header, or the error.
   static std::string Shown(Credentials& credentials) {
     const net::CallOptions options;
-    const auto identity = credentials.Current(net::Call(options));
-    if (!identity) return identity.error().message;
-    return std::string(net::FindHeader((*identity)->headers, "Authorization").value_or(""));
+    const auto credential = credentials.Current(net::Call(options));
+    if (!credential) return credential.error().message;
+    return std::string(net::FindHeader((*credential)->headers, "Authorization").value_or(""));
   }
 
-  Profile WithPlugin(const std::string& script, const std::string& more = "") const {
+  RestConfig WithPlugin(const std::string& script, const std::string& more = "") const {
     return Load(
         "exec: {apiVersion: client.authentication.k8s.io/v1beta1, interactiveMode: Never, "
         "command: sh, args: [" +
@@ -267,12 +269,12 @@ TEST_F(CredentialsTest, APluginsFailureIsExplainedWithoutItsOutput) {
     Credentials credentials(WithPlugin(script), clock_);
     EXPECT_THAT(Shown(credentials), AllOf(HasSubstr(cause), Not(HasSubstr("secret"))));
   }
-  Profile profile = WithPlugin("sleep 600", "installHint: Get it there");
-  profile.exec.value().timeout = 50ms;
-  Credentials hanging(profile, clock_);
+  RestConfig rest_config = WithPlugin("sleep 600", "installHint: Get it there");
+  rest_config.exec.value().timeout = 50ms;
+  Credentials hanging(rest_config, clock_);
   EXPECT_THAT(Shown(hanging), HasSubstr("credential plugin sh: timed out"));
-  profile.exec.value().command = folder_ + "/gone";
-  Credentials missing(profile, clock_);
+  rest_config.exec.value().command = folder_ + "/gone";
+  Credentials missing(rest_config, clock_);
   EXPECT_THAT(Shown(missing), HasSubstr("Get it there"));
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "host/base/token_bucket.h"
-#include "host/queue/echo_damper.h"
+#include "host/queue/hot_loop_limiter.h"
 #include "host/queue/work_queue.h"
 #include "host/queue/write_rate_limiter.h"
 #include "tests/support/fake_clock.h"
@@ -95,7 +95,7 @@ RC_GTEST_PROP(WorkQueuePropertyTest, BehavesAsTheModel, ()) {
       std::swap(taken[test::AnyBelow(taken.size())], taken.back());
       const bool failed = test::AnyBelow(2) == 0;
       const bool again = !failed && test::AnyBelow(2) == 0;
-      queue.Done(taken.back(), again ? Sequel{.again = 0s} : Sequel{.retry = failed}, now);
+      queue.Done(taken.back(), again ? Requeue{.again = 0s} : Requeue{.retry = failed}, now);
       if (again) model.AddAtOnce(taken.back().key, now);
       model.Done(taken.back().key, failed, now);
       taken.pop_back();
@@ -106,11 +106,11 @@ RC_GTEST_PROP(WorkQueuePropertyTest, BehavesAsTheModel, ()) {
 
 class WorkQueueTest : public ::testing::Test {
  protected:
-  std::vector<std::string> RunAll(const Sequel& sequel = {}) {
+  std::vector<std::string> RunAll(const Requeue& requeue = {}) {
     std::vector<std::string> keys;
     while (const auto item = queue_.TryTake(now_)) {
       keys.push_back(item->key);
-      queue_.Done(*item, sequel, now_);
+      queue_.Done(*item, requeue, now_);
     }
     return keys;
   }
@@ -135,13 +135,13 @@ TEST_F(WorkQueueTest, TheRetryDelayDoublesFromFiveMillisecondsToAThousandSeconds
 
 TEST_F(WorkQueueTest, ARestingKeyIgnoresNewAddsUntilItsRestEnds) {
   queue_.Add("a", Priority::kHigh, now_);
-  RunAll({.retry = true, .rest = 1s});
+  RunAll({.retry = true, .backoff = 1s});
   queue_.Add("a", Priority::kHigh, now_);
   now_ += 999ms;
   EXPECT_THAT(RunAll(), IsEmpty());
   now_ += 1ms;
-  EXPECT_THAT(RunAll({.retry = true, .rest = 1h}), ElementsAre("a"));
-  queue_.EndRests(now_);
+  EXPECT_THAT(RunAll({.retry = true, .backoff = 1h}), ElementsAre("a"));
+  queue_.EndBackoffs(now_);
   EXPECT_THAT(RunAll(), ElementsAre("a"));
 }
 
@@ -173,25 +173,25 @@ TEST_F(WorkQueueTest, ARunThatIsAskedForAtOnceReplacesALaterOne) {
   EXPECT_THAT(RunAll(), IsEmpty());
 }
 
-class EchoDamperTest : public ::testing::Test {
+class HotLoopLimiterTest : public ::testing::Test {
  protected:
   // A run that writes, and whose echo comes after it.
-  EchoDamper::Wake WriteAndEcho() {
+  HotLoopLimiter::Wake WriteAndEcho() {
     const std::string version = std::to_string(++version_);
-    damper_.Begin("a");
-    damper_.Finish("a", {{"pods/p", version}}, {});
-    return damper_.OnChange("a", version).value_or(EchoDamper::Wake{.delay = -1s});
+    limiter_.Begin("a");
+    limiter_.Finish("a", {{"pods/p", version}}, {});
+    return limiter_.OnChange("a", version).value_or(HotLoopLimiter::Wake{.delay = -1s});
   }
 
   void UseUpFreeRuns() {
-    for (int i = 1; i < EchoDamper::kFreeRuns; ++i) EXPECT_EQ(WriteAndEcho().delay, 0s);
+    for (int i = 1; i < HotLoopLimiter::kFreeRuns; ++i) EXPECT_EQ(WriteAndEcho().delay, 0s);
   }
 
-  EchoDamper damper_;
+  HotLoopLimiter limiter_;
   int version_ = 0;
 };
 
-TEST_F(EchoDamperTest, SlowsAKeyMoreAndMoreAndNamesWhatItWrites) {
+TEST_F(HotLoopLimiterTest, SlowsAKeyMoreAndMoreAndNamesWhatItWrites) {
   UseUpFreeRuns();
   const auto first = WriteAndEcho();
   const auto second = WriteAndEcho();
@@ -200,28 +200,29 @@ TEST_F(EchoDamperTest, SlowsAKeyMoreAndMoreAndNamesWhatItWrites) {
   EXPECT_EQ(second.delay, 200ms);
 }
 
-TEST_F(EchoDamperTest, TellsAnEchoThatOutrunsItsReplyFromAnothersChange) {
+TEST_F(HotLoopLimiterTest, TellsAnEchoThatOutrunsItsReplyFromAnothersChange) {
   UseUpFreeRuns();
   WriteAndEcho();
   for (const auto& [seen, delay] : {std::pair("100", 200ms), {"another", 0ms}}) {
-    damper_.Begin("a");
-    EXPECT_EQ(damper_.OnChange("a", seen), std::nullopt);
-    EXPECT_EQ(
-        damper_.Finish("a", {{"pods/p", "100"}}, {}).value_or(EchoDamper::Wake{.delay = -1s}).delay,
-        delay);
+    limiter_.Begin("a");
+    EXPECT_EQ(limiter_.OnChange("a", seen), std::nullopt);
+    EXPECT_EQ(limiter_.Finish("a", {{"pods/p", "100"}}, {})
+                  .value_or(HotLoopLimiter::Wake{.delay = -1s})
+                  .delay,
+              delay);
   }
 }
 
-TEST_F(EchoDamperTest, ARunWithoutAWriteEndsTheStreak) {
+TEST_F(HotLoopLimiterTest, ARunWithoutAWriteEndsTheStreak) {
   UseUpFreeRuns();
-  damper_.Finish("a", {}, {});
+  limiter_.Finish("a", {}, {});
   UseUpFreeRuns();
 }
 
-TEST_F(EchoDamperTest, WritesThatWakeNobodyBuildNoStreak) {
-  for (int i = 0; i < 2 * EchoDamper::kFreeRuns; ++i) {
-    damper_.Begin("a");
-    damper_.Finish("a", {{"pods/p", std::to_string(++version_)}}, {});
+TEST_F(HotLoopLimiterTest, WritesThatWakeNobodyBuildNoStreak) {
+  for (int i = 0; i < 2 * HotLoopLimiter::kFreeRuns; ++i) {
+    limiter_.Begin("a");
+    limiter_.Finish("a", {{"pods/p", std::to_string(++version_)}}, {});
   }
   UseUpFreeRuns();
 }

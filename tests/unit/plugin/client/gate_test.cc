@@ -48,8 +48,8 @@ class GateTest : public ::testing::Test {
   Telemetry telemetry_{"p", clock_};
   // One request at once, and the next after 20 s.
   Gate gate_{{.client = {0.05, 1}}, {}, api_, nullptr, telemetry_, clock_};
-  const std::shared_ptr<Mandate> mandate_ = std::make_shared<Mandate>(term_);
-  Caller caller_{.mandate = mandate_.get()};
+  const std::shared_ptr<LeaderContext> leader_ = std::make_shared<LeaderContext>(term_);
+  CallContext caller_{.leader = leader_.get()};
 };
 
 TEST_F(GateTest, PastTheDeadlineOnlyReadsPassEvenIfNobodyHasEndedTheTerm) {

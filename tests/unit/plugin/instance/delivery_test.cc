@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "host/plugin/client/event_correlator.h"
-#include "host/plugin/instance/succession.h"
+#include "host/plugin/instance/handover.h"
 #include "tests/unit/cache/recorder.h"
 
 namespace davit::plugin {
@@ -23,20 +23,20 @@ class DeliveryTest : public ::testing::Test, private cache::InformerSource {
         ParseManifest(R"({"name":"p","version":"1","controllers":[{"name":"c"}],)"
                       R"("watches":[{"version":"v1","resource":"pods","fields":[],)" +
                       members + "}]}");
-    const Services::Heritage fresh{std::make_shared<Telemetry>("p", cache_.clock)};
-    auto next = std::make_unique<Services>(Options{.name = "p"}, *manifest,
-                                           services_ ? services_->heritage : fresh, cache_.clock);
+    const InstanceContext::RetainedState fresh{std::make_shared<Telemetry>("p", cache_.clock)};
+    auto next = std::make_unique<InstanceContext>(
+        Options{.name = "p"}, *manifest, context_ ? context_->retained : fresh, cache_.clock);
     next->watches[0]->Subscribe(*this, false);
-    if (services_) {
-      HandOver(*services_, *next);
+    if (context_) {
+      HandOver(*context_, *next);
     } else {
       cache_.List("1", {});
     }
-    services_ = std::move(next);
+    context_ = std::move(next);
   }
 
-  Services& services() { return *services_; }
-  Controller& controller() { return *services().heritage.controllers[0]; }
+  InstanceContext& context() { return *context_; }
+  Controller& controller() { return *context().retained.controllers[0]; }
 
   std::vector<std::string> RunKeys(Outcome::Kind kind = Outcome::Kind::kDone) {
     std::vector<std::string> keys;
@@ -49,11 +49,11 @@ class DeliveryTest : public ::testing::Test, private cache::InformerSource {
 
   // Changes to the key `failing` are not handled.
   std::vector<std::string> Handle(std::string_view failing = "") {
-    while (const auto notification = services().notifications.Get()) {
+    while (const auto notification = context().notifications.Get()) {
       cache::Change change = notification->change;
       if (change.old) reader_.OnChange({.type = change.type, .object = change.old}, "");
       reader_.OnChange(change, "");
-      services().notifications.Done(change.object->key() != failing);
+      context().notifications.Done(change.object->key() != failing);
     }
     return reader_.Take();
   }
@@ -66,7 +66,7 @@ class DeliveryTest : public ::testing::Test, private cache::InformerSource {
   }
 
   cache::Recorder reader_;
-  std::unique_ptr<Services> services_;
+  std::unique_ptr<InstanceContext> context_;
 };
 
 TEST_F(DeliveryTest, AnUpdateCountsOnlyIfAChosenFieldChangesAndMapsBothSides) {
@@ -100,7 +100,7 @@ TEST_F(DeliveryTest, TheHintsToSkipCreatesAreAcceptedAndSkipNothing) {
 
 TEST_F(DeliveryTest, AnOwnWriteOfAnySizeReadsAsItWillWhenTheWatchDeliversIt) {
   Declare(R"("changes":[["spec","nodeName"]])");
-  const Watch& watch = *services().watches[0];
+  const Watch& watch = *context().watches[0];
   for (const size_t filler : {10, 10'000}) {
     const std::string name = std::to_string(filler);
     const std::string pod = fmt::format(
@@ -108,7 +108,7 @@ TEST_F(DeliveryTest, AnOwnWriteOfAnySizeReadsAsItWillWhenTheWatchDeliversIt) {
         R"("spec":{{"nodeName":"n1","undeclared":"{1}"}}}})",
         name, std::string(filler, 'x'));
     const auto json = json::JsonView::Trusted(pod);
-    watch.subscription()->RecordWrite(json, cache::Identity::Of(json));
+    watch.subscription()->RecordWrite(json, cache::ObjectMeta::Of(json));
     const cache::ObjectPtr written = watch.subscription()->Get(name, cache::View::kOwnWrites);
     ASSERT_NE(written, nullptr);
     EXPECT_LT(written->bytes(), 1000);
@@ -158,7 +158,7 @@ TEST_F(DeliveryTest, AFailingChangeHoldsBackOnlyItsOwnKey) {
   cache_.Put(Pod("a", "3", "n1", "other"));
   cache_.Put(Pod("b", "4"));
   EXPECT_THAT(Handle("a"), ElementsAre("delete a@2", "add b@4"));
-  EXPECT_EQ(services().notifications.Pending().size(), 2);
+  EXPECT_EQ(context().notifications.Pending().size(), 2);
   cache_.clock.Advance(5ms);
   EXPECT_THAT(Handle(), ElementsAre("delete a@2", "add a@3"));
 }
@@ -174,7 +174,7 @@ TEST_F(DeliveryTest, AStateThatAHandlerNeverAcceptsGivesWayToTheNext) {
   cache_.Put(Pod("a", "4"));
 
   EXPECT_THAT(Handle(), ElementsAre("add a@4"));
-  EXPECT_EQ(services().notifications.TakeFolds(), 2);
+  EXPECT_EQ(context().notifications.TakeFolds(), 2);
 }
 
 TEST_F(DeliveryTest, ASuccessorGetsTheStatesThatItsPredecessorMissedAfterOneAdd) {
@@ -191,8 +191,8 @@ TEST_F(DeliveryTest, ANewProcessGetsAnObjectThatFailedOnceButNotOneThatFailedTwi
   Declare(R"("handler":true)");
   cache_.Put(Pod("a", "2"));
   const auto restart = [&] {
-    services().watches[0]->subscription()->Replay({.initial = true});
-    services().notifications.Restart();
+    context().watches[0]->subscription()->Replay({.initial = true});
+    context().notifications.Restart();
     return Handle("a");
   };
   Handle("a");
@@ -208,8 +208,8 @@ TEST_F(DeliveryTest, ASuccessorThatWatchesLessInheritsWhatItCanReachAndCountsThe
   Declare(R"("namespace":"kept","handler":true,"triggers":[{"controller":0,"map":"self"}])");
   EXPECT_THAT(Handle(), ElementsAre("delete kept/a@2"));
   EXPECT_THAT(RunKeys(), ElementsAre("kept/a"));
-  EXPECT_EQ(services().telemetry.dropped_deletes.Value(), 1);
-  EXPECT_EQ(services().telemetry.dropped_tombstones.Value(), 2);
+  EXPECT_EQ(context().telemetry.dropped_deletes.Value(), 1);
+  EXPECT_EQ(context().telemetry.dropped_tombstones.Value(), 2);
 }
 
 TEST(NotificationQueueTest, DropsDeletesPastItsCapAndCountsThoseThatFailed) {
@@ -219,7 +219,7 @@ TEST(NotificationQueueTest, DropsDeletesPastItsCapAndCountsThoseThatFailed) {
     return Notification{
         0,
         {cache::ChangeType::kDelete,
-         std::make_shared<cache::Object>(cache::Identity{key}, cache::Packed{"{}"})}};
+         std::make_shared<cache::Object>(cache::ObjectMeta{key}, cache::Packed{"{}"})}};
   };
   EXPECT_TRUE(notifications.Add(deletion("a")));
   notifications.Get();
@@ -252,7 +252,7 @@ TEST(PermissionsTest, AManifestImpliesTheLeastRules) {
                      {"group":"apps","resource":"sets","names":["n"],"verbs":["apply"]},
                      {"resource":"secrets","names":["n"],"verbs":["create"]}]})");
   std::vector<std::string> rules;
-  for (const Access& access : AccessOf(*manifest)) rules.push_back(access.ToString());
+  for (const ResourceAttributes& access : AccessOf(*manifest)) rules.push_back(access.ToString());
   EXPECT_THAT(rules, ElementsAre("list pods", "create secrets", R"(create sets.apps "n")",
                                  R"(patch sets.apps "n")", R"(watch pods "x" in namespace "a")",
                                  R"(create events in namespace "default")",

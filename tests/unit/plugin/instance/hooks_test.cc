@@ -40,13 +40,13 @@ struct WritingRunner : Runner {
 
 class HooksTest : public ::testing::Test {
  protected:
-  Controller& controller() const { return *services_.heritage.controllers[0]; }
+  Controller& controller() const { return *context_.retained.controllers[0]; }
 
   Kind Reconcile(std::function<void()> during_its_write = [] {}) {
     api_->in_flight = std::move(during_its_write);
     controller().Enqueue("a", queue::Priority::kHigh);
     const Job job = controller().TryTake().value();
-    return hooks_.Reconcile(runner_, *mandate_, 0, job).kind;
+    return hooks_.Reconcile(runner_, *leader_, 0, job).kind;
   }
 
   void Overrun() {
@@ -56,15 +56,16 @@ class HooksTest : public ::testing::Test {
 
   test::FakeClock clock_;
   const std::shared_ptr<SlowApi> api_ = std::make_shared<SlowApi>();
-  Services services_{{.name = "p", .reconcile_timeout = 1min},
-                     *ParseManifest(R"({"name":"p","version":"1","controllers":[{"name":"c"}],)"
-                                    R"("permissions":[{"resource":"pods","verbs":["create"]}]})"),
-                     {std::make_shared<Telemetry>("p", clock_), api_},
-                     clock_};
-  const std::shared_ptr<Mandate> mandate_ =
-      std::make_shared<Mandate>(std::make_shared<election::Term>(clock_, base::TimePoint::max()));
+  InstanceContext context_{
+      {.name = "p", .reconcile_timeout = 1min},
+      *ParseManifest(R"({"name":"p","version":"1","controllers":[{"name":"c"}],)"
+                     R"("permissions":[{"resource":"pods","verbs":["create"]}]})"),
+      {std::make_shared<Telemetry>("p", clock_), api_},
+      clock_};
+  const std::shared_ptr<LeaderContext> leader_ = std::make_shared<LeaderContext>(
+      std::make_shared<election::Term>(clock_, base::TimePoint::max()));
   WritingRunner runner_;
-  Hooks hooks_{services_};
+  Hooks hooks_{context_};
 };
 
 TEST_F(HooksTest, AnOverrunCancelsOnlyItsOwnReconcile) {
@@ -74,13 +75,13 @@ TEST_F(HooksTest, AnOverrunCancelsOnlyItsOwnReconcile) {
   EXPECT_EQ(Reconcile(), Kind::kDone);
 }
 
-TEST_F(HooksTest, TheEndOfTheMandateCancelsAWriteInFlight) {
-  EXPECT_EQ(Reconcile([&] { mandate_->End(); }), Kind::kInterrupted);
+TEST_F(HooksTest, TheEndOfLeadershipCancelsAWriteInFlight) {
+  EXPECT_EQ(Reconcile([&] { leader_->End(); }), Kind::kInterrupted);
 }
 
-TEST_F(HooksTest, TheEndOfTheMandateCancelsThisReconcileAndTheNextEvenAfterAnOverrun) {
+TEST_F(HooksTest, TheEndOfLeadershipCancelsThisReconcileAndTheNextEvenAfterAnOverrun) {
   EXPECT_EQ(Reconcile([&] { Overrun(); }), Kind::kError);
-  EXPECT_EQ(Reconcile([&] { mandate_->End(); }), Kind::kInterrupted);
+  EXPECT_EQ(Reconcile([&] { leader_->End(); }), Kind::kInterrupted);
   EXPECT_EQ(Reconcile(), Kind::kInterrupted);
 }
 

@@ -56,7 +56,7 @@ class FakeRunner : public Runner {
 
 // One plugin with a handler on Pods. It is subscribed, but has not taken a step.
 struct Plugin : cache::InformerSource {
-  Plugin() { services->watches[0]->Subscribe(*this, false); }
+  Plugin() { context->watches[0]->Subscribe(*this, false); }
 
   std::shared_ptr<cache::Informer> InformerFor(const cache::WatchKey& /*key*/) override {
     return cache.informer;
@@ -86,7 +86,7 @@ struct Plugin : cache::InformerSource {
 
   std::set<std::string> TakeKeys() const {
     std::set<std::string> keys;
-    Controller& controller = *services->heritage.controllers[0];
+    Controller& controller = *context->retained.controllers[0];
     while (const auto job = controller.TryTake()) {
       keys.insert(job->key());
       controller.Finish(*job, {});
@@ -96,12 +96,12 @@ struct Plugin : cache::InformerSource {
 
   cache::Cache cache;
   Script script;
-  const std::shared_ptr<Services> services = std::make_shared<Services>(
+  const std::shared_ptr<InstanceContext> context = std::make_shared<InstanceContext>(
       Options{.name = "p", .isolation = Isolation::kProcess},
       *ParseManifest(R"({"name":"p","version":"1","controllers":[{"name":"c"}],"watches":[)"
                      R"({"version":"v1","resource":"pods","fields":[["spec"]],"handler":true}]})"),
-      Services::Heritage{std::make_shared<Telemetry>("p", cache.clock)}, cache.clock);
-  Lifecycle lifecycle{services, "{}",
+      InstanceContext::RetainedState{std::make_shared<Telemetry>("p", cache.clock)}, cache.clock);
+  Lifecycle lifecycle{context, "{}",
                       [this](const auto& /*own_handle*/) {
                         return std::shared_ptr<Runner>(std::make_shared<FakeRunner>(script));
                       },
@@ -191,7 +191,7 @@ TEST_F(LifecycleTest, ANewProcessGetsEveryObjectBeforeItLeads) {
 
   EXPECT_EQ(Settle(), State::kLeading);
   EXPECT_THAT(TakeHooks(), ElementsAre("start", "change", "leading"));
-  EXPECT_EQ(services->telemetry.restarts.Value(), 1);
+  EXPECT_EQ(context->telemetry.restarts.Value(), 1);
 }
 
 TEST_F(LifecycleTest, AStandbyThatForgetsAsItWinsTheLeaseStillQueuesEveryKey) {
@@ -237,7 +237,7 @@ TEST_F(LifecycleTest, StatesPastTheLimitAreFoldedCountedAndFollowedByAResync) {
   }
   Settle();
 
-  EXPECT_GT(services->telemetry.dropped_states.Value(), 0);
+  EXPECT_GT(context->telemetry.dropped_states.Value(), 0);
   EXPECT_THAT(TakeKeys(), ElementsAre("n1", "n2"));
 }
 

@@ -76,7 +76,7 @@ std::clock_t CpuTimeToCheckPermissions(size_t count) {
   const auto granted = AccessOf(
       *With(R"("permissions":[{"resource":"r","verbs":["get"],"names":[)" + names + "]}]"));
   EXPECT_EQ(granted.size(), count);
-  for (const Access& access : granted) EXPECT_TRUE(Allows(granted, access));
+  for (const ResourceAttributes& access : granted) EXPECT_TRUE(Allows(granted, access));
   return std::clock() - start;
 }
 
@@ -86,9 +86,9 @@ TEST(LargeManifestTest, ThirtyTimesThePermissionsCostFarLessThanNineHundredTimes
 
 TEST(AllowsTest, AnEmptyNamespaceOrNameCoversAll) {
   const auto access = [](const char* name_space, const char* name) {
-    return Access{name_space, "", "r", "", name, "get"};
+    return ResourceAttributes{name_space, "", "r", "", name, "get"};
   };
-  for (const Access& wide : {access("", ""), access("a", ""), access("", "x")}) {
+  for (const ResourceAttributes& wide : {access("", ""), access("a", ""), access("", "x")}) {
     EXPECT_TRUE(Allows({wide}, access("a", "x")));
     EXPECT_FALSE(Allows({access("a", "x")}, wide));
     EXPECT_THAT(Minimal({wide, access("a", "x")}), ElementsAre(wide));

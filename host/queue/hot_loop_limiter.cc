@@ -1,4 +1,4 @@
-#include "host/queue/echo_damper.h"
+#include "host/queue/hot_loop_limiter.h"
 
 #include <algorithm>
 #include <utility>
@@ -12,8 +12,8 @@ constexpr size_t kRememberedVersions = 64;
 
 }  // namespace
 
-std::optional<EchoDamper::Wake> EchoDamper::OnChange(const std::string& key,
-                                                     std::string_view version) {
+std::optional<HotLoopLimiter::Wake> HotLoopLimiter::OnChange(const std::string& key,
+                                                             std::string_view version) {
   const auto found = streaks_.find(key);
   if (found == streaks_.end()) return Wake{};
   Streak& streak = found->second;
@@ -27,7 +27,7 @@ std::optional<EchoDamper::Wake> EchoDamper::OnChange(const std::string& key,
   return Delay(streak);
 }
 
-void EchoDamper::Begin(const std::string& key) {
+void HotLoopLimiter::Begin(const std::string& key) {
   const auto found = streaks_.find(key);
   if (found == streaks_.end()) return;
   Streak& streak = found->second;
@@ -36,9 +36,9 @@ void EchoDamper::Begin(const std::string& key) {
   if (!std::exchange(streak.echoed, false)) streak.runs = 0;
 }
 
-std::optional<EchoDamper::Wake> EchoDamper::Finish(const std::string& key,
-                                                   const std::vector<ObjectWrite>& writes,
-                                                   base::TimePoint now) {
+std::optional<HotLoopLimiter::Wake> HotLoopLimiter::Finish(const std::string& key,
+                                                           const std::vector<ObjectWrite>& writes,
+                                                           base::TimePoint now) {
   std::vector<std::string> written;
   for (const ObjectWrite& write : writes) {
     if (!write.version.empty()) written.push_back(write.version);
@@ -63,13 +63,13 @@ std::optional<EchoDamper::Wake> EchoDamper::Finish(const std::string& key,
   return Delay(streak);
 }
 
-void EchoDamper::ForgetIdleSince(base::TimePoint time) {
+void HotLoopLimiter::ForgetIdleSince(base::TimePoint time) {
   std::erase_if(streaks_, [&](const auto& entry) {
     return !entry.second.running && entry.second.last_run < time;
   });
 }
 
-void EchoDamper::Note(Streak& streak, std::string_view version) {
+void HotLoopLimiter::Note(Streak& streak, std::string_view version) {
   if (std::binary_search(streak.own_sorted.begin(), streak.own_sorted.end(), version)) {
     streak.echoed = true;
   } else {
@@ -77,7 +77,7 @@ void EchoDamper::Note(Streak& streak, std::string_view version) {
   }
 }
 
-EchoDamper::Wake EchoDamper::Delay(const Streak& streak) {
+HotLoopLimiter::Wake HotLoopLimiter::Delay(const Streak& streak) {
   if (streak.runs < kFreeRuns) return {};
   return {.delay = std::min<base::Duration>(100ms * (1U << (streak.runs - kFreeRuns)), 30s),
           .object = streak.last_object};

@@ -1,4 +1,4 @@
-#include "host/plugin/loader/trial.h"
+#include "host/plugin/loader/preflight.h"
 
 #include "host/json/json_writer.h"
 #include "host/plugin/abi/api_status.h"
@@ -9,7 +9,7 @@
 namespace davit::plugin {
 namespace {
 
-constexpr std::chrono::seconds kLongestTrial(20);
+constexpr std::chrono::seconds kLongestPreflight(20);
 
 class ManifestOperations final : public OperationSink {
  public:
@@ -68,15 +68,15 @@ base::Result<Manifest> AskManifest(Runner& runner, const std::string& name,
   return std::move(*manifest);
 }
 
-Trial::Trial(const Image& image) {
-  auto runner = ChildRunner::Start(image, "", nullptr, nullptr, kLongestTrial);
+Preflight::Preflight(const PluginBinary& binary) {
+  auto runner = ChildRunner::Start(binary, "", nullptr, nullptr, kLongestPreflight);
   if (!runner)
     throw base::StatusError(base::ErrorKind::kFailed,
                             "cannot try a plugin: " + runner.error().message);
   runner_ = std::move(*runner);
 }
 
-std::vector<SharedLibrary> Trial::Libraries() {
+std::vector<SharedLibrary> Preflight::Libraries() {
   ManifestOperations operations("");
   return LibrariesFromJson(runner_->Call({kLibrariesHook, "", ""}, operations).answer);
 }

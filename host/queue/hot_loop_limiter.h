@@ -15,7 +15,7 @@ namespace davit::queue {
 // once. It tells them apart by resource version, and keeps nothing for keys that do not write.
 //
 // Threading: not synchronized.
-class EchoDamper {
+class HotLoopLimiter {
  public:
   static constexpr int kFreeRuns = 20;
 

@@ -16,9 +16,9 @@
 namespace davit::plugin {
 
 // What one instance of a plugin is given: its caches, queues and ways out. It calls no plugin code.
-struct Services {
+struct InstanceContext {
   // What passes from an instance to its successor.
-  struct Heritage {
+  struct RetainedState {
     std::shared_ptr<Telemetry> telemetry;
     std::shared_ptr<kube::Api> api;
     std::shared_ptr<net::WebClient> web;
@@ -26,17 +26,17 @@ struct Services {
   };
 
   // `time` must outlive it.
-  Services(Options plugin_options, Manifest plugin_manifest, const Heritage& inherited,
-           const base::Clock& time);
+  InstanceContext(Options plugin_options, Manifest plugin_manifest, const RetainedState& inherited,
+                  const base::Clock& time);
 
   // Carries out one operation of abi.h. Thread-safe, and never throws.
-  davit_status Invoke(Caller& caller, std::uint32_t operation, std::string_view request,
+  davit_status Invoke(CallContext& caller, std::uint32_t operation, std::string_view request,
                       std::string& reply);
 
   const Options options;
   const Manifest manifest;
   const base::Clock& clock;
-  const Heritage heritage;  // Its controllers are in the manifest's order.
+  const RetainedState retained;  // Its controllers are in the manifest's order.
   Telemetry& telemetry;
   base::Wakeup wakeup;  // Signalled by a notification, and when a watch's status changes.
   NotificationQueue notifications;

@@ -1,4 +1,4 @@
-#include "host/plugin/loader/image.h"
+#include "host/plugin/loader/plugin_binary.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -77,13 +77,13 @@ base::Result<os::UniqueFd> CopyToFile(const os::UniqueFd& memory, std::string_vi
   return file;
 }
 
-base::Result<std::shared_ptr<FileCopy>> Keep(const Image& image, os::UniqueFd memory,
+base::Result<std::shared_ptr<FileCopy>> Keep(const PluginBinary& binary, os::UniqueFd memory,
                                              std::string_view bytes) {
   static std::mutex mutex;
   static std::map<std::string, std::weak_ptr<FileCopy>> copies;
   const std::lock_guard lock(mutex);
   std::erase_if(copies, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<FileCopy> copy = copies[image.sha256].lock();
+  std::shared_ptr<FileCopy> copy = copies[binary.sha256].lock();
   if (copy) return copy;
 
   if (const char* folder = std::getenv("DAVIT_PLUGIN_COPY_DIR");
@@ -96,15 +96,15 @@ base::Result<std::shared_ptr<FileCopy>> Keep(const Image& image, os::UniqueFd me
     }
     copy = std::make_shared<FileCopy>(std::move(*file));
   } else {
-    copy = std::make_shared<FileCopy>(std::move(memory), image.elf.mapped);
+    copy = std::make_shared<FileCopy>(std::move(memory), binary.elf.mapped);
   }
-  copies[image.sha256] = copy;
+  copies[binary.sha256] = copy;
   return copy;
 }
 
 }  // namespace
 
-base::Result<std::shared_ptr<const Image>> Image::Read(const std::string& path) {
+base::Result<std::shared_ptr<const PluginBinary>> PluginBinary::Read(const std::string& path) {
   auto memory = CopyToMemory(path);
   if (!memory) return memory.error();
   const auto size = static_cast<size_t>(lseek(memory->get(), 0, SEEK_END));
@@ -117,11 +117,11 @@ base::Result<std::shared_ptr<const Image>> Image::Read(const std::string& path) 
   const std::string_view file(static_cast<const char*>(address), size);
   auto elf = ElfFile::Parse(file);
   if (!elf) return elf.error();
-  Image image{.path = path, .sha256 = base::Sha256Hex(file), .elf = std::move(*elf)};
-  auto copy = Keep(image, std::move(*memory), file);
+  PluginBinary binary{.path = path, .sha256 = base::Sha256Hex(file), .elf = std::move(*elf)};
+  auto copy = Keep(binary, std::move(*memory), file);
   if (!copy) return copy.error();
-  image.copy = std::move(*copy);
-  return std::shared_ptr<const Image>(std::make_shared<Image>(std::move(image)));
+  binary.copy = std::move(*copy);
+  return std::shared_ptr<const PluginBinary>(std::make_shared<PluginBinary>(std::move(binary)));
 }
 
 }  // namespace davit::plugin

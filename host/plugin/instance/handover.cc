@@ -1,4 +1,4 @@
-#include "host/plugin/instance/succession.h"
+#include "host/plugin/instance/handover.h"
 
 #include <fmt/format.h>
 
@@ -16,7 +16,7 @@ bool Reaches(const WatchSpec& watch, std::string_view key) {
   return watch.key.name_space.empty() || name_space.empty() || watch.key.name_space == name_space;
 }
 
-void InheritWrites(const Services& predecessor, const Services& successor) {
+void InheritWrites(const InstanceContext& predecessor, const InstanceContext& successor) {
   for (const auto& watch : successor.watches) {
     for (const auto& earlier : predecessor.watches) {
       const auto writes = Continues(*watch, *earlier) ? earlier->subscription() : nullptr;
@@ -26,20 +26,20 @@ void InheritWrites(const Services& predecessor, const Services& successor) {
 }
 
 // The handler that continues `earlier`, or else the first that could have had the object.
-std::optional<size_t> HeirOf(const WatchSpec& earlier, std::string_view key,
-                             const std::vector<WatchSpec>& watches) {
-  std::optional<size_t> heir;
+std::optional<size_t> SuccessorOf(const WatchSpec& earlier, std::string_view key,
+                                  const std::vector<WatchSpec>& watches) {
+  std::optional<size_t> target;
   for (size_t i = 0; i < watches.size(); ++i) {
     const WatchSpec& watch = watches[i];
     if (!watch.handler || watch.key.resource.FullName() != earlier.key.resource.FullName())
       continue;
     if (watch.key == earlier.key) return i;
-    if (!heir && Reaches(watch, key)) heir = i;
+    if (!target && Reaches(watch, key)) target = i;
   }
-  return heir;
+  return target;
 }
 
-void InheritChanges(const Services& predecessor, Services& successor) {
+void InheritChanges(const InstanceContext& predecessor, InstanceContext& successor) {
   const std::vector<WatchSpec>& earlier = predecessor.manifest.watches;
   const std::vector<WatchSpec>& watches = successor.manifest.watches;
   std::vector<Notification> inherited;
@@ -47,12 +47,12 @@ void InheritChanges(const Services& predecessor, Services& successor) {
     const WatchSpec& source = earlier[watch];
     const bool in_place =
         watch < watches.size() && watches[watch].handler && watches[watch].key == source.key;
-    const auto heir = in_place ? watch : HeirOf(source, change.object->key(), watches);
+    const auto target = in_place ? watch : SuccessorOf(source, change.object->key(), watches);
     const bool deleted = change.type == cache::ChangeType::kDelete;
     // Only in the same cache is another state followed by the object's present one or its delete.
-    if (heir && (deleted || (watches[*heir].key == source.key &&
-                             source.fields.Covers(watches[*heir].fields)))) {
-      inherited.push_back({*heir, std::move(change)});
+    if (target && (deleted || (watches[*target].key == source.key &&
+                               source.fields.Covers(watches[*target].fields)))) {
+      inherited.push_back({*target, std::move(change)});
     } else if (deleted) {
       successor.telemetry.dropped_deletes.Increment();
     } else if (change.old && !change.resync) {
@@ -73,9 +73,9 @@ bool InReach(const Manifest& manifest, const std::string& controller, std::strin
   });
 }
 
-void DropOrphanedWork(const Services& predecessor, const Services& successor) {
-  const auto& kept = successor.heritage.controllers;
-  for (const auto& controller : predecessor.heritage.controllers) {
+void DropOrphanedWork(const InstanceContext& predecessor, const InstanceContext& successor) {
+  const auto& kept = successor.retained.controllers;
+  for (const auto& controller : predecessor.retained.controllers) {
     const size_t position = std::find(kept.begin(), kept.end(), controller) - kept.begin();
     controller->DropTombstones([&](const Tombstone& tombstone) {
       return !successor.manifest.TombstoneWatch(position, tombstone.resource);
@@ -91,7 +91,7 @@ void DropOrphanedWork(const Services& predecessor, const Services& successor) {
 
 }  // namespace
 
-WarmUp::WarmUp(const Services& successor, cache::InformerSource& informers,
+WarmUp::WarmUp(const InstanceContext& successor, cache::InformerSource& informers,
                std::function<void()> on_progress)
     : watches_(successor.manifest.watches), on_progress_(std::move(on_progress)) {
   cache::Listener& listener = *this;
@@ -126,7 +126,7 @@ std::string DescribeUnsynced(const WatchSpec& watch, const cache::SubscriptionSt
                      problem.empty() ? "the server has not finished its answer" : problem);
 }
 
-void MuteContinuedWatches(const Services& predecessor, const Services& successor) {
+void MuteContinuedWatches(const InstanceContext& predecessor, const InstanceContext& successor) {
   for (const auto& earlier : predecessor.watches) {
     const bool continued =
         std::any_of(successor.watches.begin(), successor.watches.end(),
@@ -137,7 +137,7 @@ void MuteContinuedWatches(const Services& predecessor, const Services& successor
   }
 }
 
-void HandOver(const Services& predecessor, Services& successor) {
+void HandOver(const InstanceContext& predecessor, InstanceContext& successor) {
   for (const auto& watch : predecessor.watches) {
     if (const auto subscription = watch->subscription()) subscription->Mute();
   }

@@ -13,16 +13,16 @@ namespace davit::plugin {
 
 // A private, read-only copy of a plugin's file, so that what happens to the file later cannot reach
 // mapped code. The copy is in memory, or in the folder that DAVIT_PLUGIN_COPY_DIR names.
-struct Image {
+struct PluginBinary {
   std::string path;
   std::string sha256;
   std::shared_ptr<FileCopy> copy;  // Shared by the images of equal files.
   ElfFile elf;
-  std::vector<SharedLibrary> libraries;  // As its trial found them; empty before that.
+  std::vector<SharedLibrary> libraries;  // As its preflight found them; empty before that.
 
   // Refuses what is not a whole ELF shared object for this machine. The error does not name the
   // file. Thread-safe.
-  static base::Result<std::shared_ptr<const Image>> Read(const std::string& path);
+  static base::Result<std::shared_ptr<const PluginBinary>> Read(const std::string& path);
 };
 
 }  // namespace davit::plugin

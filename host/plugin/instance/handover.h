@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "host/cache/informer_factory.h"
-#include "host/plugin/instance/services.h"
+#include "host/plugin/instance/instance_context.h"
 
 namespace davit::plugin {
 
@@ -15,7 +15,7 @@ namespace davit::plugin {
 class WarmUp final : private cache::Listener {
  public:
   // `on_progress` runs, on any thread, when done() or causes() may have changed.
-  WarmUp(const Services& successor, cache::InformerSource& informers,
+  WarmUp(const InstanceContext& successor, cache::InformerSource& informers,
          std::function<void()> on_progress);
 
   // Each cache is filled, or cannot be just now.
@@ -36,10 +36,10 @@ class WarmUp final : private cache::Listener {
 std::string DescribeUnsynced(const WatchSpec& watch, const cache::SubscriptionStatus& status);
 
 // Call once the successor is subscribed: the predecessor no longer hears what both would.
-void MuteContinuedWatches(const Services& predecessor, const Services& successor);
+void MuteContinuedWatches(const InstanceContext& predecessor, const InstanceContext& successor);
 
 // Call once the predecessor has drained or is revoked. Hands on its pending changes and its writes
 // that the caches do not show yet, and drops the work that the successor could never do.
-void HandOver(const Services& predecessor, Services& successor);
+void HandOver(const InstanceContext& predecessor, InstanceContext& successor);
 
 }  // namespace davit::plugin

@@ -14,9 +14,9 @@
 
 namespace davit::cache {
 
-class ListFeed final : public wire::ListDecoder {
+class ListSink final : public wire::ListDecoder {
  public:
-  ListFeed(Informer& informer, Listing& listing, Limits limits = {})
+  ListSink(Informer& informer, Listing& listing, Limits limits = {})
       : ListDecoder(limits), informer_(informer), listing_(listing) {}
 
  private:
@@ -35,9 +35,9 @@ class ListFeed final : public wire::ListDecoder {
 };
 
 // For a list of which only the resource version matters.
-class DiscardingFeed final : public wire::ListDecoder {
+class DiscardingSink final : public wire::ListDecoder {
  public:
-  DiscardingFeed() : ListDecoder({}) {}
+  DiscardingSink() : ListDecoder({}) {}
 
  private:
   bool ReadItem(json::JsonScanner& scanner) override { return scanner.SkipValue(0); }
@@ -45,10 +45,10 @@ class DiscardingFeed final : public wire::ListDecoder {
   void OnSkipped(const wire::SkippedObject& /*object*/) override {}
 };
 
-class WatchFeed final : public wire::WatchDecoder {
+class WatchSink final : public wire::WatchDecoder {
  public:
   // `on_open` runs when the server accepts the watch.
-  WatchFeed(Informer& informer, std::function<void()> on_open)
+  WatchSink(Informer& informer, std::function<void()> on_open)
       : informer_(informer), on_open_(std::move(on_open)) {}
 
   void OnOpen() override { on_open_(); }
@@ -85,9 +85,9 @@ class WatchFeed final : public wire::WatchDecoder {
 };
 
 // Applies the events that followed a list to that list, until it has reached `version`.
-class CatchUpFeed final : public wire::WatchDecoder {
+class CatchUpSink final : public wire::WatchDecoder {
  public:
-  CatchUpFeed(Listing& listing, std::string version)
+  CatchUpSink(Listing& listing, std::string version)
       : listing_(listing), version_(std::move(version)) {}
 
   // False, with the list unchanged, if the stream ended too early.
@@ -105,15 +105,15 @@ class CatchUpFeed final : public wire::WatchDecoder {
  private:
   bool OnEvent(wire::WatchEventType type, json::JsonView json) override {
     if (type == wire::WatchEventType::kError) return false;
-    const Identity identity = Identity::Of(json);
-    if (kube::VersionBefore(version_, identity.version)) return GoOnAfter(identity.version);
+    const ObjectMeta meta = ObjectMeta::Of(json);
+    if (kube::VersionBefore(version_, meta.version)) return GoOnAfter(meta.version);
     if (type != wire::WatchEventType::kBookmark) {
       std::string projected;
       listing_.projection->Apply(json, projected);
-      changed_[identity.key] =
+      changed_[meta.key] =
           type == wire::WatchEventType::kDeleted ? nullptr : listing_.NewObject(projected);
     }
-    return GoOnAfter(identity.version);
+    return GoOnAfter(meta.version);
   }
 
   bool OnSkipped(wire::WatchEventType type, const wire::SkippedObject& object) override {

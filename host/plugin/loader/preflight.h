@@ -6,7 +6,7 @@
 
 #include "host/base/result.h"
 #include "host/plugin/abi/runner.h"
-#include "host/plugin/loader/image.h"
+#include "host/plugin/loader/plugin_binary.h"
 #include "host/plugin/manifest/manifest.h"
 
 namespace davit::plugin {
@@ -22,10 +22,10 @@ base::Result<Manifest> AskManifest(Runner& runner, const std::string& name = "",
 
 // A plugin's file, loaded in a child that is killed if it takes too long. Whatever the file does,
 // this process is unharmed.
-class Trial {
+class Preflight {
  public:
   // Throws std::runtime_error if no child can be started.
-  explicit Trial(const Image& image);
+  explicit Preflight(const PluginBinary& binary);
 
   Runner& runner() { return *runner_; }
   // The shared libraries that the child has with the file loaded.

@@ -1,4 +1,4 @@
-#include "host/plugin/instance/services.h"
+#include "host/plugin/instance/instance_context.h"
 
 #include <fmt/core.h>
 
@@ -12,21 +12,21 @@
 namespace davit::plugin {
 namespace {
 
-Services::Heritage Inherit(Services::Heritage heritage, const Manifest& manifest,
-                           const base::Clock& clock) {
-  const auto earlier = std::exchange(heritage.controllers, {});
+InstanceContext::RetainedState Inherit(InstanceContext::RetainedState retained,
+                                       const Manifest& manifest, const base::Clock& clock) {
+  const auto earlier = std::exchange(retained.controllers, {});
   for (const ControllerSpec& spec : manifest.controllers) {
     const auto same = std::find_if(earlier.begin(), earlier.end(),
                                    [&](const auto& one) { return one->name() == spec.name; });
-    heritage.controllers.push_back(
+    retained.controllers.push_back(
         same != earlier.end() ? *same
-                              : std::make_shared<Controller>(spec.name, heritage.telemetry, clock));
+                              : std::make_shared<Controller>(spec.name, retained.telemetry, clock));
   }
-  return heritage;
+  return retained;
 }
 
-void Enqueue(const Services& services, const Caller& caller, const Payload& request) {
-  const auto& controllers = services.heritage.controllers;
+void Enqueue(const InstanceContext& context, const CallContext& caller, const Payload& request) {
+  const auto& controllers = context.retained.controllers;
   Controller& controller = *controllers[request.Position("controller", controllers.size())];
   const std::string key = request.RequiredText("key");
   if (key.size() > Controller::kMaxKeyBytes || key.find('\0') != std::string::npos) {
@@ -44,14 +44,14 @@ void Enqueue(const Services& services, const Caller& caller, const Payload& requ
   if (!queued) throw base::StatusError(base::ErrorKind::kTooLarge, "the queue is full");
 }
 
-davit_status Dispatch(Services& services, Caller& caller, std::uint32_t operation,
+davit_status Dispatch(InstanceContext& context, CallContext& caller, std::uint32_t operation,
                       std::string_view bytes, std::string& reply) {
   if (operation < DAVIT_OP_CHECK_CANCELLED || operation > DAVIT_OP_HTTP) {
     throw base::StatusError(base::ErrorKind::kUnsupported,
                             fmt::format("this host has no operation {}", operation));
   }
   if (operation != DAVIT_OP_LOG && operation != DAVIT_OP_METRIC &&
-      services.gate.IsCancelled(caller)) {
+      context.gate.IsCancelled(caller)) {
     throw base::StatusError(base::ErrorKind::kCancelled,
                             "cancelled: the time is up, the Lease is lost or the plugin stops");
   }
@@ -61,57 +61,57 @@ davit_status Dispatch(Services& services, Caller& caller, std::uint32_t operatio
       break;
     case DAVIT_OP_LOG: {
       LogEntry entry = LogEntry::Read(request);
-      services.telemetry.own_log.Write(entry.level, entry.message,
-                                       caller.Fields(std::move(entry.fields)));
+      context.telemetry.own_log.Write(entry.level, entry.message,
+                                      caller.Fields(std::move(entry.fields)));
       break;
     }
     case DAVIT_OP_METRIC:
-      services.own_metrics.Invoke(request);
+      context.own_metrics.Invoke(request);
       break;
     case DAVIT_OP_ENQUEUE:
-      Enqueue(services, caller, request);
+      Enqueue(context, caller, request);
       break;
     case DAVIT_OP_CACHE_GET:
     case DAVIT_OP_CACHE_LIST:
     case DAVIT_OP_CACHE_LOOKUP:
     case DAVIT_OP_CACHE_COUNT:
-      return ReadCache(*services.watches[request.Position("watch", services.watches.size())],
-                       caller, operation, request, reply);
+      return ReadCache(*context.watches[request.Position("watch", context.watches.size())], caller,
+                       operation, request, reply);
     case DAVIT_OP_EVENT:
-      services.events.Invoke(caller, request);
+      context.events.Invoke(caller, request);
       break;
     case DAVIT_OP_HTTP:
-      reply = SendHttp(services.gate, caller, request);
+      reply = SendHttp(context.gate, caller, request);
       break;
     default:
-      return services.api.Invoke(caller, operation, request, reply);
+      return context.api.Invoke(caller, operation, request, reply);
   }
   return DAVIT_OK;
 }
 
 }  // namespace
 
-Services::Services(Options plugin_options, Manifest plugin_manifest, const Heritage& inherited,
-                   const base::Clock& time)
+InstanceContext::InstanceContext(Options plugin_options, Manifest plugin_manifest,
+                                 const RetainedState& inherited, const base::Clock& time)
     : options(std::move(plugin_options)),
       manifest(std::move(plugin_manifest)),
       clock(time),
-      heritage(Inherit(inherited, manifest, clock)),
-      telemetry(*heritage.telemetry),
+      retained(Inherit(inherited, manifest, clock)),
+      telemetry(*retained.telemetry),
       notifications(clock),
       own_metrics(options.name, manifest.metrics),
-      gate(options, manifest, heritage.api, heritage.web, telemetry, clock),
+      gate(options, manifest, retained.api, retained.web, telemetry, clock),
       api(gate, watches, telemetry, clock),
       events(gate, telemetry, clock) {
   for (const WatchSpec& spec : manifest.watches) {
     watches.push_back(std::make_unique<Watch>(
         watches.size(), spec,
-        Watch::Outlets{heritage.controllers, notifications, wakeup, telemetry}));
+        Watch::Outlets{retained.controllers, notifications, wakeup, telemetry}));
   }
 }
 
-davit_status Services::Invoke(Caller& caller, std::uint32_t operation, std::string_view request,
-                              std::string& reply) {
+davit_status InstanceContext::Invoke(CallContext& caller, std::uint32_t operation,
+                                     std::string_view request, std::string& reply) {
   try {
     return Dispatch(*this, caller, operation, request, reply);
   } catch (const base::StatusError& error) {

@@ -25,7 +25,7 @@ struct PendingUpgrade {
 };
 
 // An enabled plugin.
-struct Member {
+struct Entry {
   std::shared_ptr<const LoadedPlugin> plugin;
   std::shared_ptr<plugin::Instance> instance;
   std::string note;  // Why it runs otherwise than configured.
@@ -35,16 +35,16 @@ struct Member {
 
 // The instances that exist, shared by the thread that changes them, the one that watches over them,
 // and the endpoints. Thread-safe.
-class Roster {
+class Registry {
  public:
   // By name.
-  std::map<std::string, Member> members() const;
-  // With those that are about to replace a member.
+  std::map<std::string, Entry> entries() const;
+  // With those that are about to replace a entry.
   std::vector<std::shared_ptr<plugin::Instance>> instances() const;
 
-  // Once the roster is closed, these three do nothing.
-  bool Expect(const std::shared_ptr<plugin::Instance>& instance);
-  void Seat(const Member& member);
+  // Once the registry is closed, these three do nothing.
+  bool AddPending(const std::shared_ptr<plugin::Instance>& instance);
+  void Promote(const Entry& entry);
   // For an instance that is expected or seated.
   void Remove(const std::shared_ptr<plugin::Instance>& instance);
   void SetPendingUpgrade(const std::string& name, std::optional<PendingUpgrade> upgrade);
@@ -56,12 +56,12 @@ class Roster {
 
  private:
   mutable std::mutex mutex_;
-  std::map<std::string, Member> members_;
+  std::map<std::string, Entry> entries_;
   std::vector<std::shared_ptr<plugin::Instance>> instances_;
   std::shared_ptr<const election::Term> term_;
   bool closed_ = false;
 };
 
-PluginStatus StatusOf(const Member& member, base::TimePoint now);
+PluginStatus StatusOf(const Entry& entry, base::TimePoint now);
 
 }  // namespace davit::reload

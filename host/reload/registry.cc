@@ -1,0 +1,63 @@
+#include "host/reload/registry.h"
+
+namespace davit::reload {
+
+std::map<std::string, Entry> Registry::entries() const {
+  const std::lock_guard lock(mutex_);
+  return entries_;
+}
+
+std::vector<std::shared_ptr<plugin::Instance>> Registry::instances() const {
+  const std::lock_guard lock(mutex_);
+  return instances_;
+}
+
+bool Registry::AddPending(const std::shared_ptr<plugin::Instance>& instance) {
+  const std::lock_guard lock(mutex_);
+  if (closed_) return false;
+  instances_.push_back(instance);
+  instance->lifecycle().SetTerm(term_);
+  return true;
+}
+
+void Registry::Promote(const Entry& entry) {
+  const std::lock_guard lock(mutex_);
+  if (!closed_) entries_.insert_or_assign(entry.plugin->config.options.name, entry);
+}
+
+void Registry::Remove(const std::shared_ptr<plugin::Instance>& instance) {
+  const std::lock_guard lock(mutex_);
+  if (closed_) return;
+  std::erase(instances_, instance);
+  std::erase_if(entries_, [&](const auto& entry) { return entry.second.instance == instance; });
+}
+
+void Registry::SetPendingUpgrade(const std::string& name, std::optional<PendingUpgrade> upgrade) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = entries_.find(name);
+  if (entry != entries_.end()) entry->second.pending_upgrade = std::move(upgrade);
+}
+
+void Registry::Close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+}
+
+void Registry::SetTerm(const std::shared_ptr<const election::Term>& term) {
+  const std::lock_guard lock(mutex_);
+  term_ = term;
+  for (const auto& instance : instances_) instance->lifecycle().SetTerm(term);
+}
+
+bool Registry::leading() const {
+  const std::lock_guard lock(mutex_);
+  return term_ && term_->MayWrite();
+}
+
+PluginStatus StatusOf(const Entry& entry, base::TimePoint now) {
+  PluginStatus status = StatusOf(*entry.instance, now >= entry.sync_deadline);
+  if (!entry.note.empty()) status.message += (status.message.empty() ? "" : "; ") + entry.note;
+  return status;
+}
+
+}  // namespace davit::reload
