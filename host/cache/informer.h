@@ -163,4 +163,11 @@ class Informer {
   std::string wider_list_problem_;
 };
 
+// Where a plugin's watches come from.
+class InformerSource {
+ public:
+  virtual ~InformerSource() = default;
+  virtual std::shared_ptr<Informer> InformerFor(const WatchKey& key) = 0;
+};
+
 }  // namespace davit::cache

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "host/cache/informer_factory.h"
+#include "host/cache/reflector/informer_factory.h"
 #include "host/config/config.h"
 #include "host/kube/connection.h"
 #include "host/plugin/instance/handover.h"

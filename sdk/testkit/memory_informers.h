@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "host/cache/informer_factory.h"
+#include "host/cache/informer.h"
 #include "sdk/testkit/memory_cluster.h"
 
 namespace davit::testing {

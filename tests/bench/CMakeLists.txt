@@ -26,7 +26,7 @@ add_dependencies(davit-bench davit bench-probe bench-reader bench-worker lease-l
 find_package(benchmark REQUIRED)
 add_executable(davit-microbench micro.cc)
 target_link_libraries(davit-microbench PRIVATE
-  davit_bench_fixture davit_cache davit_queue benchmark::benchmark_main)
+  davit_bench_fixture davit_cache_reflector davit_queue benchmark::benchmark_main)
 add_dependencies(davit-microbench bench-reader)
 
 set_target_properties(davit-bench davit-microbench PROPERTIES

@@ -1,6 +1,6 @@
 # One program for each folder of host/ that has tests here.
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  * plugin/*)
+  * cache/* plugin/*)
 foreach(folder IN LISTS folders)
   string(REPLACE / _ name ${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cc)

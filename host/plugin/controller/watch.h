@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "host/base/wakeup.h"
-#include "host/cache/informer_factory.h"
+#include "host/cache/informer.h"
 #include "host/cache/subscription.h"
 #include "host/plugin/controller/controller.h"
 #include "host/plugin/controller/notification_queue.h"

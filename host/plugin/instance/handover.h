@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "host/cache/informer_factory.h"
+#include "host/cache/informer.h"
 #include "host/plugin/instance/instance_context.h"
 
 namespace davit::plugin {

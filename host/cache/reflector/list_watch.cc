@@ -1,8 +1,8 @@
-#include "host/cache/list_watch.h"
+#include "host/cache/reflector/list_watch.h"
 
 #include <fmt/format.h>
 
-#include "host/cache/sinks.h"
+#include "host/cache/reflector/sinks.h"
 
 namespace davit::cache {
 namespace {

@@ -6,17 +6,10 @@
 #include <vector>
 
 #include "host/cache/informer.h"
-#include "host/cache/reflector.h"
+#include "host/cache/reflector/reflector.h"
 #include "host/kube/api.h"
 
 namespace davit::cache {
-
-// Where a plugin's watches come from.
-class InformerSource {
- public:
-  virtual ~InformerSource() = default;
-  virtual std::shared_ptr<Informer> InformerFor(const WatchKey& key) = 0;
-};
 
 // Gives all who watch the same thing one informer, fed by a reflector on a thread of its own.
 // Thread-safe.

@@ -9,7 +9,7 @@
 
 #include "host/base/clock.h"
 #include "host/cache/informer.h"
-#include "host/cache/list_watch.h"
+#include "host/cache/reflector/list_watch.h"
 #include "host/kube/api.h"
 #include "host/kube/api_error.h"
 #include "host/kube/discovery.h"

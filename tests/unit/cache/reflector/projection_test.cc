@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "host/cache/sinks.h"
+#include "host/cache/reflector/sinks.h"
 #include "host/cache/subscription.h"
 #include "tests/support/json_generator.h"
 #include "tests/unit/cache/recorder.h"

@@ -1,4 +1,4 @@
-#include "host/cache/informer_factory.h"
+#include "host/cache/reflector/informer_factory.h"
 
 #include <system_error>
 #include <thread>

@@ -1,10 +1,10 @@
-#include "host/cache/reflector.h"
+#include "host/cache/reflector/reflector.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "host/cache/sinks.h"
+#include "host/cache/reflector/sinks.h"
 #include "host/kube/resource_version.h"
 #include "host/os/memory.h"
 

@@ -1,4 +1,4 @@
-#include "host/cache/reflector.h"
+#include "host/cache/reflector/reflector.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
