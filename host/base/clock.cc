@@ -2,10 +2,10 @@
 
 #include <condition_variable>
 #include <ctime>
-#include <mutex>
 #include <random>
 
 #include "host/base/liveness.h"
+#include "host/base/mutex.h"
 
 namespace davit::base {
 namespace {
@@ -25,9 +25,9 @@ class BootClock final : public Clock {
   }
 
   bool SleepFor(Duration duration, const std::stop_token& stop) const override {
-    std::mutex mutex;
+    Mutex mutex;
     std::condition_variable_any never;
-    std::unique_lock lock(mutex);
+    MutexLock lock(mutex);
     MonitoredLoop::Heartbeat(duration);
     never.wait_for(lock, stop, duration, [] { return false; });
     MonitoredLoop::Heartbeat();

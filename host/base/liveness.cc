@@ -1,13 +1,14 @@
 #include "host/base/liveness.h"
 
 #include <algorithm>
-#include <mutex>
+
+#include "host/base/mutex.h"
 
 namespace davit::base {
 namespace {
 
 struct Loops {
-  std::mutex mutex;
+  Mutex mutex;
   std::vector<const MonitoredLoop*> all;
 };
 
@@ -22,14 +23,14 @@ thread_local MonitoredLoop* this_loop = nullptr;
 
 MonitoredLoop::MonitoredLoop(std::string name) : name_(std::move(name)) {
   Loops& loops = GetLoops();
-  const std::lock_guard lock(loops.mutex);
+  const MutexLock lock(loops.mutex);
   loops.all.push_back(this);
   this_loop = this;
 }
 
 MonitoredLoop::~MonitoredLoop() {
   Loops& loops = GetLoops();
-  const std::lock_guard lock(loops.mutex);
+  const MutexLock lock(loops.mutex);
   std::erase(loops.all, this);
   this_loop = nullptr;
 }
@@ -40,7 +41,7 @@ void MonitoredLoop::Heartbeat(std::chrono::nanoseconds next) {
 
 std::vector<std::string> MonitoredLoop::Stalled(Clock::time_point now) {
   Loops& loops = GetLoops();
-  const std::lock_guard lock(loops.mutex);
+  const MutexLock lock(loops.mutex);
   std::vector<std::string> names;
   for (const MonitoredLoop* loop : loops.all) {
     if (now - loop->due_.load() > kGrace) names.push_back(loop->name_);

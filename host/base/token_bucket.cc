@@ -8,7 +8,7 @@ TokenBucket::TokenBucket(const base::Clock& clock, double rate, double burst)
     : clock_(clock), rate_(rate), burst_(burst), tokens_(burst), refilled_(clock.Now()) {}
 
 bool TokenBucket::TryTake() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Refill();
   if (tokens_ < 1) return false;
   tokens_ -= 1;
@@ -16,7 +16,7 @@ bool TokenBucket::TryTake() {
 }
 
 base::Duration TokenBucket::Reserve() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Refill();
   tokens_ -= 1;
   return std::chrono::duration_cast<base::Duration>(

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <mutex>
-
 #include "host/base/clock.h"
+#include "host/base/mutex.h"
 
 namespace davit::base {
 
@@ -22,7 +21,7 @@ class TokenBucket {
   const base::Clock& clock_;
   const double rate_;
   const double burst_;
-  std::mutex mutex_;
+  Mutex mutex_;
   double tokens_;
   base::TimePoint refilled_;
 };

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <mutex>
 
 #include "host/base/clock.h"
 #include "host/base/liveness.h"
+#include "host/base/mutex.h"
 
 namespace davit::base {
 
@@ -14,7 +14,7 @@ class Wakeup {
  public:
   void Signal() {
     {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       signalled_ = true;
     }
     changed_.notify_one();
@@ -23,14 +23,14 @@ class Wakeup {
   void Wait(Duration longest = std::chrono::hours(1)) {
     longest = std::min<Duration>(longest, std::chrono::hours(1));
     MonitoredLoop::Heartbeat(longest);
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     changed_.wait_for(lock, longest, [this] { return signalled_; });
     MonitoredLoop::Heartbeat();
     signalled_ = false;
   }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable changed_;
   bool signalled_ = false;
 };

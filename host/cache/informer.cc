@@ -66,19 +66,19 @@ Informer::Informer(WatchKey key, const base::Clock& clock)
       status_{key_} {}
 
 InformerStatus Informer::status() const {
-  const std::lock_guard lock(status_mutex_);
+  const base::MutexLock lock(status_mutex_);
   InformerStatus status = status_;
   status.problem = problem_.message.empty() ? wider_list_problem_ : problem_.message;
   return status;
 }
 
 bool Informer::NeedsWiderList() const {
-  const std::lock_guard lock(store_mutex_);
+  const base::MutexLock lock(store_mutex_);
   return stored_ && !stored_->fields().Covers(wanted_->fields());
 }
 
 Listing Informer::BeginList() {
-  const std::lock_guard lock(store_mutex_);
+  const base::MutexLock lock(store_mutex_);
   return {.projection = wanted_,
           .number = ++lists_begun_,
           .same_fields = stored_ && stored_->fields() == wanted_->fields()};
@@ -88,7 +88,7 @@ bool Informer::AddToList(Listing& listing, std::string_view projected) const {
   // Sharing what has not changed keeps a relist from doubling the memory.
   if (listing.same_fields && !listing.rewound) {
     const ObjectMeta meta = ObjectMeta::Of(json::JsonView::Trusted(projected));
-    std::unique_lock lock(store_mutex_);
+    base::MutexLock lock(store_mutex_);
     ObjectPtr stored = store_.Get(meta.key);
     lock.unlock();
     std::string unpacked;
@@ -105,14 +105,14 @@ bool Informer::AddToList(Listing& listing, std::string_view projected) const {
 
 void Informer::SkipInList(Listing& listing, const wire::SkippedObject& object) {
   ReportSkipped(object);
-  const std::lock_guard lock(store_mutex_);
+  const base::MutexLock lock(store_mutex_);
   ObjectPtr stored = store_.Get(MakeKey(object.name_space, object.name));
   if (IsSameObject(stored, object)) listing.objects.push_back(std::move(stored));
 }
 
 bool Informer::FinishList(Listing listing) {
   {
-    const std::lock_guard lock(update_mutex_);
+    const base::MutexLock lock(update_mutex_);
     const auto lacks_fields = [&](const Subscription* subscription) {
       return subscription->subscribed_ &&
              !listing.projection->fields().Covers(subscription->request_.fields);
@@ -143,7 +143,7 @@ std::vector<Change> Informer::ReplaceStore(Listing listing) {
   packer_ = std::move(listing.packer);
   Count(&InformerCounters::lists);
 
-  const std::lock_guard lock(store_mutex_);
+  const base::MutexLock lock(store_mutex_);
   std::swap(store_, store);
   stored_ = std::move(listing.projection);
   kind_ = std::move(listing.kind);
@@ -163,14 +163,14 @@ bool Informer::Apply(bool deleted, json::JsonView object) {
 bool Informer::ApplyProjected(bool deleted, std::string_view projected) {
   const ObjectPtr state = NewObject(projected, projection(), packer_);
   if (!state) return false;
-  const std::lock_guard lock(update_mutex_);
+  const base::MutexLock lock(update_mutex_);
   Update(state, deleted, std::string(state->version()));
   return true;
 }
 
 void Informer::Skip(bool deleted, const wire::SkippedObject& object) {
   ReportSkipped(object);
-  std::unique_lock lock(update_mutex_);
+  base::MutexLock lock(update_mutex_);
   const ObjectPtr stored = store_.Get(MakeKey(object.name_space, object.name));
   if (stored && (deleted || !IsSameObject(stored, object))) {
     Update(stored, true, object.resource_version);
@@ -183,7 +183,7 @@ void Informer::Skip(bool deleted, const wire::SkippedObject& object) {
 void Informer::Update(const ObjectPtr& state, bool deleted, const std::string& version) {
   std::vector<Change> changes;
   {
-    const std::lock_guard lock(store_mutex_);
+    const base::MutexLock lock(store_mutex_);
     if (!version.empty()) version_ = last_change_version_ = version;
     if (deleted) {
       ObjectPtr old = store_.Erase(state->key());
@@ -200,7 +200,7 @@ void Informer::Update(const ObjectPtr& state, bool deleted, const std::string& v
     }
   }
   {
-    const std::lock_guard lock(status_mutex_);
+    const base::MutexLock lock(status_mutex_);
     status_.objects = store_.size();
     status_.bytes = store_.bytes();
     status_.last_contact = clock_.WallNow();
@@ -210,32 +210,32 @@ void Informer::Update(const ObjectPtr& state, bool deleted, const std::string& v
 
 void Informer::Bookmark(const std::string& version) {
   NoteContact();
-  const std::lock_guard update_lock(update_mutex_);
-  const std::lock_guard lock(store_mutex_);
+  const base::MutexLock update_lock(update_mutex_);
+  const base::MutexLock lock(store_mutex_);
   // A server whose cache lags behind our list marks an older version.
   if (!version.empty() && !kube::VersionBefore(version, version_)) version_ = version;
   for (Subscription* subscription : subscriptions_) subscription->overlay_.AfterNewVersion();
 }
 
 void Informer::ExpireWrites() {
-  const std::lock_guard lock(store_mutex_);
+  const base::MutexLock lock(store_mutex_);
   for (Subscription* subscription : subscriptions_) subscription->overlay_.Expire(clock_.Now());
 }
 
 std::string Informer::version() const {
-  const std::lock_guard lock(store_mutex_);
+  const base::MutexLock lock(store_mutex_);
   return version_;
 }
 
 std::string Informer::last_change_version() const {
-  const std::lock_guard lock(store_mutex_);
+  const base::MutexLock lock(store_mutex_);
   return last_change_version_;
 }
 
 void Informer::SetProblem(Problem problem) {
-  const std::lock_guard update_lock(update_mutex_);
+  const base::MutexLock update_lock(update_mutex_);
   {
-    const std::lock_guard lock(status_mutex_);
+    const base::MutexLock lock(status_mutex_);
     const bool synced = stored_ && !problem.blocking;
     if (problem == problem_ && synced == status_.synced) return;
     problem_ = std::move(problem);
@@ -246,34 +246,34 @@ void Informer::SetProblem(Problem problem) {
 
 void Informer::SetWiderListProblem(std::string message) {
   {
-    const std::lock_guard lock(status_mutex_);
+    const base::MutexLock lock(status_mutex_);
     if (message == wider_list_problem_) return;
     wider_list_problem_ = std::move(message);
   }
-  const std::lock_guard update_lock(update_mutex_);
+  const base::MutexLock update_lock(update_mutex_);
   NotifyStatusChanged();
 }
 
 void Informer::NoteContact() {
-  const std::lock_guard lock(status_mutex_);
+  const base::MutexLock lock(status_mutex_);
   status_.last_contact = clock_.WallNow();
 }
 
 void Informer::Count(std::uint64_t InformerCounters::* counter) {
-  const std::lock_guard lock(status_mutex_);
+  const base::MutexLock lock(status_mutex_);
   ++(status_.counters.*counter);
 }
 
 void Informer::Attach(Subscription& subscription) {
   {
-    const std::lock_guard update_lock(update_mutex_);
+    const base::MutexLock update_lock(update_mutex_);
     for (const FieldPath& path : subscription.request_.indexes) {
       auto index = store_.BuildIndex(path);
-      const std::lock_guard lock(store_mutex_);
+      const base::MutexLock lock(store_mutex_);
       store_.AddIndex(path, std::move(index));
     }
     {
-      const std::lock_guard lock(store_mutex_);
+      const base::MutexLock lock(store_mutex_);
       subscriptions_.push_back(&subscription);
     }
     UpdateSubscribers();
@@ -282,9 +282,9 @@ void Informer::Attach(Subscription& subscription) {
 }
 
 void Informer::Detach(Subscription& subscription) {
-  const std::lock_guard update_lock(update_mutex_);
+  const base::MutexLock update_lock(update_mutex_);
   {
-    const std::lock_guard lock(store_mutex_);
+    const base::MutexLock lock(store_mutex_);
     std::erase(subscriptions_, &subscription);
     for (const FieldPath& path : subscription.request_.indexes) store_.DropIndex(path);
   }
@@ -293,7 +293,7 @@ void Informer::Detach(Subscription& subscription) {
 
 void Informer::SendInitialAdds() {
   while (true) {
-    const std::lock_guard lock(update_mutex_);
+    const base::MutexLock lock(update_mutex_);
     const auto next = std::ranges::find_if(subscriptions_, [](const Subscription* subscription) {
       return subscription->subscribed_ && !subscription->filled_;
     });
@@ -303,7 +303,7 @@ void Informer::SendInitialAdds() {
 }
 
 bool Informer::usable() const {
-  const std::lock_guard lock(status_mutex_);
+  const base::MutexLock lock(status_mutex_);
   return status_.synced;
 }
 
@@ -318,10 +318,10 @@ void Informer::UpdateSubscribers() {
   }
   if (fields != wanted_->fields()) {
     auto wanted = std::make_shared<const Projection>(std::move(fields));
-    const std::lock_guard lock(store_mutex_);
+    const base::MutexLock lock(store_mutex_);
     wanted_ = std::move(wanted);
   }
-  const std::lock_guard lock(status_mutex_);
+  const base::MutexLock lock(status_mutex_);
   status_.subscribers.assign(names.begin(), names.end());
   status_.objects = store_.size();
   status_.bytes = store_.bytes();

@@ -4,14 +4,13 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "host/base/clock.h"
-#include "host/base/fair_mutex.h"
+#include "host/base/mutex.h"
 #include "host/cache/projection.h"
 #include "host/cache/store.h"
 #include "host/cache/watch_key.h"
@@ -146,7 +145,7 @@ class Informer {
   mutable base::FairMutex update_mutex_;
 
   // Changing these needs both `update_mutex_` and this. Reading them needs either.
-  mutable std::mutex store_mutex_;
+  mutable base::Mutex store_mutex_;
   Store store_;
   std::string kind_;
   std::string version_;
@@ -157,7 +156,7 @@ class Informer {
 
   std::atomic<std::uint64_t> lists_begun_ = 0;
 
-  mutable std::mutex status_mutex_;
+  mutable base::Mutex status_mutex_;
   InformerStatus status_;  // Without its problem.
   Problem problem_;
   std::string wider_list_problem_;

@@ -2,9 +2,10 @@
 
 #include <zstd.h>
 
-#include <mutex>
 #include <stdexcept>
 #include <vector>
+
+#include "host/base/mutex.h"
 
 namespace davit::cache {
 namespace {
@@ -25,21 +26,21 @@ class ContextPool {
     ZSTD_DCtx* context = Take();
     const size_t size = ZSTD_decompress_usingDict(context, out.data(), out.size(), packed.data(),
                                                   packed.size(), sample.data(), sample.size());
-    const std::lock_guard lock(mutex_);
+    const base::MutexLock lock(mutex_);
     idle_.push_back(context);
     return size;
   }
 
  private:
   ZSTD_DCtx* Take() {
-    const std::lock_guard lock(mutex_);
+    const base::MutexLock lock(mutex_);
     if (idle_.empty()) return ZSTD_createDCtx();
     ZSTD_DCtx* context = idle_.back();
     idle_.pop_back();
     return context;
   }
 
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::vector<ZSTD_DCtx*> idle_;
 };
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
+
+#include "host/base/mutex.h"
 
 namespace davit::cache {
 namespace {
@@ -111,11 +112,11 @@ class Cutter {
 Shape ShapeOf(const FieldSet& fields) {
   constexpr size_t kMostShapes = 1024;
   struct Known {
-    std::mutex mutex;
+    base::Mutex mutex;
     std::map<std::set<FieldPath>, Shape> shapes;
   };
   static auto* const known = new Known;  // Detached threads may outlive statics.
-  const std::lock_guard lock(known->mutex);
+  const base::MutexLock lock(known->mutex);
   auto& shapes = known->shapes;
   if (shapes.size() == kMostShapes && !shapes.contains(fields.paths())) return Shape::kUnknown;
   return shapes.try_emplace(fields.paths(), static_cast<Shape>(shapes.size() + 1)).first->second;

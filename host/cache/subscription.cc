@@ -17,7 +17,7 @@ Subscription::~Subscription() { informer_->Detach(*this); }
 
 SubscriptionStatus Subscription::status() const {
   const bool filled = filled_;
-  const std::lock_guard lock(informer_->status_mutex_);
+  const base::MutexLock lock(informer_->status_mutex_);
   SubscriptionStatus status{filled, filled && informer_->status_.synced, informer_->problem_};
   if (!filled && status.problem.message.empty()) {
     status.problem.message = informer_->wider_list_problem_;
@@ -26,12 +26,12 @@ SubscriptionStatus Subscription::status() const {
 }
 
 std::string Subscription::kind() const {
-  const std::lock_guard lock(informer_->store_mutex_);
+  const base::MutexLock lock(informer_->store_mutex_);
   return informer_->kind_;
 }
 
 ObjectPtr Subscription::Get(std::string_view key, View view) const {
-  const std::lock_guard lock(informer_->store_mutex_);
+  const base::MutexLock lock(informer_->store_mutex_);
   return view == View::kStored ? informer_->store_.Get(key) : overlay_.Get(key);
 }
 
@@ -40,12 +40,12 @@ bool Subscription::IsReadable(View view) const {
 }
 
 std::vector<ObjectPtr> Subscription::List(const Selection& selection, View view) const {
-  const std::lock_guard lock(informer_->store_mutex_);
+  const base::MutexLock lock(informer_->store_mutex_);
   return view == View::kStored ? selection.From(informer_->store_) : overlay_.List(selection);
 }
 
 IndexCounts Subscription::Count(const FieldPath& index, View view) const {
-  const std::lock_guard lock(informer_->store_mutex_);
+  const base::MutexLock lock(informer_->store_mutex_);
   if (view == View::kOwnWrites) return overlay_.Count(index);
   const Store& store = informer_->store_;
   return {static_cast<std::int64_t>(store.size()), store.Count(index)};
@@ -54,13 +54,13 @@ IndexCounts Subscription::Count(const FieldPath& index, View view) const {
 void Subscription::Replay(const Change& model) {
   std::string cursor;
   for (bool more = filled_; more;) {
-    const std::lock_guard lock(informer_->update_mutex_);
+    const base::MutexLock lock(informer_->update_mutex_);
     more = SendChunk(model, cursor);
   }
 }
 
 void Subscription::Mute() {
-  const std::lock_guard lock(informer_->update_mutex_);
+  const base::MutexLock lock(informer_->update_mutex_);
   listener_ = nullptr;
 }
 
@@ -70,7 +70,7 @@ void Subscription::RecordWrite(json::JsonView object, const ObjectMeta& meta) {
   const bool labels_match = watched.labels.Matches(object);
   const bool fields_match = watched.fields.Matches(object);
   const bool unsure = !fields_match && !watched.fields.FindsAllFields(object);
-  const std::lock_guard lock(informer_->store_mutex_);
+  const base::MutexLock lock(informer_->store_mutex_);
   // If only the server can tell, the object stays in or out until the watch says otherwise.
   const bool selected = labels_match && (unsure ? !!overlay_.Get(meta.key) : fields_match);
   Overlay::Write write{.version = meta.version};
@@ -82,7 +82,7 @@ void Subscription::RecordWrite(json::JsonView object, const ObjectMeta& meta) {
 
 void Subscription::RecordDelete(const std::string& key, const std::string& uid,
                                 const std::string& version) {
-  const std::lock_guard lock(informer_->store_mutex_);
+  const base::MutexLock lock(informer_->store_mutex_);
   Overlay::Write write{.version = version, .deleted_uid = uid};
   if (uid.empty()) {
     const ObjectPtr shown = overlay_.Get(key);
@@ -98,7 +98,7 @@ bool Subscription::HasReached(std::string_view version) const {
 
 void Subscription::InheritWrites(const Subscription& predecessor) {
   if (predecessor.informer_ != informer_) return;
-  const std::lock_guard lock(informer_->store_mutex_);
+  const base::MutexLock lock(informer_->store_mutex_);
   overlay_.CopyWrites(predecessor.overlay_);
 }
 

@@ -107,7 +107,7 @@ void Elector::Observe(Lease lease) {
   may_hold_ = record_.holder == identity_;
   if (record_.holder == previous.holder) return;
   {
-    const std::scoped_lock lock(mutex_);
+    const base::MutexLock lock(mutex_);
     status_.holder = record_.holder;
   }
   if (may_hold_) return;
@@ -196,13 +196,13 @@ void Elector::Release(base::Duration timeout) {
 }
 
 LeaderStatus Elector::status() const {
-  const std::scoped_lock lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return status_;
 }
 
 void Elector::Report(const Problem& problem) {
   const std::string message = problem ? problem->message : "";
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   const bool was_well = std::exchange(status_.problem, message).empty();
   lock.unlock();
   if (!problem) {

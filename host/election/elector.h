@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
 
+#include "host/base/mutex.h"
 #include "host/election/election.h"
 #include "host/election/lease_client.h"
 #include "host/observe/log.h"
@@ -70,7 +70,7 @@ class Elector {
   base::TimePoint next_watch_;
   base::TimePoint next_complaint_;
 
-  mutable std::mutex mutex_;
+  mutable base::Mutex mutex_;
   LeaderStatus status_;
 };
 

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <set>
 
+#include "host/base/mutex.h"
 #include "host/json/json_view.h"
 #include "host/kube/credentials.h"
 #include "host/kube/request_metrics.h"
@@ -40,12 +41,12 @@ class WarningLog {
  private:
   bool IsNew(std::string_view value) {
     constexpr size_t kRemembered = 4096;
-    const std::scoped_lock lock(mutex_);
+    const base::MutexLock lock(mutex_);
     if (seen_.size() == kRemembered) seen_.clear();
     return seen_.insert(std::hash<std::string_view>()(value)).second;
   }
 
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::set<size_t> seen_;
 };
 
@@ -209,7 +210,7 @@ class RestApi final : public Api {
   // A connection keeps the certificate that it began with, so a new one needs a new pool.
   std::shared_ptr<net::HttpClient> ClientFor(const Credential& credential) {
     const std::uint64_t timeouts = shared_->timeouts;
-    const std::scoped_lock lock(mutex_);
+    const base::MutexLock lock(mutex_);
     if (!client_ || tls_ != credential.tls || timeouts_ != timeouts) {
       tls_ = credential.tls;
       timeouts_ = timeouts;
@@ -222,7 +223,7 @@ class RestApi final : public Api {
   RequestMetrics metrics_;  // Keeps the set that `throttle_` borrows.
   Throttle throttle_;
   net::SocketQuota streams_;
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::shared_ptr<net::HttpClient> client_;
   std::shared_ptr<const net::TlsContext> tls_;  // Both as they were when `client_` was made.
   std::uint64_t timeouts_ = 0;

@@ -67,7 +67,7 @@ Credentials::Credentials(RestConfig rest_config, const base::Clock& clock)
 }
 
 base::Result<CredentialPtr> Credentials::Current(const net::Call& call) {
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   if (clock_.Now() >= next_reread_) RereadFiles();
   if (!config_.exec) return credential_;
 
@@ -81,12 +81,12 @@ base::Result<CredentialPtr> Credentials::Current(const net::Call& call) {
 }
 
 void Credentials::SuspectFiles() {
-  const std::scoped_lock lock(mutex_);
+  const base::MutexLock lock(mutex_);
   next_reread_ = clock_.Now();
 }
 
 void Credentials::Reject(const CredentialPtr& rejected) {
-  const std::scoped_lock lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (rejected != credential_) return;  // Another call has renewed it already.
   const base::TimePoint now = clock_.Now();
   next_reread_ = now;
@@ -154,7 +154,7 @@ void Credentials::StartPlugin(const ExecConfig& exec) {
       "credentials",
       [this, &exec, authorities = tls_settings_.authorities](const std::stop_token& stop) {
         const auto answer = RunExecPlugin(exec, config_, authorities, stop);
-        const std::scoped_lock lock(mutex_);
+        const base::MutexLock lock(mutex_);
         Adopt(exec, answer);
         plugin_running_ = false;
         plugin_ended_.notify_all();

@@ -2,10 +2,10 @@
 
 #include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <thread>
 
+#include "host/base/mutex.h"
 #include "host/kube/exec_plugin.h"
 #include "host/kube/kubeconfig.h"
 
@@ -50,7 +50,7 @@ class Credentials {
   const RestConfig config_;
   const base::Clock& clock_;
 
-  std::mutex mutex_;
+  base::Mutex mutex_;
   CredentialPtr credential_;
   net::TlsSettings tls_settings_;
   std::string authorization_;

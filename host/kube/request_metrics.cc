@@ -6,7 +6,7 @@ RequestMetrics::RequestMetrics(std::shared_ptr<observe::MetricSet> set, std::str
     : set_(std::move(set)), host_(std::move(host)) {}
 
 void RequestMetrics::Count(const std::string& method, int status) {
-  const std::scoped_lock lock(mutex_);
+  const base::MutexLock lock(mutex_);
   prometheus::Counter*& counter = counters_[{method, status}];
   if (counter == nullptr) {
     counter = &set_->Counter("rest_client_requests_total",
@@ -19,7 +19,7 @@ void RequestMetrics::Count(const std::string& method, int status) {
 }
 
 void RequestMetrics::Observe(const std::string& method, base::Duration duration) {
-  const std::scoped_lock lock(mutex_);
+  const base::MutexLock lock(mutex_);
   prometheus::Histogram*& histogram = durations_[method];
   if (histogram == nullptr) {
     histogram =

@@ -2,10 +2,10 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "host/base/clock.h"
+#include "host/base/mutex.h"
 #include "host/observe/metrics.h"
 
 namespace davit::kube {
@@ -22,7 +22,7 @@ class RequestMetrics {
  private:
   const std::shared_ptr<observe::MetricSet> set_;
   const std::string host_;
-  std::mutex mutex_;
+  base::Mutex mutex_;
   // Finding a series in the set costs more than the rest of a request's bookkeeping.
   std::map<std::pair<std::string, int>, prometheus::Counter*> counters_;
   std::map<std::string, prometheus::Histogram*> durations_;

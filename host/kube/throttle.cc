@@ -14,30 +14,30 @@ constexpr std::chrono::seconds kLimitLifetime(30);
 
 Throttle::Throttle(Group& group, Rank rank, observe::MetricSet& metrics)
     : group_(group), rank_(rank), metrics_(metrics) {
-  const std::scoped_lock lock(group_.mutex_);
+  const base::MutexLock lock(group_.mutex_);
   group_.members_.push_back(this);
 }
 
 Throttle::~Throttle() {
-  const std::scoped_lock lock(group_.mutex_);
+  const base::MutexLock lock(group_.mutex_);
   std::erase(group_.members_, this);
 }
 
 Throttle::CallScope Throttle::BeginCall() {
-  const std::scoped_lock lock(group_.mutex_);
+  const base::MutexLock lock(group_.mutex_);
   ++calls_;
   return CallScope(this);
 }
 
 void Throttle::EndCall::operator()(Throttle* throttle) const {
-  const std::scoped_lock lock(throttle->group_.mutex_);
+  const base::MutexLock lock(throttle->group_.mutex_);
   --throttle->calls_;
 }
 
 base::Result<Throttle::RequestScope> Throttle::BeginRequest(const net::Call& call) {
   const base::Clock& clock = group_.clock_;
   RequestScope request;  // Declared first, since ending it takes the lock.
-  std::unique_lock lock(group_.mutex_);
+  base::MutexLock lock(group_.mutex_);
   base::Status waited = waiters_.Wait(call, lock, [this] {
     if (limit_ && in_flight_ >= *limit_ && group_.clock_.Now() < last_refusal_ + kLimitLifetime) {
       return false;
@@ -59,14 +59,14 @@ base::Result<Throttle::RequestScope> Throttle::BeginRequest(const net::Call& cal
 }
 
 void Throttle::EndRequest::operator()(Throttle* throttle) const {
-  const std::scoped_lock lock(throttle->group_.mutex_);
+  const base::MutexLock lock(throttle->group_.mutex_);
   --throttle->in_flight_;
   if (throttle->sent_before_halving_ > 0) --throttle->sent_before_halving_;
   throttle->waiters_.Serve();
 }
 
 void Throttle::NoteSuccess() {
-  const std::scoped_lock lock(group_.mutex_);
+  const base::MutexLock lock(group_.mutex_);
   if (!limit_) return;
   const base::TimePoint now = group_.clock_.Now();
   if (now >= last_refusal_ + kLimitLifetime) {
@@ -79,7 +79,7 @@ void Throttle::NoteSuccess() {
 }
 
 void Throttle::NoteRefusal(bool out_of_seats) {
-  const std::scoped_lock lock(group_.mutex_);
+  const base::MutexLock lock(group_.mutex_);
   if (rank_ == Rank::kFirst || (out_of_seats && !IsBusy(MostCalls()))) return;
   Halve(group_.clock_.Now());
 }
@@ -89,7 +89,7 @@ int Throttle::MostCalls() const {
 }
 
 bool Throttle::MakeRoom(base::Duration pause) {
-  const std::scoped_lock lock(group_.mutex_);
+  const base::MutexLock lock(group_.mutex_);
   const int most = rank_ == Rank::kFirst ? 0 : MostCalls();
   if (IsBusy(most)) return false;
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "host/base/clock.h"
+#include "host/base/mutex.h"
 #include "host/net/wait_queue.h"
 #include "host/observe/metrics.h"
 
@@ -35,7 +35,7 @@ class Throttle {
     friend class Throttle;
 
     const base::Clock& clock_;
-    std::mutex mutex_;
+    base::Mutex mutex_;
     std::vector<Throttle*> members_;
   };
 

@@ -14,14 +14,14 @@ AccessCheck::AccessCheck(std::shared_ptr<kube::Api> api)
       thread_(os::StartThread("access", [this](const std::stop_token& stop) { Run(stop); })) {}
 
 void AccessCheck::Require(Needs needs) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (needs == needs_) return;
   needs_ = std::move(needs);
   wakeup_.Signal();
 }
 
 std::vector<std::string> AccessCheck::Missing(const std::string& plugin) const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   std::vector<std::string> missing;
   if (const auto found = missing_.find(plugin); found != missing_.end()) {
     for (const plugin::ResourceAttributes& access : found->second)
@@ -37,7 +37,7 @@ void AccessCheck::Run(const std::stop_token& stop) {
 }
 
 base::Duration AccessCheck::AskAll(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   const Needs needs = needs_;
   Needs reported = missing_;
   lock.unlock();

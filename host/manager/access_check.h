@@ -2,13 +2,13 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "host/base/mutex.h"
 #include "host/base/wakeup.h"
 #include "host/kube/api.h"
 #include "host/plugin/manifest/permissions.h"
@@ -36,7 +36,7 @@ class AccessCheck {
   const std::shared_ptr<kube::Api> api_;
   base::Wakeup wakeup_;
   std::set<plugin::ResourceAttributes> granted_;  // The thread's alone.
-  mutable std::mutex mutex_;
+  mutable base::Mutex mutex_;
   Needs needs_;
   Needs missing_;
   std::jthread thread_;

@@ -141,7 +141,7 @@ void Host::RunLeaderElection() {
   auto election =
       election::Election::Start(connection_->NewElectionApi(metrics_), *lease_, metrics_,
                                 [this](const auto& term) { registry_.SetTerm(term); });
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   election_ = std::move(election);
 }
 
@@ -174,7 +174,7 @@ void Host::Reload() {
   }
   if (refusal.empty()) CommitRollout();
   os::ReturnFreeMemory();
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   ++reload_.attempts;
   if (!refusal.empty()) ++reload_.failures;
   reload_.refusal = std::move(refusal);
@@ -187,7 +187,7 @@ void Host::CommitRollout() {
     rollout_ = nullptr;
     observe::Logger().Info("config reloaded");
   }
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   reload_.pending = !complete;
   if (complete) ++reload_.successes;
 }
@@ -279,7 +279,7 @@ endpoints::Snapshot Host::Look() const {
     snapshot.plugins.push_back(
         {entry, reload::StatusOf(entry, snapshot.now), access_->Missing(name)});
   }
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (lease_) snapshot.election = election_ ? election_->status() : election::LeaderStatus();
   snapshot.reload = reload_;
   return snapshot;

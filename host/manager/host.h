@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <thread>
 
+#include "host/base/mutex.h"
 #include "host/base/wakeup.h"
 #include "host/endpoints/snapshot.h"
 #include "host/kube/connection.h"
@@ -78,7 +78,7 @@ class Host {
   std::atomic<bool> reload_requested_ = false;
   std::atomic<base::Duration> shutdown_timeout_;
 
-  mutable std::mutex mutex_;
+  mutable base::Mutex mutex_;
   std::shared_ptr<election::Election> election_;  // Only the main thread sets it.
   endpoints::ReloadStatus reload_;
 };

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <condition_variable>
-#include <mutex>
 #include <optional>
 #include <string_view>
 
 #include "host/base/clock.h"
 #include "host/base/liveness.h"
+#include "host/base/mutex.h"
 #include "host/base/result.h"
 #include "host/net/http.h"
 
@@ -36,7 +36,7 @@ class Call {
 
   // Until `ready` returns true. It is asked with `lock` held.
   template <typename Predicate>
-  base::Status WaitFor(std::condition_variable_any& changed, std::unique_lock<std::mutex>& lock,
+  base::Status WaitFor(std::condition_variable_any& changed, base::MutexLock& lock,
                        Predicate ready) const {
     base::MonitoredLoop::Heartbeat(Remaining());
     while (!changed.wait_for(lock, options_.cancel, Remaining(), ready)) {

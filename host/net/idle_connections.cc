@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <deque>
-#include <mutex>
 
+#include "host/base/mutex.h"
 #include "host/net/socket_quota.h"
 
 namespace davit::net {
@@ -36,7 +36,7 @@ struct IdleConnections::All {
   }
 
   const std::int64_t capacity = std::min(DescriptorLimit() / 8, kMostOfTheProcess);
-  std::mutex mutex;
+  base::Mutex mutex;
   std::deque<Entry> entries;  // Oldest first.
 };
 
@@ -49,7 +49,7 @@ std::unique_ptr<Stream> IdleConnections::Take() {
 std::unique_ptr<Stream> IdleConnections::TakeNewest() {
   const base::TimePoint oldest_usable = base::SystemClock().Now() - kMaxIdleTime;
   All& all = All::Get();
-  const std::scoped_lock lock(all.mutex);
+  const base::MutexLock lock(all.mutex);
   while (!all.entries.empty() && all.entries.front().since < oldest_usable) {
     all.Remove(all.entries.begin());
   }
@@ -61,7 +61,7 @@ std::unique_ptr<Stream> IdleConnections::TakeNewest() {
 
 void IdleConnections::Keep(std::unique_ptr<Stream> stream) {
   All& all = All::Get();
-  const std::scoped_lock lock(all.mutex);
+  const base::MutexLock lock(all.mutex);
   all.entries.push_back({this, std::move(stream), base::SystemClock().Now()});
   if (++count_ > kMostOfAClient) {
     all.Remove(std::ranges::find(all.entries, this, &All::Entry::owner));
@@ -72,7 +72,7 @@ void IdleConnections::Keep(std::unique_ptr<Stream> stream) {
 
 void IdleConnections::Clear() {
   All& all = All::Get();
-  const std::scoped_lock lock(all.mutex);
+  const base::MutexLock lock(all.mutex);
   std::erase_if(all.entries, [this](const All::Entry& entry) { return entry.owner == this; });
   count_ = 0;
 }

@@ -32,7 +32,7 @@ SocketBudget& SocketBudget::OfProcess() {
 }
 
 base::Result<SocketQuota::Permit> SocketQuota::Acquire(const Call& call) {
-  std::unique_lock lock(budget_.mutex_);
+  base::MutexLock lock(budget_.mutex_);
   const auto taken = budget_.waiters_.Wait(call, lock, [this] { return Take(false); });
   if (!taken) {
     return During("waiting for a socket, as the limit on open files is low", taken.error());
@@ -41,12 +41,12 @@ base::Result<SocketQuota::Permit> SocketQuota::Acquire(const Call& call) {
 }
 
 SocketQuota::Permit SocketQuota::TryAcquire() {
-  const std::scoped_lock lock(budget_.mutex_);
+  const base::MutexLock lock(budget_.mutex_);
   return Permit(Take(false) ? this : nullptr);
 }
 
 SocketQuota::Permit SocketQuota::Force() {
-  const std::scoped_lock lock(budget_.mutex_);
+  const base::MutexLock lock(budget_.mutex_);
   Take(true);
   return Permit(this);
 }
@@ -60,7 +60,7 @@ bool SocketQuota::Take(bool force) {
 
 void SocketQuota::Release::operator()(SocketQuota* quota) const {
   SocketBudget& budget = quota->budget_;
-  const std::scoped_lock lock(budget.mutex_);
+  const base::MutexLock lock(budget.mutex_);
   --quota->held_;
   ++budget.free_;
   budget.waiters_.Serve();

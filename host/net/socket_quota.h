@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
 
+#include "host/base/mutex.h"
 #include "host/net/wait_queue.h"
 
 namespace davit::net {
@@ -22,7 +22,7 @@ class SocketBudget {
  private:
   friend class SocketQuota;
 
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::int64_t free_;  // May be negative.
   WaitQueue waiters_;
 };

@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "host/base/mutex.h"
 #include "host/net/url.h"
 #include "host/os/thread.h"
 #include "host/os/unique_fd.h"
@@ -40,7 +41,7 @@ Addresses LookUp(const std::string& host, std::uint16_t port) {
 }
 
 struct Answer {
-  std::mutex mutex;
+  base::Mutex mutex;
   std::condition_variable_any arrived;
   std::optional<Addresses> addresses;
 };
@@ -49,11 +50,11 @@ struct Answer {
 // Callers share one that is under way, or those that time out would pile up threads and sockets.
 std::shared_ptr<Answer> StartLookUp(const std::string& host, std::uint16_t port) {
   struct UnderWay {
-    std::mutex mutex;
+    base::Mutex mutex;
     std::map<std::pair<std::string, std::uint16_t>, std::shared_ptr<Answer>> answers;
   };
   static auto* const under_way = new UnderWay;  // Detached threads may outlive statics.
-  const std::scoped_lock lock(under_way->mutex);
+  const base::MutexLock lock(under_way->mutex);
   if (const auto same = under_way->answers.find({host, port}); same != under_way->answers.end()) {
     return same->second;
   }
@@ -61,7 +62,8 @@ std::shared_ptr<Answer> StartLookUp(const std::string& host, std::uint16_t port)
   auto thread =
       os::TryStartThread("resolve", [answer, host, port](const std::stop_token& /*stop*/) {
         Addresses addresses = LookUp(host, port);
-        const std::scoped_lock both(under_way->mutex, answer->mutex);
+        const base::MutexLock table_lock(under_way->mutex);
+        const base::MutexLock lock(answer->mutex);
         under_way->answers.erase({host, port});
         answer->addresses = std::move(addresses);
         answer->arrived.notify_all();
@@ -77,7 +79,7 @@ std::shared_ptr<Answer> StartLookUp(const std::string& host, std::uint16_t port)
 Addresses Resolve(const std::string& host, std::uint16_t port, const Call& call) {
   if (ParseIpAddress(host)) return LookUp(host, port);
   const auto answer = StartLookUp(host, port);
-  std::unique_lock lock(answer->mutex);
+  base::MutexLock lock(answer->mutex);
   const auto waited =
       call.WaitFor(answer->arrived, lock, [&] { return answer->addresses.has_value(); });
   return answer->addresses ? *answer->addresses : waited.error();

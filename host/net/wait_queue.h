@@ -3,8 +3,8 @@
 #include <condition_variable>
 #include <functional>
 #include <list>
-#include <mutex>
 
+#include "host/base/mutex.h"
 #include "host/net/call.h"
 
 namespace davit::net {
@@ -15,7 +15,7 @@ namespace davit::net {
 class WaitQueue {
  public:
   // Until `try_take` has returned true, here or in Serve, or `call` must end.
-  base::Status Wait(const Call& call, std::unique_lock<std::mutex>& lock,
+  base::Status Wait(const Call& call, base::MutexLock& lock,
                     const std::function<bool()>& try_take) {
     if (try_take()) return base::Ok{};
     const auto waiter = waiters_.emplace(waiters_.end(), try_take);

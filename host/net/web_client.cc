@@ -1,8 +1,8 @@
 #include "host/net/web_client.h"
 
 #include <map>
-#include <mutex>
 
+#include "host/base/mutex.h"
 #include "host/net/http_client.h"
 #include "host/net/proxy.h"
 
@@ -42,7 +42,7 @@ class PooledWebClient final : public WebClient {
  private:
   base::Result<std::shared_ptr<HttpClient>> ClientFor(const Url& server) {
     const std::string origin = server.Origin();
-    const std::scoped_lock lock(mutex_);
+    const base::MutexLock lock(mutex_);
     if (const auto known = clients_.find(origin); known != clients_.end()) return known->second;
 
     const auto proxy = ProxyFromEnvironment(server);
@@ -57,7 +57,7 @@ class PooledWebClient final : public WebClient {
     return clients_[origin] = std::make_shared<HttpClient>(std::move(route), tls_);
   }
 
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::shared_ptr<const TlsContext> tls_;  // Made on first use: the system's roots take megabytes.
   std::map<std::string, std::shared_ptr<HttpClient>> clients_;
 };

@@ -13,9 +13,10 @@
 #include <csignal>
 #include <cstdlib>
 #include <deque>
-#include <mutex>
 #include <system_error>
 #include <thread>
+
+#include "host/base/mutex.h"
 
 namespace davit::observe {
 namespace {
@@ -77,7 +78,7 @@ class Output {
   }
 
   void Queue(std::string line) {
-    const std::lock_guard lock(mutex_);
+    const base::MutexLock lock(mutex_);
     if (!has_writer_ && !StartWriter()) {
       // A pipe that polls as writable takes PIPE_BUF bytes without blocking.
       if (line.size() > PIPE_BUF || PollOutput(0) != POLLOUT || !Write(line)) ++lost;
@@ -96,7 +97,7 @@ class Output {
   }
 
   void Await() {
-    std::unique_lock lock(mutex_);
+    base::MutexLock lock(mutex_);
     const auto done = [this, wanted = queued_] { return behind_ || queued_ - unwritten >= wanted; };
     if (!progress_.wait_for(lock, kLongestWait, done)) behind_ = true;
   }
@@ -122,7 +123,7 @@ class Output {
 
   [[noreturn]] void Run() {
     pthread_setname_np(pthread_self(), "log");
-    std::unique_lock lock(mutex_);
+    base::MutexLock lock(mutex_);
     while (true) {
       work_.wait(lock, [this] { return !lines_.empty(); });
       std::string line = Pop();
@@ -149,7 +150,7 @@ class Output {
     return true;
   }
 
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::condition_variable work_;
   std::condition_variable progress_;
   std::deque<std::string> lines_;

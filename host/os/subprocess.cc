@@ -13,6 +13,8 @@
 #include <set>
 #include <system_error>
 
+#include "host/base/mutex.h"
+
 namespace davit::os {
 namespace {
 
@@ -24,7 +26,7 @@ struct Children {
     return *children;
   }
 
-  std::mutex mutex;
+  base::Mutex mutex;
   std::set<Subprocess*> all;
 };
 
@@ -131,13 +133,13 @@ Subprocess::Subprocess(pid_t pid, bool leads_group)
     : pid_(pid),
       leads_group_(leads_group),
       exited_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {
-  const std::scoped_lock lock(Children::Get().mutex);
+  const base::MutexLock lock(Children::Get().mutex);
   Children::Get().all.insert(this);
 }
 
 Subprocess::~Subprocess() {
   {
-    const std::scoped_lock lock(Children::Get().mutex);
+    const base::MutexLock lock(Children::Get().mutex);
     Children::Get().all.erase(this);
   }
   if (exit_) return;
@@ -147,19 +149,19 @@ Subprocess::~Subprocess() {
 }
 
 void Subprocess::KillAll() {
-  const std::scoped_lock lock(Children::Get().mutex);
+  const base::MutexLock lock(Children::Get().mutex);
   for (Subprocess* child : Children::Get().all) child->Kill();
 }
 
 void Subprocess::Kill() {
-  const std::scoped_lock lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (exit_) return;
   kill(pid_, SIGKILL);
   if (leads_group_) kill(-pid_, SIGKILL);
 }
 
 void Subprocess::Signal(int signal) {
-  const std::scoped_lock lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (!exit_) kill(pid_, signal);
 }
 
@@ -177,7 +179,7 @@ std::optional<ExitStatus> Subprocess::Wait(base::Duration timeout) {
 }
 
 std::optional<ExitStatus> Subprocess::TryReap() {
-  const std::scoped_lock lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (exit_) return exit_;
   int status = 0;
   const pid_t reaped = waitpid(pid_, &status, WNOHANG);

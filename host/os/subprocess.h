@@ -4,12 +4,12 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "host/base/clock.h"
+#include "host/base/mutex.h"
 #include "host/base/result.h"
 #include "host/os/unique_fd.h"
 
@@ -63,7 +63,7 @@ class Subprocess {
   const pid_t pid_;
   const bool leads_group_;
   const UniqueFd exited_;  // A pidfd, where the kernel gives one.
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::optional<ExitStatus> exit_;
 };
 

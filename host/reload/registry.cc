@@ -3,17 +3,17 @@
 namespace davit::reload {
 
 std::map<std::string, Entry> Registry::entries() const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return entries_;
 }
 
 std::vector<std::shared_ptr<plugin::Instance>> Registry::instances() const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return instances_;
 }
 
 bool Registry::AddPending(const std::shared_ptr<plugin::Instance>& instance) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (closed_) return false;
   instances_.push_back(instance);
   instance->lifecycle().SetTerm(term_);
@@ -21,36 +21,36 @@ bool Registry::AddPending(const std::shared_ptr<plugin::Instance>& instance) {
 }
 
 void Registry::Promote(const Entry& entry) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (!closed_) entries_.insert_or_assign(entry.plugin->config.options.name, entry);
 }
 
 void Registry::Remove(const std::shared_ptr<plugin::Instance>& instance) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (closed_) return;
   std::erase(instances_, instance);
   std::erase_if(entries_, [&](const auto& entry) { return entry.second.instance == instance; });
 }
 
 void Registry::SetPendingUpgrade(const std::string& name, std::optional<PendingUpgrade> upgrade) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   const auto entry = entries_.find(name);
   if (entry != entries_.end()) entry->second.pending_upgrade = std::move(upgrade);
 }
 
 void Registry::Close() {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   closed_ = true;
 }
 
 void Registry::SetTerm(const std::shared_ptr<const election::Term>& term) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   term_ = term;
   for (const auto& instance : instances_) instance->lifecycle().SetTerm(term);
 }
 
 bool Registry::leading() const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return term_ && term_->MayWrite();
 }
 

@@ -2,11 +2,11 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "host/base/mutex.h"
 #include "host/plugin/instance/instance.h"
 #include "host/reload/plugin_loader.h"
 #include "host/reload/plugin_status.h"
@@ -55,7 +55,7 @@ class Registry {
   bool leading() const;
 
  private:
-  mutable std::mutex mutex_;
+  mutable base::Mutex mutex_;
   std::map<std::string, Entry> entries_;
   std::vector<std::shared_ptr<plugin::Instance>> instances_;
   std::shared_ptr<const election::Term> term_;

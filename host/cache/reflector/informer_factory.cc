@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "host/base/liveness.h"
+#include "host/base/mutex.h"
 #include "host/os/memory.h"
 #include "host/os/thread.h"
 
@@ -56,13 +57,13 @@ class InformerFactory::SharedInformer {
   }
 
   std::stop_token NewStep() {
-    const std::lock_guard lock(mutex_);
+    const base::MutexLock lock(mutex_);
     step_ = {};
     return step_.get_token();
   }
 
   void CancelStep() {
-    std::unique_lock lock(mutex_);
+    base::MutexLock lock(mutex_);
     std::stop_source step = step_;
     lock.unlock();
     step.request_stop();
@@ -72,7 +73,7 @@ class InformerFactory::SharedInformer {
   const base::Clock& clock_;
   Informer informer_;
   Reflector reflector_;
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::stop_source step_;
   std::jthread watcher_;
   std::jthread lister_;  // Only while a wider list is needed.
@@ -85,7 +86,7 @@ InformerFactory::InformerFactory(std::shared_ptr<kube::Api> api, const base::Clo
 InformerFactory::~InformerFactory() = default;
 
 std::shared_ptr<Informer> InformerFactory::InformerFor(const WatchKey& key) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   std::shared_ptr<SharedInformer>& shared = informers_[key];
   if (!shared) shared = std::make_shared<SharedInformer>(key, *this);
   return {shared, &shared->informer()};
@@ -95,7 +96,7 @@ base::Status InformerFactory::Sync() {
   std::vector<std::shared_ptr<SharedInformer>> used;
   std::vector<std::shared_ptr<SharedInformer>> unused;
   std::map<std::string, int> informers_of_resource;
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   std::erase_if(informers_, [&](const auto& entry) {
     const bool in_use = entry.second.use_count() > 1;
     (in_use ? used : unused).push_back(entry.second);
@@ -123,7 +124,7 @@ base::Status InformerFactory::Sync() {
 }
 
 std::vector<InformerStatus> InformerFactory::statuses() const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   std::vector<InformerStatus> statuses;
   statuses.reserve(informers_.size());
   for (const auto& [key, shared] : informers_) statuses.push_back(shared->informer().status());

@@ -2,9 +2,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "host/base/mutex.h"
 #include "host/cache/informer.h"
 #include "host/cache/reflector/reflector.h"
 #include "host/kube/api.h"
@@ -33,7 +33,7 @@ class InformerFactory final : public InformerSource {
   const std::shared_ptr<kube::Api> api_;
   const base::Clock& clock_;
   const WatchTiming timing_;
-  mutable std::mutex mutex_;
+  mutable base::Mutex mutex_;
   std::map<WatchKey, std::shared_ptr<SharedInformer>> informers_;
   bool started_ = false;  // Sync has started some.
 };

@@ -69,7 +69,7 @@ base::Duration Reflector::ListWider(const std::stop_token& cancel) {
   }
   auto listing = wider_requests_.List(/*consistent=*/true, /*rewound=*/false, cancel);
   if (listing) {
-    const std::lock_guard lock(mutex_);
+    const base::MutexLock lock(mutex_);
     wider_list_ = std::move(*listing);
     return 1s + Backoff(wider_tries_);
   }
@@ -83,12 +83,12 @@ base::Duration Reflector::ListWider(const std::stop_token& cancel) {
 }
 
 bool Reflector::has_wider_list() const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return wider_list_.has_value();
 }
 
 void Reflector::AdoptWiderList(const std::stop_token& cancel) {
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   std::optional<Listing> listing = std::exchange(wider_list_, std::nullopt);
   lock.unlock();
   // After a failure, the list that follows it has the new fields.

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
 
 #include "host/base/clock.h"
+#include "host/base/mutex.h"
 #include "host/cache/informer.h"
 #include "host/cache/reflector/list_watch.h"
 #include "host/kube/api.h"
@@ -88,7 +88,7 @@ class Reflector {
   ListWatch wider_requests_;
   int wider_tries_ = 0;
 
-  mutable std::mutex mutex_;
+  mutable base::Mutex mutex_;
   std::optional<Listing> wider_list_;
 };
 

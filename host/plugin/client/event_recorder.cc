@@ -69,7 +69,7 @@ void EventRecorder::Invoke(const CallContext& caller, const Payload& request) {
                                         {"message", event.message}}));
     return;
   }
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (pending_.size() >= kMaxPending) {
     telemetry_.dropped_events.Increment();
     return;
@@ -82,12 +82,12 @@ void EventRecorder::Invoke(const CallContext& caller, const Payload& request) {
 }
 
 void EventRecorder::Flush(base::Duration longest) {
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   changed_.wait_for(lock, longest, [this] { return pending_.empty() && !sending_; });
 }
 
 void EventRecorder::Run(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   while (changed_.wait(lock, stop, [this] { return !pending_.empty(); }) &&
          !stop.stop_requested()) {
     Pending next = std::move(pending_.front());

@@ -3,9 +3,9 @@
 #include <condition_variable>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <thread>
 
+#include "host/base/mutex.h"
 #include "host/plugin/client/event_correlator.h"
 #include "host/plugin/client/gate.h"
 
@@ -41,7 +41,7 @@ class EventRecorder {
   const base::Clock& clock_;
   EventCorrelator correlator_;  // The thread's alone.
 
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<Pending> pending_;
   bool sending_ = false;

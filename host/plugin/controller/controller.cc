@@ -67,12 +67,12 @@ Controller::Controller(std::string name, std::shared_ptr<Telemetry> telemetry,
       metrics_(telemetry_->name, name_) {}
 
 bool Controller::Enqueue(const std::string& key, Priority priority, base::Duration delay) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return Add(key, priority, delay);
 }
 
 bool Controller::EnqueueForChange(const std::string& key, std::string_view version) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   const auto wake = hot_loop_limiter_.OnChange(key, version);
   return !wake || AddForChange(key, *wake);
 }
@@ -80,7 +80,7 @@ bool Controller::EnqueueForChange(const std::string& key, std::string_view versi
 void Controller::AddTombstone(Tombstone tombstone) {
   const std::string key = QueueKeyOf(tombstone);
   tombstone.added = clock_.Now();
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   const auto known = tombstones_.find(key);
   // An object can leave a selector, return and be deleted while its first tombstone is checked.
   if (known != tombstones_.end() && !known->second.tombstone->may_be_live) return;
@@ -94,7 +94,7 @@ void Controller::AddTombstone(Tombstone tombstone) {
 }
 
 std::optional<Job> Controller::Take(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   std::optional<Job> job;
   while (!stop.stop_requested()) {
     job = Begin();
@@ -109,7 +109,7 @@ std::optional<Job> Controller::Take(const std::stop_token& stop) {
 }
 
 std::optional<Job> Controller::TryTake() {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return Begin();
 }
 
@@ -118,7 +118,7 @@ void Controller::Finish(const Job& job, const Outcome& outcome) {
   metrics_.Observe(job, outcome, now);
   const std::string& key = job.item.key;
   queue::Requeue requeue = RequeueOf(job, outcome);
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (!job.tombstone) {
     requeue.backoff = std::max(requeue.backoff, LimitWrites(key, outcome, now));
   } else if (const auto entry = tombstones_.find(key); !requeue.retry && !requeue.again &&
@@ -132,13 +132,13 @@ void Controller::Finish(const Job& job, const Outcome& outcome) {
 }
 
 void Controller::EndBackoffs() {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   queue_.EndBackoffs(clock_.Now());
   WakeWorker();
 }
 
 bool Controller::Forget(base::TimePoint time) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   std::erase_if(tombstones_, [&](const auto& entry) {
     return !entry.second.tried && entry.second.tombstone->added < time;
   });
@@ -150,13 +150,13 @@ bool Controller::Forget(base::TimePoint time) {
 
 void Controller::DropKeys(const std::function<bool(const std::string&)>& unwanted) {
   const auto drop = [&](const std::string& key) { return !IsTombstoneKey(key) && unwanted(key); };
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   queue_.Drop([&](const std::string& key, base::TimePoint /*added*/) { return drop(key); });
   std::erase_if(failing_, [&](const auto& entry) { return drop(entry.first); });
 }
 
 void Controller::DropTombstones(const std::function<bool(const Tombstone&)>& unwanted) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   std::erase_if(tombstones_, [&](const auto& entry) {
     if (!unwanted(*entry.second.tombstone)) return false;
     ReportDropped(*entry.second.tombstone, "the plugin no longer takes it");
@@ -166,7 +166,7 @@ void Controller::DropTombstones(const std::function<bool(const Tombstone&)>& unw
 }
 
 void Controller::Tidy() {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   const base::TimePoint now = clock_.Now();
   hot_loop_limiter_.ForgetIdleSince(now - 2min);
   write_limiter_.ForgetIdleSince(now - 2 * queue::WriteRateLimiter::kRepeatedWriteInterval);
@@ -179,7 +179,7 @@ ControllerStatus Controller::status() const {
     return static_cast<std::uint64_t>(counter.Value());
   };
   const base::TimePoint now = clock_.Now();
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   ControllerStatus status{
       .name = name_,
       .queue = queue_.stats(now),
@@ -207,7 +207,7 @@ ControllerStatus Controller::status() const {
 
 void Controller::Collect(int workers,
                          std::vector<std::shared_ptr<const observe::MetricSet>>& sets) const {
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   const queue::QueueStats stats = queue_.stats(clock_.Now());
   const size_t tombstones = tombstones_.size();
   lock.unlock();

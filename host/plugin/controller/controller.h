@@ -4,13 +4,13 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "host/base/mutex.h"
 #include "host/plugin/controller/controller_status.h"
 #include "host/plugin/controller/job.h"
 #include "host/plugin/controller/reconcile_metrics.h"
@@ -82,7 +82,7 @@ class Controller {
   const base::Clock& clock_;
   const ReconcileMetrics metrics_;
 
-  mutable std::mutex mutex_;
+  mutable base::Mutex mutex_;
   std::condition_variable_any work_added_;
   std::uint64_t wakes_ = 0;
   queue::WorkQueue queue_;

@@ -19,12 +19,12 @@ bool Continues(const Change& earlier, const Change& later) {
 }  // namespace
 
 bool NotificationQueue::Add(Notification notification) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return Append(std::move(notification));
 }
 
 std::optional<Notification> NotificationQueue::Get() {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (!retries_.empty() && retries_.begin()->first <= clock_.Now()) {
     taken_ = retries_.extract(retries_.begin()).mapped();
   } else if (!ready_.empty()) {
@@ -36,7 +36,7 @@ std::optional<Notification> NotificationQueue::Get() {
 }
 
 void NotificationQueue::Done(bool handled, base::Duration least_backoff) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   const ByKey::iterator key = std::exchange(taken_, std::nullopt).value();
   Changes& changes = key->second;
   if (!handled) {
@@ -58,33 +58,33 @@ void NotificationQueue::Done(bool handled, base::Duration least_backoff) {
 }
 
 std::optional<base::Duration> NotificationQueue::NextRetry() const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (retries_.empty()) return std::nullopt;
   return retries_.begin()->first - clock_.Now();
 }
 
 bool NotificationQueue::HasReady() const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return !ready_.empty();
 }
 
 bool NotificationQueue::HasInitial() const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return !ready_.empty() && ready_.begin()->first <= last_initial_;
 }
 
 size_t NotificationQueue::TakeFolds() {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return std::exchange(folds_, 0);
 }
 
 std::vector<Notification> NotificationQueue::Pending() const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return Sorted();
 }
 
 void NotificationQueue::Restart(std::vector<Notification> inherited) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   std::ranges::move(Sorted(), std::back_inserter(inherited));
   const ByKey before = std::exchange(by_key_, {});
   const auto retries = std::exchange(retries_, {});

@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <list>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "host/base/clock.h"
+#include "host/base/mutex.h"
 #include "host/cache/object.h"
 
 namespace davit::plugin {
@@ -85,7 +85,7 @@ class NotificationQueue {
   const base::Clock& clock_;
   const Limits limits_;
 
-  mutable std::mutex mutex_;
+  mutable base::Mutex mutex_;
   ByKey by_key_;
   std::map<std::uint64_t, ByKey::iterator> ready_;  // By the sequence of the key's first change.
   std::multimap<base::TimePoint, ByKey::iterator> retries_;

@@ -67,12 +67,12 @@ void Watch::Subscribe(cache::InformerSource& informers, bool successor) {
   cache::Listener& listener = *this;
   auto subscription = std::make_shared<cache::Subscription>(informers.InformerFor(spec_.key),
                                                             std::move(request), listener);
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   subscription_ = std::move(subscription);
 }
 
 void Watch::Unsubscribe() {
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   const auto subscription = std::move(subscription_);
   lock.unlock();
   // A reader may hold it a little longer.
@@ -80,7 +80,7 @@ void Watch::Unsubscribe() {
 }
 
 std::shared_ptr<cache::Subscription> Watch::subscription() const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return subscription_;
 }
 

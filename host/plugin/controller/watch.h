@@ -1,11 +1,11 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "host/base/mutex.h"
 #include "host/base/wakeup.h"
 #include "host/cache/informer.h"
 #include "host/cache/subscription.h"
@@ -58,7 +58,7 @@ class Watch final : private cache::Listener {
   const cache::Projection projection_;
   const std::string head_;  // Of each rendered object, up to its kind.
   const bool partial_;
-  mutable std::mutex mutex_;
+  mutable base::Mutex mutex_;
   std::shared_ptr<cache::Subscription> subscription_;
 };
 

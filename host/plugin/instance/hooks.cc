@@ -25,7 +25,7 @@ class Hooks::Call final : public OperationSink {
     caller.cancel = cancel.get_token();
     caller.deadline = context.clock.Now() + context.options.reconcile_timeout;
     if (caller.leader != nullptr) from_leader_.emplace(caller.leader->ended(), cancel);
-    const std::lock_guard lock(hooks_.mutex_);
+    const base::MutexLock lock(hooks_.mutex_);
     revoked_ = hooks_.revoked_;
     place_ = hooks_.calls_.insert(hooks_.calls_.end(), this);
   }
@@ -46,7 +46,7 @@ class Hooks::Call final : public OperationSink {
 
   // After this, no other thread touches it.
   void End() {
-    const std::lock_guard lock(hooks_.mutex_);
+    const base::MutexLock lock(hooks_.mutex_);
     if (!place_) return;
     hooks_.calls_.erase(*std::exchange(place_, std::nullopt));
     if (!overran && hooks_.context_.clock.Now() >= caller.deadline) hooks_.ReportOverrun(*this);
@@ -168,7 +168,7 @@ Outcome Hooks::Reconcile(Runner& runner, const LeaderContext& leader, size_t con
 
 void Hooks::CancelOverdue() {
   std::vector<std::stop_source> overdue;
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   const base::TimePoint now = context_.clock.Now();
   for (Call* const call : calls_) {
     if (now < call->caller.deadline || call->overran) continue;
@@ -182,7 +182,7 @@ void Hooks::CancelOverdue() {
 
 void Hooks::Revoke() {
   std::vector<std::stop_source> running;
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   revoked_ = true;
   for (Call* const call : calls_) {
     running.push_back(call->cancel);

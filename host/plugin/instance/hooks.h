@@ -2,11 +2,11 @@
 
 #include <list>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
 
+#include "host/base/mutex.h"
 #include "host/plugin/abi/runner.h"
 #include "host/plugin/instance/instance_context.h"
 
@@ -42,7 +42,7 @@ class Hooks {
   void ReportOverrun(Call& call);
 
   InstanceContext& context_;
-  std::mutex mutex_;
+  base::Mutex mutex_;
   bool revoked_ = false;
   std::list<Call*> calls_;  // The running hooks, so that the watchdog can cancel them.
 };

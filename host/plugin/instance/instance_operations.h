@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <stop_token>
 #include <utility>
 
+#include "host/base/mutex.h"
 #include "host/plugin/abi/runner.h"
 #include "host/plugin/instance/instance_context.h"
 
@@ -18,7 +18,7 @@ class InstanceOperations final : public OperationSink {
 
   davit_status Invoke(std::uint32_t operation, std::string_view request,
                       std::string& reply) override {
-    std::unique_lock lock(mutex_);
+    base::MutexLock lock(mutex_);
     const std::shared_ptr<const LeaderContext> leader = leader_;
     lock.unlock();
     CallContext caller{.leader = leader.get(), .cancel = stopping_.get_token()};
@@ -26,7 +26,7 @@ class InstanceOperations final : public OperationSink {
   }
 
   void SetLeaderContext(std::shared_ptr<const LeaderContext> leader) {
-    const std::lock_guard lock(mutex_);
+    const base::MutexLock lock(mutex_);
     leader_ = std::move(leader);
   }
 
@@ -36,7 +36,7 @@ class InstanceOperations final : public OperationSink {
  private:
   const std::shared_ptr<InstanceContext> context_;
   std::stop_source stopping_;
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::shared_ptr<const LeaderContext> leader_;
 };
 

@@ -42,7 +42,7 @@ Lifecycle::Lifecycle(std::shared_ptr<InstanceContext> context, std::string setti
       replays_(*context_, clock) {}
 
 base::Duration Lifecycle::Step() {
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   const Requests requests = requests_;
   requests_.forget_before.reset();
   if (requests.drain && status_.state != State::kStopped) status_.state = State::kDraining;
@@ -85,7 +85,7 @@ void Lifecycle::BeginDrain() {
 
 void Lifecycle::Revoke() {
   BeginDrain();
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   requests_.revoked = true;
   const auto [leader, own_handle, runner] = std::tuple(leader_, own_handle_, runner_);
   lock.unlock();
@@ -96,7 +96,7 @@ void Lifecycle::Revoke() {
 }
 
 Lifecycle::Status Lifecycle::status() const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   Status status = status_;
   status.active = requests_.active;
   status.drain_requested = requests_.drain;
@@ -109,7 +109,7 @@ void Lifecycle::Start() {
   const auto runner = new_runner_(own_handle);
   HookResult result;
   if (runner) {
-    std::unique_lock lock(mutex_);
+    base::MutexLock lock(mutex_);
     runner_ = *runner;
     own_handle_ = own_handle;
     const bool revoked = requests_.revoked;
@@ -133,7 +133,7 @@ void Lifecycle::Start() {
     SetFailure("");
     SetState(State::kSyncing);
   }
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (!status_.first_start) status_.first_start = std::move(result);
 }
 
@@ -202,7 +202,7 @@ void Lifecycle::FollowTerm(bool synced, const std::shared_ptr<const election::Te
 void Lifecycle::StartLeading(const std::shared_ptr<const election::Term>& term) {
   const auto leader = std::make_shared<LeaderContext>(term);
   {
-    const std::lock_guard lock(mutex_);
+    const base::MutexLock lock(mutex_);
     if (requests_.drain) return;
     leader_ = leader;
     status_.failure.clear();
@@ -232,7 +232,7 @@ void Lifecycle::StartLeading(const std::shared_ptr<const election::Term>& term) 
 }
 
 void Lifecycle::StopLeading() {
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   const auto leader = std::exchange(leader_, nullptr);
   lock.unlock();
   if (!leader) return;
@@ -249,7 +249,7 @@ base::Duration Lifecycle::Drain() {
       context_->events.Flush(2s);
       leader_->End();
     }
-    const std::lock_guard lock(mutex_);
+    const base::MutexLock lock(mutex_);
     status_.idle = true;
     return kAtOnce;
   }
@@ -258,7 +258,7 @@ base::Duration Lifecycle::Drain() {
     own_handle_->Cancel();
     hooks_.Notify(*runner_, DAVIT_HOOK_STOP);
   }
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   auto runner = std::exchange(runner_, nullptr);
   lock.unlock();
   runner.reset();
@@ -274,7 +274,7 @@ void Lifecycle::DropRunner(const std::string& failure) {
   SetState(State::kBackoff);
   StopLeading();
   if (own_handle_) own_handle_->Cancel();
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   const auto runner = std::exchange(runner_, nullptr);
   lock.unlock();
 }
@@ -289,17 +289,17 @@ void Lifecycle::BackOff(const std::string& failure) {
 }
 
 void Lifecycle::SetState(State state) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   status_.state = state;
 }
 
 void Lifecycle::SetFailure(std::string failure) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   status_.failure = std::move(failure);
 }
 
 void Lifecycle::Request(const std::function<void(Requests&)>& change) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   change(requests_);
   context_->wakeup.Signal();
 }

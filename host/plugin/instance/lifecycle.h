@@ -2,10 +2,10 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "host/base/mutex.h"
 #include "host/plugin/instance/instance_operations.h"
 #include "host/plugin/instance/replays.h"
 #include "host/plugin/instance/worker_pool.h"
@@ -100,7 +100,7 @@ class Lifecycle {
   bool keys_missing_ = false;  // The queues no longer hold every cached object's keys.
   std::optional<std::stop_callback<std::function<void()>>> on_leadership_end_;
 
-  mutable std::mutex mutex_;
+  mutable base::Mutex mutex_;
   Requests requests_;
   // Only Step changes these, so it may read them without the lock.
   Status status_;

@@ -5,7 +5,7 @@ namespace davit::plugin {
 void WorkerPool::Work(size_t controller) {
   std::uint64_t finished = 0;
   const auto has_new_assignment = [&] { return assignment_ && assignments_ != finished; };
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   while (assigned_.wait(lock, closed_.get_token(), has_new_assignment) &&
          !closed_.stop_requested()) {
     auto assignment = assignment_;
@@ -21,19 +21,19 @@ void WorkerPool::Work(size_t controller) {
 }
 
 void WorkerPool::Assign(std::shared_ptr<const Assignment> assignment) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   assignment_.swap(assignment);
   ++assignments_;
   assigned_.notify_all();
 }
 
 std::shared_ptr<const WorkerPool::Assignment> WorkerPool::assignment() const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return assignment_;
 }
 
 bool WorkerPool::idle() const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return working_ == 0;
 }
 

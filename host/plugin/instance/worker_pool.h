@@ -3,9 +3,9 @@
 #include <atomic>
 #include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <stop_token>
 
+#include "host/base/mutex.h"
 #include "host/plugin/instance/hooks.h"
 
 namespace davit::plugin {
@@ -45,7 +45,7 @@ class WorkerPool {
   std::stop_source closed_;
   std::atomic<bool> made_progress_ = false;
 
-  mutable std::mutex mutex_;
+  mutable base::Mutex mutex_;
   std::condition_variable_any assigned_;
   std::shared_ptr<const Assignment> assignment_;
   std::uint64_t assignments_ = 0;

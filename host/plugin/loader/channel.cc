@@ -179,7 +179,7 @@ base::Result<std::pair<os::UniqueFd, os::UniqueFd>> Link::NewSockets() {
 }
 
 base::Result<std::shared_ptr<Channel>> Link::Borrow() {
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   if (broken_) return Broken();
   if (!idle_.empty()) return TakeLast(idle_);
   lock.unlock();
@@ -187,7 +187,7 @@ base::Result<std::shared_ptr<Channel>> Link::Borrow() {
 }
 
 base::Result<std::shared_ptr<Channel>> Link::BorrowWithinBudget() {
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   while (!broken_) {
     if (!idle_.empty()) return TakeLast(idle_);
     if (auto permit = quota_.TryAcquire()) {
@@ -215,7 +215,7 @@ base::Result<std::shared_ptr<Channel>> Link::Open(net::SocketQuota::Permit permi
 }
 
 void Link::Return(std::shared_ptr<Channel> channel) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   idle_.push_back(std::move(channel));
   returned_.notify_one();
 }
@@ -235,7 +235,7 @@ base::Result<std::shared_ptr<Channel>> Link::Accept() {
 }
 
 void Link::Break() {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   broken_ = true;
   returned_.notify_all();
   shutdown(socket_.get(), SHUT_RDWR);
@@ -246,7 +246,7 @@ void Link::Break() {
 
 base::Result<std::shared_ptr<Channel>> Link::Keep(os::UniqueFd socket,
                                                   net::SocketQuota::Permit permit) {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (broken_) return Broken();
   if (all_.size() == all_.capacity()) {
     std::erase_if(all_, [](const auto& known) { return known.expired(); });

@@ -5,13 +5,13 @@
 #include <condition_variable>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "host/base/clock.h"
+#include "host/base/mutex.h"
 #include "host/base/result.h"
 #include "host/net/socket_quota.h"
 #include "host/os/unique_fd.h"
@@ -98,7 +98,7 @@ class Link {
 
   net::SocketQuota quota_;
   os::UniqueFd socket_;
-  std::mutex mutex_;
+  base::Mutex mutex_;
   bool broken_ = false;
   std::vector<std::weak_ptr<Channel>> all_;
   std::vector<std::shared_ptr<Channel>> idle_;

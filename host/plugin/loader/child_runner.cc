@@ -74,19 +74,19 @@ HookResult ChildRunner::Call(const HookRequest& request, OperationSink& operatio
     Kill("no answer in " + std::to_string(time_limit_->count()) + " s");
   }
   link_.Break();
-  std::unique_lock lock(mutex_);
+  base::MutexLock lock(mutex_);
   died_.wait(lock, [this] { return death_.has_value(); });
   return {DAVIT_ERROR, MessagePayload("the plugin's process ended: " + death_.value_or("")), true};
 }
 
 std::optional<std::string> ChildRunner::death() const {
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   return death_;
 }
 
 void ChildRunner::Kill(const std::string& cause) {
   {
-    const std::lock_guard lock(mutex_);
+    const base::MutexLock lock(mutex_);
     if (kill_cause_.empty()) kill_cause_ = cause;
   }
   child_->Signal(SIGKILL);
@@ -125,7 +125,7 @@ void ChildRunner::Monitor() {
   link_.Break();
   while (!exit) exit = child_->Wait(1min);
   {
-    const std::lock_guard lock(mutex_);
+    const base::MutexLock lock(mutex_);
     death_ = kill_cause_.empty() ? exit->ToString() : kill_cause_;
   }
   if (on_death_) on_death_();

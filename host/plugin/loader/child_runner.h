@@ -3,9 +3,9 @@
 #include <condition_variable>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <thread>
 
+#include "host/base/mutex.h"
 #include "host/base/result.h"
 #include "host/os/subprocess.h"
 #include "host/plugin/abi/runner.h"
@@ -48,7 +48,7 @@ class ChildRunner final : public Runner {
   const std::optional<std::chrono::seconds> time_limit_;
   const base::TimePoint deadline_;
 
-  mutable std::mutex mutex_;
+  mutable base::Mutex mutex_;
   std::condition_variable died_;
   std::string kill_cause_;
   std::optional<std::string> death_;

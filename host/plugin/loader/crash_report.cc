@@ -13,10 +13,10 @@
 #include <csignal>
 #include <cstring>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <utility>
 
+#include "host/base/mutex.h"
 #include "host/observe/log.h"
 #include "host/observe/log_output.h"
 #include "host/os/files.h"
@@ -266,8 +266,8 @@ bool HasCrashed(const std::string& state_dir, const std::string& name, const std
 
 CrashRegistration::CrashRegistration(const std::string& name, const std::string& sha256,
                                      const Library& library) {
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
+  static base::Mutex mutex;
+  const base::MutexLock lock(mutex);
   record_ = records;
   while (record_ != nullptr && (record_->name != name || record_->sha256 != sha256)) {
     record_ = record_->next;

@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
-#include <mutex>
 
+#include "host/base/mutex.h"
 #include "host/base/thread_state.h"
 
 #define BOOST_DLL_USE_STD_FS
@@ -124,10 +124,10 @@ base::Result<Library> Library::Load(const PluginBinary& binary) {
     int number = 0;
     std::weak_ptr<const DebugFile> debug_file;
   };
-  static std::mutex mutex;
+  static base::Mutex mutex;
   static std::map<std::string, Loaded> loaded;
 
-  const std::lock_guard lock(mutex);
+  const base::MutexLock lock(mutex);
   auto known = loaded.find(binary.sha256);
   std::shared_ptr<const DebugFile> file;
   if (known != loaded.end()) {

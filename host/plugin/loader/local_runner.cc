@@ -1,8 +1,8 @@
 #include "host/plugin/loader/local_runner.h"
 
 #include <map>
-#include <mutex>
 
+#include "host/base/mutex.h"
 #include "host/base/text.h"
 #include "host/base/thread_state.h"
 #include "host/observe/log.h"
@@ -51,7 +51,7 @@ class ReplyBuffers {
     if (bytes.empty()) return status;
     MutationSeal seal(bytes);
     reply->id = NextId();
-    const std::lock_guard lock(mutex_);
+    const base::MutexLock lock(mutex_);
     const ReplyBuffer& buffer =
         buffers_.emplace(reply->id, ReplyBuffer{std::move(bytes), std::move(seal)}).first->second;
     reply->bytes = {buffer.bytes.c_str(), buffer.bytes.size()};
@@ -67,7 +67,7 @@ class ReplyBuffers {
   davit_status Release(davit_reply* reply) {
     if (reply == nullptr) return DAVIT_BAD_REQUEST;
     if (reply->id != 0) {
-      const std::lock_guard lock(mutex_);
+      const base::MutexLock lock(mutex_);
       const auto buffer = buffers_.extract(reply->id);
       if (!buffer) return DAVIT_BAD_HANDLE;
       buffer.mapped().seal.Verify(buffer.mapped().bytes, plugin_, key_);
@@ -79,7 +79,7 @@ class ReplyBuffers {
   OperationSink& operations_;
   std::string_view plugin_;
   std::string_view key_;
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::map<std::uint64_t, ReplyBuffer> buffers_;
 };
 
@@ -106,24 +106,24 @@ class InstanceTable {
   }
 
   davit_handle Open(std::shared_ptr<OpenInstance> instance) {
-    const std::lock_guard lock(mutex_);
+    const base::MutexLock lock(mutex_);
     return open_.emplace(NextId(), std::move(instance)).first->first;
   }
 
   // The result is freed by the caller, outside the lock.
   auto Close(davit_handle handle) {
-    const std::lock_guard lock(mutex_);
+    const base::MutexLock lock(mutex_);
     return open_.extract(handle);
   }
 
   std::shared_ptr<OpenInstance> Find(davit_handle handle) {
-    const std::lock_guard lock(mutex_);
+    const base::MutexLock lock(mutex_);
     const auto found = open_.find(handle);
     return found == open_.end() ? nullptr : found->second;
   }
 
  private:
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::map<davit_handle, std::shared_ptr<OpenInstance>> open_;
 };
 

@@ -10,10 +10,10 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
-#include <mutex>
 #include <system_error>
 
 #include "host/base/encoding.h"
+#include "host/base/mutex.h"
 #include "host/os/files.h"
 
 namespace davit::plugin {
@@ -79,9 +79,9 @@ base::Result<os::UniqueFd> CopyToFile(const os::UniqueFd& memory, std::string_vi
 
 base::Result<std::shared_ptr<FileCopy>> Keep(const PluginBinary& binary, os::UniqueFd memory,
                                              std::string_view bytes) {
-  static std::mutex mutex;
+  static base::Mutex mutex;
   static std::map<std::string, std::weak_ptr<FileCopy>> copies;
-  const std::lock_guard lock(mutex);
+  const base::MutexLock lock(mutex);
   std::erase_if(copies, [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<FileCopy> copy = copies[binary.sha256].lock();
   if (copy) return copy;

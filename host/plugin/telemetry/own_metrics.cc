@@ -42,7 +42,7 @@ void OwnMetrics::Invoke(const Payload& request) {
     request.Fail("labels", fmt::format("must have {} values for {}", metric.spec.labels.size(),
                                        metric.spec.name));
   }
-  const std::lock_guard lock(mutex_);
+  const base::MutexLock lock(mutex_);
   if (action == Action::kRemove) {
     if (const auto removed = metric.series.extract(values)) {
       std::visit([&](auto* series) { set_->Remove(metric.spec.name, *series); }, removed.mapped());

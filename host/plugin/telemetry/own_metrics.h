@@ -2,11 +2,11 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "host/base/mutex.h"
 #include "host/observe/metrics.h"
 #include "host/plugin/abi/payload.h"
 #include "host/plugin/manifest/manifest.h"
@@ -33,7 +33,7 @@ class OwnMetrics {
   Series Find(Metric& metric, const std::vector<std::string>& values);
 
   const std::shared_ptr<observe::MetricSet> set_;
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::vector<Metric> metrics_;
 };
 
