@@ -69,7 +69,7 @@ void WorkQueue::Done(const Item& item, const Requeue& requeue, base::TimePoint n
   state.running = false;
   if (state.wanted) {
     Enter(entry);
-  } else if (!state.timer) {
+  } else if (!state.timer && state.not_before <= now) {
     entries_.erase(item.key);
   }
 }
@@ -83,6 +83,13 @@ void WorkQueue::EndBackoffs(base::TimePoint now) {
   for (Entry& entry : entries_) {
     if (std::exchange(entry.second.not_before, {}) > now) Schedule(entry, Priority::kLow, now);
   }
+}
+
+void WorkQueue::ForgetEndedBackoffs(base::TimePoint now) {
+  std::erase_if(entries_, [&](const Entry& entry) {
+    const State& state = entry.second;
+    return !state.wanted && !state.running && !state.timer && state.not_before <= now;
+  });
 }
 
 size_t WorkQueue::Drop(const std::function<bool(const std::string&, base::TimePoint)>& unwanted) {

@@ -71,6 +71,8 @@ class WorkQueue {
   std::optional<base::TimePoint> NextDue() const;
 
   void EndBackoffs(base::TimePoint now);
+  // Frees the entries that only a backoff kept.
+  void ForgetEndedBackoffs(base::TimePoint now);
   // Forgets those of the keys that wait for which `unwanted` holds, given when each was last added.
   // Returns how many.
   size_t Drop(const std::function<bool(const std::string&, base::TimePoint)>& unwanted);
@@ -86,8 +88,8 @@ class WorkQueue {
   using Timers = std::multimap<base::TimePoint, Entry*>;
   using Runs = std::list<std::pair<Entry*, base::TimePoint>>;
 
-  // An entry exists while it is wanted, running or timed. It is in a line exactly while it is
-  // wanted and not running.
+  // An entry exists while it is wanted, running, timed or in backoff. It is in a line exactly while
+  // it is wanted and not running.
   struct State {
     std::optional<Priority> wanted;
     bool running = false;

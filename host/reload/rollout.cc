@@ -26,8 +26,8 @@ plugin::InstanceContext::RetainedState NewRetainedState(const std::string& name,
 }
 
 // Of the permissions that only `next` declares, those that the server denies. Those of watches show
-// in their caches, and Events are recorded at best effort.
-std::vector<std::string> DeniedPermissions(const Entry& old, const Entry& next) {
+// in their caches, and Events are recorded at best effort. Nothing if the server does not say.
+std::optional<std::vector<std::string>> DeniedPermissions(const Entry& old, const Entry& next) {
   const std::set<plugin::ResourceAttributes> had = plugin::AccessOf(old.plugin->manifest);
   std::vector<std::string> denied;
   for (const plugin::ResourceAttributes& access :
@@ -35,7 +35,7 @@ std::vector<std::string> DeniedPermissions(const Entry& old, const Entry& next) 
     if (plugin::Allows(had, access)) continue;
     const auto allowed =
         plugin::IsAllowed(*next.instance->context().retained.api, access, {.timeout = 5s});
-    if (!allowed) break;
+    if (!allowed) return std::nullopt;
     if (!*allowed) denied.push_back("missing permission: " + access.ToString());
   }
   return denied;
@@ -176,14 +176,16 @@ Rollout::Progress Rollout::Advance(Swap& swap) {
 }
 
 std::optional<PendingUpgrade> Rollout::FindObstacle(Swap& swap) const {
-  // An old instance that lacks its own caches does no work that could be lost.
-  if (StatusOf(*swap.old, Now()).state == PluginState::kWaiting) return std::nullopt;
+  // An old instance that lacks its own caches does no work that could be lost. Later on, that may
+  // only be a passing refusal.
+  if (!swap.pending && StatusOf(*swap.old, Now()).state == PluginState::kWaiting)
+    return std::nullopt;
   const std::string& version = swap.next->plugin->manifest.version;
   if (const std::vector<std::string> causes = swap.warm_up->causes(); !causes.empty()) {
     return {{version, PendingUpgrade::Reason::kCacheNotSynced, base::Join(causes, "; ")}};
   }
   if (Now() >= swap.next_access_check) {
-    swap.denied = DeniedPermissions(*swap.old, *swap.next);
+    swap.denied = DeniedPermissions(*swap.old, *swap.next).value_or(swap.denied);
     swap.next_access_check = Now() + 5s;
   }
   if (swap.denied.empty()) return std::nullopt;

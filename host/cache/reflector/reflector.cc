@@ -292,6 +292,7 @@ base::Duration Reflector::Fail(std::string_view verb, const base::Error& failure
     logged_at_ = clock_.Now();
   }
   blocked_ = blocked_ || IsRefusal(failure.code);
+  may_list_stale_ = false;  // Meanwhile the host may see newer states in other ways.
   if (blocked_) informer_.ExpireWrites();
   informer_.Count(&InformerCounters::errors);
   informer_.SetProblem({std::move(message), blocked_});

@@ -168,6 +168,7 @@ void Controller::DropTombstones(const std::function<bool(const Tombstone&)>& unw
 void Controller::Tidy() {
   const base::MutexLock lock(mutex_);
   const base::TimePoint now = clock_.Now();
+  queue_.ForgetEndedBackoffs(now);
   hot_loop_limiter_.ForgetIdleSince(now - 2min);
   write_limiter_.ForgetIdleSince(now - 2 * queue::WriteRateLimiter::kRepeatedWriteInterval);
   std::erase_if(slowed_,

@@ -47,9 +47,9 @@ void NotificationQueue::Done(bool handled, base::Duration least_backoff) {
     return;
   }
   if (changes.entries.front().change.type == ChangeType::kAdd) changes.add_pending = false;
+  if (!changes.entries.front().repeated) changes.failures = 0;
   Count(changes.entries.front().change, -1);
   changes.entries.pop_front();
-  changes.failures = 0;
   if (changes.entries.empty()) {
     by_key_.erase(key);
   } else {
@@ -93,9 +93,11 @@ void NotificationQueue::Restart(std::vector<Notification> inherited) {
 
   for (Notification& notification : inherited) {
     const Change& change = notification.change;
-    const auto known = by_key_.find({notification.watch, std::string(change.object->key())});
+    const Key key = {notification.watch, std::string(change.object->key())};
+    const auto known = by_key_.find(key);
     if (change.old && (known == by_key_.end() || !known->second.add_pending)) {
       Append({notification.watch, {.object = change.old, .initial = true}});
+      by_key_.at(key).entries.back().repeated = true;
     }
     Append(std::move(notification));
   }
@@ -105,6 +107,7 @@ void NotificationQueue::Restart(std::vector<Notification> inherited) {
     const auto key = by_key_.find(failed->first);
     if (key == by_key_.end()) continue;
     key->second.failures = failed->second.failures;
+    if (key->second.failures >= limits_.failures) FoldFailed(key->second);
     if (key->second.failures < 2) continue;
     ready_.erase(key->second.entries.front().sequence);
     retries_.emplace(due, key);
@@ -162,6 +165,7 @@ void NotificationQueue::Fold(Change& earlier, const Change& later) {
 }
 
 void NotificationQueue::FoldFailed(Changes& changes) {
+  changes.entries.front().repeated = false;
   Change& failed = changes.entries.front().change;
   auto next = std::next(changes.entries.begin());
   while (next != changes.entries.end() && Continues(failed, next->change)) {

@@ -66,6 +66,8 @@ class NotificationQueue {
   struct Entry {
     std::uint64_t sequence = 0;
     cache::Change change;
+    bool repeated =
+        false;  // An add, made by Restart, of a state that a handler has accepted before.
   };
   // A key is in `ready_`, in `retries_` or `taken_`, exactly while it has changes.
   struct Changes {

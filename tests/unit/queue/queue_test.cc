@@ -145,6 +145,16 @@ TEST_F(WorkQueueTest, ARestingKeyIgnoresNewAddsUntilItsRestEnds) {
   EXPECT_THAT(RunAll(), ElementsAre("a"));
 }
 
+TEST_F(WorkQueueTest, ABackoffAlsoHoldsAKeyThatIsAddedAfterItsRunHasEnded) {
+  queue_.Add("a", Priority::kHigh, now_);
+  RunAll({.backoff = 1s});
+  queue_.ForgetEndedBackoffs(now_);
+  queue_.Add("a", Priority::kHigh, now_);
+  EXPECT_THAT(RunAll(), IsEmpty());
+  now_ += 1s;
+  EXPECT_THAT(RunAll(), ElementsAre("a"));
+}
+
 TEST_F(WorkQueueTest, DropsOnlyKeysThatNobodyHasAddedLately) {
   queue_.Add("old", Priority::kHigh, now_);
   queue_.Add("timed", Priority::kHigh, now_, 1h);

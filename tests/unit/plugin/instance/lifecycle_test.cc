@@ -23,6 +23,7 @@ struct Script {
   std::vector<std::string> hooks;
   std::set<std::uint32_t> failing;
   bool dead = false;
+  std::string crashing_node = "none";  // A change to a Pod on it ends the process.
   bool asks_for_replay = false;
   std::function<void()> during_leading_hook = [] {};
 };
@@ -36,6 +37,11 @@ class FakeRunner : public Runner {
     script_.hooks.emplace_back(HookName(request.hook));
     if (request.hook == DAVIT_HOOK_LEADING) script_.during_leading_hook();
     if (script_.failing.contains(request.hook)) return {DAVIT_ERROR, MessagePayload("no")};
+    if (json::JsonView::Trusted(request.payload)["object"]["spec"]["nodeName"].IsString(
+            script_.crashing_node)) {
+      script_.dead = true;
+      return {DAVIT_ERROR, MessagePayload("crashed"), true};
+    }
     for (const char* side : {"old", "object"}) {
       const auto node = json::JsonView::Trusted(request.payload)[side]["spec"]["nodeName"];
       std::string reply;
@@ -192,6 +198,28 @@ TEST_F(LifecycleTest, ANewProcessGetsEveryObjectBeforeItLeads) {
   EXPECT_EQ(Settle(), State::kLeading);
   EXPECT_THAT(TakeHooks(), ElementsAre("start", "change", "leading"));
   EXPECT_EQ(context->telemetry.restarts.Value(), 1);
+}
+
+TEST_F(LifecycleTest, AnUpdateThatAlwaysCrashesTheHandlerHoldsUpNeitherLeadingNorItsOwnFix) {
+  BecomeStandby({Pod("a", "1", "n1")});
+  script.crashing_node = "bad";
+  cache.Put(Pod("a", "2", "bad"));
+  Elect();
+  const auto run_for = [&](int seconds) {
+    std::set<State> seen;
+    for (int second = 0; second < seconds; ++second) {
+      cache.clock.Advance(1s);
+      seen.insert(Settle());
+    }
+    return seen;
+  };
+  run_for(5);
+  EXPECT_THAT(run_for(60), ::testing::Contains(State::kLeading));
+
+  TakeKeys();
+  cache.Put(Pod("a", "3", "good"));
+  run_for(600);
+  EXPECT_THAT(TakeKeys(), ::testing::Contains("good"));
 }
 
 TEST_F(LifecycleTest, AStandbyThatForgetsAsItWinsTheLeaseStillQueuesEveryKey) {
