@@ -2,10 +2,10 @@
 
 #include <zstd.h>
 
-#include <stdexcept>
 #include <vector>
 
 #include "host/base/mutex.h"
+#include "host/base/result.h"
 
 namespace davit::cache {
 namespace {

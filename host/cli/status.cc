@@ -98,6 +98,11 @@ void AddKeyNotes(JsonView controller, std::vector<std::string>& notes) {
     notes.push_back(fmt::format("{} is slowed, because it writes {} in a loop",
                                 slowed["key"].String(), slowed["object"].String()));
   }
+  // An older host does not name the keys.
+  if (const JsonView longest = controller["longestRunningSeconds"];
+      !controller["runningKeys"].exists() && longest.Number() >= kSlowReconcileSeconds) {
+    notes.push_back(fmt::format("a reconcile of {} began {} and still runs", name, Ago(longest)));
+  }
   for (const JsonView running : controller["runningKeys"].Elements()) {
     if (running["seconds"].Number() < kSlowReconcileSeconds) continue;
     notes.push_back(fmt::format("a reconcile of {} began {} and still runs, for {}", name,

@@ -172,7 +172,7 @@ std::string ReadPluginName(const YamlNode& entry) {
   return name;
 }
 
-PluginConfig reload::ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client) {
+PluginConfig ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client) {
   using plugin::Isolation;
   using plugin::OnPanic;
   if (const std::string name = entry.is_scalar() ? entry.String() : "";
@@ -205,7 +205,7 @@ std::vector<PluginConfig> ReadPlugins(const YamlNode& root) {
   std::vector<PluginConfig> plugins;
   std::map<std::string, std::string> places;
   for (const YamlNode& entry : root["plugins"].Elements()) {
-    PluginConfig added = reload::ReadPlugin(entry, client);
+    PluginConfig added = ReadPlugin(entry, client);
     if (const auto [twin, is_new] = places.emplace(added.options.name, added.place); !is_new) {
       entry["name"].Fail(
           fmt::format("duplicate name {}, also at {}; to run a plugin twice, give "

@@ -3,6 +3,7 @@
 
 #include "host/base/version.h"
 #include "host/endpoints/snapshot.h"
+#include "host/observe/log_output.h"
 #include "host/os/process_metrics.h"
 
 namespace davit::endpoints {
@@ -24,6 +25,17 @@ void AddHost(observe::MetricSet& metrics, const ReloadStatus& reload) {
         .Increment(static_cast<double>(count));
   }
   os::AddProcessMetrics(metrics);
+
+  metrics.Counter("davit_log_lost_lines_total", "Log lines that standard error did not take.")
+      .Increment(static_cast<double>(observe::LostLogLines()));
+  const plugin::FileCopy::Usage copies = plugin::FileCopy::TotalUsage();
+  for (const auto& [state, bytes] :
+       {std::pair("current", copies.current), {"replaced", copies.replaced}}) {
+    metrics
+        .Gauge("davit_plugin_files_bytes", "Memory in copies of plugins' files.",
+               {{"state", state}})
+        .Set(static_cast<double>(bytes));
+  }
 }
 
 // Several caches of one resource add up; of their health, the worst counts.

@@ -113,7 +113,7 @@ void Logger::Log(LogLevel level, std::string_view message, const LogFields& fiel
 }
 
 void Logger::Fatal(std::string_view message, const LogFields& fields) const {
-  base::Error(message, fields);
+  Error(message, fields);
   FlushLog();
   std::_Exit(1);
 }

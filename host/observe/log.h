@@ -49,7 +49,7 @@ class Logger {
   void Warn(std::string_view message, const LogFields& fields = {}) const {
     Log(LogLevel::kWarn, message, fields);
   }
-  void base::Error(std::string_view message, const LogFields& fields = {}) const {
+  void Error(std::string_view message, const LogFields& fields = {}) const {
     Log(LogLevel::kError, message, fields);
   }
   // Logs an error and ends the process with status 1, running no destructor.

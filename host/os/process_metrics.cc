@@ -9,8 +9,6 @@
 #include <fstream>
 
 #include "host/base/clock.h"
-#include "host/observe/log_output.h"
-#include "host/plugin/loader/plugin_binary.h"
 
 namespace davit::os {
 namespace {
@@ -52,17 +50,6 @@ void AddProcessMetrics(observe::MetricSet& metrics) {
       .Set(static_cast<double>(descriptors.rlim_cur));
   metrics.Gauge("process_start_time_seconds", "When the process started, in Unix time.")
       .Set(base::Seconds(kStartTime.time_since_epoch()));
-
-  metrics.Counter("davit_log_lost_lines_total", "Log lines that standard error did not take.")
-      .Increment(static_cast<double>(observe::LostLogLines()));
-  const plugin::FileCopy::Usage copies = plugin::FileCopy::TotalUsage();
-  for (const auto& [state, bytes] :
-       {std::pair("current", copies.current), {"replaced", copies.replaced}}) {
-    metrics
-        .Gauge("davit_plugin_files_bytes", "Memory in copies of plugins' files.",
-               {{"state", state}})
-        .Set(static_cast<double>(bytes));
-  }
 }
 
 }  // namespace davit::os

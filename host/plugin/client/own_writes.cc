@@ -27,7 +27,7 @@ void OwnWrites::Record(CallContext& caller, const kube::GroupVersionResource& re
   // A review, such as a TokenReview, is answered but not stored.
   if (!key.empty()) {
     caller.writes.push_back(
-        {resource.FullName() + "/" + key, identity.version, std::hash<std::string_view>()(body)});
+        {resource.FullName() + "/" + key, meta.version, std::hash<std::string_view>()(body)});
   }
   for (const auto& watch : watches_) {
     const cache::WatchKey& watched = watch->spec().key;

@@ -14,10 +14,10 @@ using observe::LogLevel;
 // One hook in progress, and the operations of its handle.
 class Hooks::Call final : public OperationSink {
  public:
-  Call(Hooks& hooks, Runner& hook_runner, CallContext context, Controller* job_controller = nullptr,
-       const Job* hook_job = nullptr)
+  Call(Hooks& hooks, Runner& hook_runner, CallContext hook_caller,
+       Controller* job_controller = nullptr, const Job* hook_job = nullptr)
       : runner(hook_runner),
-        caller(std::move(context)),
+        caller(std::move(hook_caller)),
         controller(job_controller),
         job(hook_job),
         hooks_(hooks) {

@@ -89,7 +89,7 @@ base::Result<std::shared_ptr<FileCopy>> Keep(const PluginBinary& binary, os::Uni
   if (const char* folder = std::getenv("DAVIT_PLUGIN_COPY_DIR");
       folder != nullptr && *folder != 0) {
     auto file = CopyToFile(
-        memory, bytes, fmt::format("{}/{:.12}-{}", folder, image.sha256, ShortName(image.path)));
+        memory, bytes, fmt::format("{}/{:.12}-{}", folder, binary.sha256, ShortName(binary.path)));
     if (!file) {
       return base::Invalid(fmt::format("it cannot be copied to {}, the DAVIT_PLUGIN_COPY_DIR: {}",
                                        folder, file.error().message));

@@ -72,6 +72,7 @@ TEST_F(CrowdTest, StandbysTakeOverFromTheirCachesAfterSigtermAndSigkill) {
     return ConfigWith(
         {CrowdProbe(journal), CrowdProbe(journal, {{"selector", "!other"}}).Set("name", "other")});
   };
+  constexpr int kPagesOfTwoLists = 2 * kCrowd / 500;
   const auto stand_by = [&](const Journal& journal) -> HostProcess& {
     HostProcess& host = StartHost({.config = WithShortLease(config(journal))});
     EXPECT_TRUE(host.WaitForState("probe", "standby") && host.WaitForState("other", "standby"));
@@ -86,13 +87,13 @@ TEST_F(CrowdTest, StandbysTakeOverFromTheirCachesAfterSigtermAndSigkill) {
   HostProcess& second = stand_by(second_journal);
   ASSERT_EQ(first.Terminate(), 0);
   ASSERT_TRUE(second_journal.WaitFor("reconcile", 2 * kCrowd));
-  EXPECT_EQ(RequestsOf(second, "list", "configmaps").size(), 2);
+  EXPECT_EQ(RequestsOf(second, "list", "configmaps").size(), kPagesOfTwoLists);
 
   const Journal third_journal;
   HostProcess& third = stand_by(third_journal);
   second.Kill();
   ASSERT_TRUE(third_journal.WaitFor("reconcile", 2 * kCrowd));
-  EXPECT_EQ(RequestsOf(third, "list", "configmaps").size(), 2);
+  EXPECT_EQ(RequestsOf(third, "list", "configmaps").size(), kPagesOfTwoLists);
 }
 
 TEST_F(CrowdTest, MetricSeriesDoNotGrowWithObjectsOrErrors) {

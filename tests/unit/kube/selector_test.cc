@@ -34,12 +34,11 @@ TEST(LabelSelectorTest, HasOneSpelling) {
             "!a,b=x,c notin (1,2)");
 }
 
-TEST(FieldSelectorTest, ReadsEscapesAndOmittedZeroValues) {
-  const auto selector =
-      FieldSelector::Parse(R"(spec.on==true,metadata.name=a\,b,spec.off=false,x!=y)");
+TEST(FieldSelectorTest, ReadsEscapesAndTakesAnOmittedFieldForEmpty) {
+  const auto selector = FieldSelector::Parse(R"(spec.on==true,metadata.name=a\,b,spec.off=,x!=y)");
   EXPECT_TRUE(selector->Matches(kObject));
   EXPECT_EQ(selector->SelectedName(), "a,b");
-  EXPECT_EQ(selector->ToString(), R"(metadata.name=a\,b,spec.off=false,spec.on=true,x!=y)");
+  EXPECT_EQ(selector->ToString(), R"(metadata.name=a\,b,spec.off=,spec.on=true,x!=y)");
   EXPECT_FALSE(FieldSelector::Parse("spec.on!=true")->Matches(kObject));
   for (const char* text : {"a", "=b", "a!b", "a=b=c", R"(a=\b)"}) {
     EXPECT_FALSE(FieldSelector::Parse(text)) << text;
