@@ -41,6 +41,11 @@ test_sanitized() {
 command_test() {
   local mode=${1:-}
   case $mode in
+    --all)
+      command_test "${@:2}"
+      command_test --sanitize "${@:2}"
+      return
+      ;;
     --sanitize | --sanitize=address | --sanitize=thread) shift ;;
     --sanitize*) refuse "use --sanitize, --sanitize=address or --sanitize=thread" ;;
     *) mode= ;;
