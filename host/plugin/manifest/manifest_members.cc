@@ -23,7 +23,8 @@ Shape ManifestShape() {
   const Shape controller{{"name", "keys"}};
   const Shape index{{"name", "path"}};
   const Shape trigger{{"controller", "map", "namePrefix", "ownerGroup", "ownerKind", "anyOwner",
-                       "clusterScoped", "key", "path", "skipOwnCreates", "skipUnalteredCreates"}};
+                       "clusterScoped", "key", "path", "includeUnselected", "skipOwnCreates",
+                       "skipUnalteredCreates"}};
   const Shape watch{
       {"group", "version", "resource", "namespace", "labelSelector", "fieldSelector", "fields",
        "managedFields", "changes", "indexes", "resyncMs", "optional", "handler", "triggers"},

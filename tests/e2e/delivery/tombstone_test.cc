@@ -49,6 +49,7 @@ TEST_P(SelectorTombstoneTest, ALiveObjectGetsOneOnlyOnRequestAndIsMarked) {
 
   EXPECT_THAT(Tombstones(plain), ElementsAre("b-deleted false"));
   EXPECT_THAT(Tombstones(both), ElementsAre("a-live true", "b-deleted false"));
+  EXPECT_THAT(host.LogLines({"includeUnselected"}), ::testing::IsEmpty());
 }
 
 }  // namespace
