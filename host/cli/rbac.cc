@@ -57,12 +57,12 @@ subjects:
 }
 
 void CheckAccount(const RbacArguments& arguments) {
-  if (!config::IsNamespaceName(arguments.name_space)) {
+  if (!IsDnsLabel(arguments.name_space)) {
     throw base::InvalidInput(fmt::format("--namespace: {} is not a namespace's name: {}",
                                          base::Quote(arguments.name_space),
                                          config::kNamespaceNameRule));
   }
-  if (!config::IsObjectName(arguments.service_account)) {
+  if (!IsDnsSubdomain(arguments.service_account)) {
     throw base::InvalidInput(fmt::format("--service-account: {} is not a ServiceAccount's name: {}",
                                          base::Quote(arguments.service_account),
                                          config::kObjectNameRule));

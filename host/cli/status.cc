@@ -4,7 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "host/base/duration.h"
+#include "davit/times.h"
 #include "host/base/text.h"
 #include "host/cli/commands.h"
 #include "host/cli/output.h"
@@ -22,7 +22,7 @@ std::string Ago(JsonView seconds) {
   const auto number = seconds.Number();
   if (!number) return "never";
   const std::chrono::seconds whole(std::lround(std::clamp(*number, 0.0, kYear)));
-  return base::FormatDuration(whole) + " ago";
+  return FormatDuration(whole) + " ago";
 }
 
 std::string Size(JsonView bytes) {

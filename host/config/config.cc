@@ -8,7 +8,7 @@
 #include <map>
 #include <utility>
 
-#include "host/base/duration.h"
+#include "davit/times.h"
 #include "host/base/text.h"
 #include "host/config/settings.h"
 #include "host/net/url.h"
@@ -23,8 +23,6 @@ using yaml::YamlNode;
 constexpr size_t kMaxConfigBytes = size_t{1} << 20U;
 constexpr int kMaxWorkers = 256;
 constexpr int kMaxRate = 1'000'000;
-constexpr size_t kMaxLabelLength = 63;
-constexpr size_t kMaxObjectNameLength = 253;
 // Keeps every deadline far from overflowing.
 constexpr base::Duration kMaxTimeout = std::chrono::hours(24 * 365);
 
@@ -53,7 +51,7 @@ base::Duration ReadTimeout(const YamlNode& node, base::Duration fallback) {
   const base::Duration duration = node.GoDuration(fallback);
   if (duration <= base::Duration::zero() || duration > kMaxTimeout) {
     node.Fail(fmt::format("must be more than 0s and at most {}, not {}",
-                          base::FormatDuration(kMaxTimeout), base::FormatDuration(duration)));
+                          FormatDuration(kMaxTimeout), FormatDuration(duration)));
   }
   return duration;
 }
@@ -69,16 +67,6 @@ std::string ReadPath(const YamlNode& node) {
 // Links are not followed: a ConfigMap volume's real folder changes with every update.
 std::string BesideConfig(const std::string& file, const std::string& path) {
   return (std::filesystem::absolute(file).parent_path() / path).string();
-}
-
-bool IsLowerOrDigit(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
-
-// Lower-case letters and digits, with any of `inner` between them.
-bool IsName(std::string_view name, std::string_view inner, size_t max_length) {
-  return !name.empty() && name.size() <= max_length && IsLowerOrDigit(name.front()) &&
-         IsLowerOrDigit(name.back()) && std::ranges::all_of(name, [&](char c) {
-           return IsLowerOrDigit(c) || inner.find(c) != std::string_view::npos;
-         });
 }
 
 std::string ReadAddress(const YamlNode& node, const std::string& fallback) {
@@ -109,15 +97,15 @@ void CheckElectionTimings(const YamlNode& node, const election::Settings& settin
     written("leaseDuration", "renewDeadline")
         .Fail(fmt::format("leaseDuration ({}) must be longer than renewDeadline ({}), or a standby "
                           "could take over while the leader still writes",
-                          base::FormatDuration(settings.lease_duration),
-                          base::FormatDuration(settings.renew_deadline)));
+                          FormatDuration(settings.lease_duration),
+                          FormatDuration(settings.renew_deadline)));
   }
   if (settings.renew_deadline * 5 <= settings.retry_period * 6) {
     written("renewDeadline", "retryPeriod")
         .Fail(fmt::format("renewDeadline ({}) must be longer than 1.2 times retryPeriod ({}), or "
                           "the leader could lose the Lease between two renewals",
-                          base::FormatDuration(settings.renew_deadline),
-                          base::FormatDuration(settings.retry_period)));
+                          FormatDuration(settings.renew_deadline),
+                          FormatDuration(settings.retry_period)));
   }
 }
 
@@ -125,12 +113,12 @@ election::Settings ReadElection(const YamlNode& node) {
   node.AllowOnly({"enabled", "name", "namespace", "leaseDuration", "renewDeadline", "retryPeriod"});
   election::Settings settings;
   settings.name = node["name"].String(settings.name);
-  if (!IsObjectName(settings.name)) {
+  if (!IsDnsSubdomain(settings.name)) {
     node["name"].Fail(
         fmt::format("{} is not a Lease's name: {}", base::Quote(settings.name), kObjectNameRule));
   }
   settings.name_space = node["namespace"].String();
-  if (!settings.name_space.empty() && !IsNamespaceName(settings.name_space)) {
+  if (!settings.name_space.empty() && !IsDnsLabel(settings.name_space)) {
     node["namespace"].Fail(fmt::format("{} is not a namespace's name: {}",
                                        base::Quote(settings.name_space), kNamespaceNameRule));
   }
@@ -163,7 +151,7 @@ std::string ReadPluginName(const YamlNode& entry) {
     node.Fail(
         fmt::format("{} is a file; give it as \"path\", beside a \"name\"", base::Quote(name)));
   }
-  if (!IsName(base::AsciiLower(name), "-_.", kMaxLabelLength)) {
+  if (name.empty() || !IsLabelValue(name)) {
     node.Fail(
         fmt::format("{} is not a plugin's name: use up to {} letters and digits, with \"-\", "
                     "\"_\" or \".\" between them",
@@ -176,7 +164,7 @@ PluginConfig ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client
   using plugin::Isolation;
   using plugin::OnPanic;
   if (const std::string name = entry.is_scalar() ? entry.String() : "";
-      IsName(base::AsciiLower(name), "-_.", kMaxLabelLength)) {
+      !name.empty() && IsLabelValue(name)) {
     entry.Fail(fmt::format("expected a mapping; write \"- name: {}\"", name));
   }
   entry.AllowOnly({"name", "path", "enabled", "workers", "dryRun", "isolation", "reconcileTimeout",
@@ -224,17 +212,6 @@ void CheckConstant(const YamlNode& node, std::string_view expected) {
 }
 
 }  // namespace
-
-bool IsNamespaceName(std::string_view name) { return IsName(name, "-", kMaxLabelLength); }
-
-bool IsObjectName(std::string_view name) {
-  if (name.size() > kMaxObjectNameLength) return false;
-  for (size_t dot = 0; (dot = name.find('.')) != std::string_view::npos;) {
-    if (!IsName(name.substr(0, dot), "-", kMaxObjectNameLength)) return false;
-    name.remove_prefix(dot + 1);
-  }
-  return IsName(name, "-", kMaxObjectNameLength);
-}
 
 std::set<plugin::ResourceAttributes> LeaseAccess(const election::Settings& settings) {
   std::set<plugin::ResourceAttributes> needed;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "davit/text.h"
 #include "host/base/clock.h"
 #include "host/election/election.h"
 #include "host/json/json_view.h"
@@ -55,11 +56,9 @@ HostConfig LoadConfig(const std::string& file);
 // What the election needs. `settings` has its namespace filled in.
 std::set<plugin::ResourceAttributes> LeaseAccess(const election::Settings& settings);
 
-// Kubernetes' rules for names, each with its wording for an error.
-bool IsNamespaceName(std::string_view name);
+// What IsDnsLabel and IsDnsSubdomain require, for an error message.
 inline constexpr std::string_view kNamespaceNameRule =
     "use up to 63 lower-case letters and digits, with \"-\" between them";
-bool IsObjectName(std::string_view name);
 inline constexpr std::string_view kObjectNameRule =
     R"(use up to 253 lower-case letters and digits, with "-" or "." between them)";
 

@@ -9,7 +9,7 @@
 #include <set>
 #include <utility>
 
-#include "host/base/duration.h"
+#include "davit/times.h"
 #include "host/base/text.h"
 #include "host/config/pattern.h"
 #include "host/json/json_writer.h"
@@ -97,7 +97,7 @@ std::string ConvertDuration(const YamlNode& node, Origin origin) {
   if (origin == Origin::kDefault && node.String().empty()) return "";
   const base::Duration duration = node.GoDuration();
   if (duration < base::Duration::zero()) node.Fail("a duration cannot be negative");
-  return base::FormatDuration(duration);
+  return FormatDuration(duration);
 }
 
 std::string ConvertType(const YamlNode& node, JsonView schema, Origin origin) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/base/encoding.h"
+#include "davit/times.h"
 
 namespace davit::election {
 namespace {
@@ -81,7 +81,7 @@ Elector::Problem Elector::AcquireOrRenew(const std::stop_token& stop) {
 
 Elector::Problem Elector::Claim(const std::stop_token& stop) {
   const base::TimePoint sent = clock_.Now();
-  const std::string now = base::FormatMicroTime(clock_.WallNow());
+  const std::string now = FormatMicroTime(std::chrono::floor<Time::duration>(clock_.WallNow()));
   const bool ours = lease_ && record_.holder == identity_;
   const LeaseRecord record{
       .holder = identity_,
@@ -180,7 +180,7 @@ void Elector::Release(base::Duration timeout) {
     if (result) {
       Observe(*result);
       if (!may_hold_) return;
-      const std::string now = base::FormatMicroTime(clock_.WallNow());
+      const std::string now = FormatMicroTime(std::chrono::floor<Time::duration>(clock_.WallNow()));
       result = client_.Update(*result, {"", seconds(1), now, now, record_.transitions}, options());
     }
     if (result) {

@@ -3,10 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
-#include <ctime>
 
-#include "host/base/encoding.h"
+#include "davit/text.h"
+#include "davit/times.h"
 #include "host/base/text.h"
 #include "host/json/json_writer.h"
 #include "host/os/subprocess.h"
@@ -29,7 +30,7 @@ std::string ExecInfo(const ExecConfig& exec, const RestConfig& rest_config,
     if (!route.tls_server_name.empty()) json.Member("tls-server-name", route.tls_server_name);
     if (rest_config.skip_verification) json.Member("insecure-skip-tls-verify", true);
     if (!authorities.empty()) {
-      json.Member("certificate-authority-data", base::Base64Encode(authorities));
+      json.Member("certificate-authority-data", Base64Encode(authorities));
     }
     if (route.proxy) json.Member("proxy-url", route.proxy->Origin());
     if (!exec.cluster_extension.empty()) json.Key("config").Raw(exec.cluster_extension);
@@ -74,17 +75,6 @@ base::Result<std::string> Capture(os::SpawnOptions options, const std::string& i
   }
 }
 
-// RFC 3339. Fractions of a second are dropped.
-std::optional<std::chrono::sys_seconds> ParseTime(const std::string& text) {
-  std::tm parts{};
-  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  if (rest == nullptr) return std::nullopt;
-  std::tm zone{};
-  rest = strptime(rest + std::strspn(rest, ".,0123456789"), "%z", &zone);
-  if (rest == nullptr || *rest != '\0') return std::nullopt;
-  return std::chrono::sys_seconds(std::chrono::seconds(timegm(&parts) - zone.tm_gmtoff));
-}
-
 // As for Go, the last of a repeated name counts. It ignores the case of some names; this, of all.
 json::JsonView Member(json::JsonView object, std::string_view name) {
   json::JsonView found;
@@ -123,9 +113,11 @@ base::Result<ExecCredential> ParseCredential(const std::string& output,
   if (credential.token.empty() && credential.certificate.empty()) {
     return base::Failed("its answer has neither a token nor a certificate");
   }
-  if (const std::string expiry = Member(status, "expirationTimestamp").String(); !expiry.empty()) {
-    credential.expiry = ParseTime(expiry);
-    if (!credential.expiry) return base::Failed("its expirationTimestamp is not an RFC 3339 time");
+  if (std::string expiry = Member(status, "expirationTimestamp").String(); !expiry.empty()) {
+    std::ranges::replace(expiry, ',', '.');  // Go takes either before a fraction.
+    const std::optional<Time> time = ParseTime(expiry);
+    if (!time) return base::Failed("its expirationTimestamp is not an RFC 3339 time");
+    credential.expiry = std::chrono::floor<std::chrono::seconds>(*time);
   }
   return credential;
 }

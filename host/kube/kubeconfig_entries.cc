@@ -4,6 +4,7 @@
 
 #include "host/base/encoding.h"
 #include "host/base/text.h"
+#include "host/net/url.h"
 
 namespace davit::kube {
 namespace {
@@ -171,7 +172,7 @@ net::Headers ReadImpersonation(const YamlNode& user) {
   for (const YamlNode& group : user["as-groups"].Elements()) add("Impersonate-Group", group);
   for (const yaml::YamlMember& extra : user["as-user-extra"].Members()) {
     for (const YamlNode& value : extra.value.Elements()) {
-      add("Impersonate-Extra-" + base::PercentEncode(extra.name), value);
+      add("Impersonate-Extra-" + net::PercentEncode(extra.name), value);
     }
   }
   if (!headers.empty() && user["as"].String().empty()) {

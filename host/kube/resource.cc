@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "host/base/encoding.h"
+#include "host/net/url.h"
 
 namespace davit::kube {
 
@@ -35,12 +35,12 @@ Target::Target(const GroupVersionResource& resource, std::string_view name_space
 Target& Target::Query(std::string_view name, std::string_view value) {
   if (value.empty()) return *this;
   text_ += std::exchange(has_query_, true) ? '&' : '?';
-  base::AppendPercentEncoded(text_.append(name) += '=', value);
+  (text_.append(name) += '=') += net::PercentEncode(value);
   return *this;
 }
 
 void Target::Step(std::string_view segment) {
-  if (!segment.empty()) base::AppendPercentEncoded(text_ += '/', segment);
+  if (!segment.empty()) (text_ += '/') += net::PercentEncode(segment);
 }
 
 }  // namespace davit::kube

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
+#include <boost/asio/ip/address.hpp>
+#include <boost/asio/ip/network_v4.hpp>
+#include <boost/asio/ip/network_v6.hpp>
 #include <cstdlib>
 
 #include "host/net/reply_reader.h"
@@ -17,21 +19,22 @@ std::string Variable(const char* name, const char* other_name) {
   return value == nullptr ? "" : value;
 }
 
+// `block` is an address, or a network in CIDR notation.
 bool IsInBlock(const std::string& host, std::string_view block) {
-  const size_t slash = block.find('/');
-  const auto address = ParseIpAddress(host);
-  const auto network = ParseIpAddress(std::string(block.substr(0, slash)));
-  if (!address || !network || address->size() != network->size()) return false;
-  size_t bits = address->size() * 8;
-  if (slash != std::string_view::npos) {
-    const auto parsed = std::from_chars(block.begin() + slash + 1, block.end(), bits);
-    if (parsed.ec != std::errc() || bits > address->size() * 8) return false;
+  namespace ip = boost::asio::ip;
+  boost::system::error_code error;
+  const ip::address address = ip::make_address(host, error);
+  if (error) return false;
+  const auto contains = [&](const auto& network, const auto& member) {
+    return !error &&
+           network.canonical() ==
+               std::decay_t<decltype(network)>(member, network.prefix_length()).canonical();
+  };
+  if (block.find('/') == std::string_view::npos) {
+    return ip::make_address(block, error) == address && !error;
   }
-  for (size_t bit = 0; bit < bits; ++bit) {
-    const auto difference = static_cast<unsigned char>((*address)[bit / 8] ^ (*network)[bit / 8]);
-    if ((difference & (0x80U >> (bit % 8))) != 0) return false;
-  }
-  return true;
+  return address.is_v4() ? contains(ip::make_network_v4(block, error), address.to_v4())
+                         : contains(ip::make_network_v6(block, error), address.to_v6());
 }
 
 bool MatchesEntry(const Url& url, std::string_view entry) {

@@ -4,31 +4,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/url.hpp>
 #include <charconv>
 
-#include "host/base/encoding.h"
+#include "davit/text.h"
+#include "host/base/byte_set.h"
 #include "host/base/text.h"
 
 namespace davit::net {
 namespace {
 
-template <typename Number>
-std::optional<Number> ParseWhole(std::string_view digits, int base) {
-  Number number = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, base);
-  return error == std::errc() && end == digits.end() ? std::optional(number) : std::nullopt;
-}
+namespace urls = boost::urls;
 
+// People write a bare "%" in passwords, so text that is not well encoded stands for itself.
 std::string PercentDecode(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    const auto escaped = text[0] == '%' && text.size() >= 3
-                             ? ParseWhole<unsigned char>(text.substr(1, 2), 16)
-                             : std::nullopt;
-    decoded += escaped ? static_cast<char>(*escaped) : text[0];
-    text.remove_prefix(escaped ? 3 : 1);
-  }
-  return decoded;
+  const auto encoded = urls::make_pct_string_view(text);
+  return encoded ? encoded->decode() : std::string(text);
 }
 
 std::uint16_t DefaultPort(std::string_view scheme) {
@@ -51,21 +42,21 @@ std::optional<std::string> ParseIpAddress(const std::string& host) {
 }
 
 std::optional<HostPort> HostPort::Parse(std::string_view text) {
-  HostPort parsed;
-  if (const size_t colon = text.rfind(':'); colon != std::string_view::npos && text.back() != ']') {
-    parsed.port = ParseWhole<std::uint16_t>(text.substr(colon + 1), 10);
-    if (!parsed.port) return std::nullopt;
-    text = text.substr(0, colon);
+  const auto authority = urls::parse_authority(text);
+  if (!authority || authority->has_userinfo()) return std::nullopt;
+  HostPort parsed{base::AsciiLower(std::string_view(authority->encoded_host_address()))};
+  if (authority->has_port()) {
+    const std::string_view port = authority->port();
+    if (std::from_chars(port.begin(), port.end(), parsed.port.emplace()).ec != std::errc()) {
+      return std::nullopt;
+    }
   }
-  const bool bracketed = text.starts_with('[') && text.ends_with(']');
-  parsed.host = base::AsciiLower(bracketed ? text.substr(1, text.size() - 2) : text);
-  constexpr std::string_view kNameCharacters = "abcdefghijklmnopqrstuvwxyz0123456789-._";
+  // RFC 3986 allows more in a name than DNS does.
   constexpr size_t kLongestName = 255;
-  const bool valid = bracketed
-                         ? ParseIpAddress(parsed.host).has_value()
-                         : parsed.host.find_first_not_of(kNameCharacters) == std::string::npos;
-  if (!valid || parsed.host.size() > kLongestName) return std::nullopt;
-  return parsed;
+  const bool valid = authority->host_type() == urls::host_type::ipv6 ||
+                     (authority->host_type() != urls::host_type::ipvfuture &&
+                      base::ByteSet::Alphanumeric().With("-._").HasAllOf(parsed.host));
+  return valid && parsed.host.size() <= kLongestName ? std::optional(parsed) : std::nullopt;
 }
 
 std::string JoinHostPort(std::string_view host, std::uint16_t port) {
@@ -77,6 +68,7 @@ base::Result<Url> Url::Parse(std::string_view text) {
   if (std::ranges::any_of(text, [](unsigned char c) { return c <= ' ' || c == 0x7f; })) {
     return Malformed("it holds a space or a control character");
   }
+  // Only the authority must follow RFC 3986. Paths and queries are sent as they are written.
   Url url;
   const size_t separator = text.find("://");
   if (separator != std::string_view::npos) url.scheme = base::AsciiLower(text.substr(0, separator));
@@ -107,8 +99,12 @@ std::string Url::Authority() const {
   return text;
 }
 
+std::string PercentEncode(std::string_view text) {
+  return urls::encode(text, urls::unreserved_chars);
+}
+
 std::string BasicAuthorization(std::string_view user, std::string_view password) {
-  return "Basic " + base::Base64Encode(fmt::format("{}:{}", user, password));
+  return "Basic " + Base64Encode(fmt::format("{}:{}", user, password));
 }
 
 }  // namespace davit::net

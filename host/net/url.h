@@ -41,6 +41,9 @@ struct Url {
   std::string Origin() const { return scheme + "://" + Authority(); }
 };
 
+// Escapes every byte but RFC 3986's unreserved ones.
+std::string PercentEncode(std::string_view text);
+
 // The value of an Authorization header.
 std::string BasicAuthorization(std::string_view user, std::string_view password);
 

@@ -8,7 +8,7 @@
 #include <optional>
 #include <set>
 
-#include "host/base/duration.h"
+#include "davit/times.h"
 #include "host/base/text.h"
 #include "host/json/json_writer.h"
 #include "host/os/files.h"
@@ -202,14 +202,15 @@ double YamlNode::Number(double fallback) const {
 
 base::Duration YamlNode::GoDuration(base::Duration fallback) const {
   if (!present()) return fallback;
-  const auto duration = base::ParseDuration(Trim(Scalar("a duration such as 30s")));
+  const auto duration = ParseDuration(Trim(Scalar("a duration such as 30s")));
   if (duration) return *duration;
   const bool is_number =
-      FromChars<double>(Trim(value_->text)).has_value() && base::ParseDuration(value_->text + "s");
-  Fail(fmt::format("{} is not a duration: {}; {}", base::Quote(value_->text),
-                   duration.error().message,
-                   is_number ? fmt::format("did you mean {}?", base::Quote(value_->text + "s"))
-                             : "write it like 500ms, 30s or 1m30s"));
+      FromChars<double>(Trim(value_->text)).has_value() && ParseDuration(value_->text + "s");
+  Fail(fmt::format("{} is not a duration; {}", base::Quote(value_->text),
+                   is_number
+                       ? fmt::format("did you mean {}?", base::Quote(value_->text + "s"))
+                       : "write it like 500ms, 30s or 1m30s: numbers with the units ns, us, ms, "
+                         "s, m or h, with no space, and at most 292 years"));
 }
 
 std::string YamlNode::ToJson() const {

@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "davit/testing/eventually.h"
-#include "host/base/encoding.h"
 #include "host/kube/connection.h"
+#include "host/net/url.h"
 #include "host/observe/log.h"
 #include "host/plugin/abi/api_status.h"
 
@@ -73,9 +73,9 @@ std::string ApiClient::PathOf(const Ref& ref) {
     }
     if (!state_->plurals.contains(key)) throw NotFound(path + " has no kind " + ref.kind);
   }
-  if (!ref.name_space.empty()) path += "/namespaces/" + base::PercentEncode(ref.name_space);
+  if (!ref.name_space.empty()) path += "/namespaces/" + net::PercentEncode(ref.name_space);
   path += "/" + state_->plurals.at(key);
-  return ref.name.empty() ? path : path + "/" + base::PercentEncode(ref.name);
+  return ref.name.empty() ? path : path + "/" + net::PercentEncode(ref.name);
 }
 
 Json ApiClient::Get(const Ref& object) { return BodyOf(Send("GET", PathOf(object))); }
@@ -90,7 +90,7 @@ std::vector<Json> ApiClient::List(const Ref& collection, const std::string& labe
                                   const std::string& field_selector) {
   const std::string target =
       fmt::format("{}?labelSelector={}&fieldSelector={}", PathOf(collection),
-                  base::PercentEncode(label_selector), base::PercentEncode(field_selector));
+                  net::PercentEncode(label_selector), net::PercentEncode(field_selector));
   std::vector<Json> items = std::move(BodyOf(Send("GET", target)).Edit("items").EditItems());
   for (Json& item : items) {
     item.Edit("apiVersion") = collection.api_version;
@@ -117,7 +117,7 @@ Json ApiClient::Patch(const Ref& object, const Json& patch, const std::string& s
 
 Json ApiClient::Apply(const Json& object, const std::string& manager) {
   return BodyOf(Send("PATCH",
-                     PathOf(object) + "?force=true&fieldManager=" + base::PercentEncode(manager),
+                     PathOf(object) + "?force=true&fieldManager=" + net::PercentEncode(manager),
                      object.Dump(), "application/apply-patch+yaml"));
 }
 
@@ -132,7 +132,7 @@ bool ApiClient::Delete(const Ref& object) {
 
 void ApiClient::DeleteAll(const Ref& collection, const std::string& label_selector) {
   BodyOf(Send("DELETE", PathOf(collection) + "?gracePeriodSeconds=0&labelSelector=" +
-                            base::PercentEncode(label_selector)));
+                            net::PercentEncode(label_selector)));
 }
 
 void ApiClient::InstallCrd(const Json& definition) {

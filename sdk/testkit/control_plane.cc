@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "davit/testing/scratch.h"
-#include "host/base/encoding.h"
+#include "davit/text.h"
 #include "sdk/testkit/audit_log.h"
 #include "sdk/testkit/authority.h"
 #include "sdk/testkit/servers.h"
@@ -154,12 +154,12 @@ std::string ControlPlane::WriteKubeconfig(const Access& access) {
   const User& user = access.user.name.empty() ? admin() : access.user;
   Json cluster = {{"server", access.server.empty() ? url() : access.server}};
   if (!access.server.starts_with("http://")) {
-    cluster.Edit("certificate-authority-data") = base::Base64Encode(ca_pem());
+    cluster.Edit("certificate-authority-data") = Base64Encode(ca_pem());
   }
-  const Json credentials =
-      user.token.empty() ? Json{{"client-certificate-data", base::Base64Encode(user.certificate)},
-                                {"client-key-data", base::Base64Encode(user.key)}}
-                         : Json{{"token", user.token}};
+  const Json credentials = user.token.empty()
+                               ? Json{{"client-certificate-data", Base64Encode(user.certificate)},
+                                      {"client-key-data", Base64Encode(user.key)}}
+                               : Json{{"token", user.token}};
   const Json context = {{"cluster", "test"},
                         {"user", "test"},
                         {"namespace", access.name_space.empty() ? "default" : access.name_space}};

@@ -11,13 +11,13 @@ endif()
 add_compile_options(-fsanitize-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/ignored.txt)
 
 # The parsers alone, since instrumenting the whole host would take many times longer.
-set(parsers base/duration.cc json/json_scanner.cc json/json_view.cc json/json_writer.cc base/text.cc base/utf8.cc
+set(parsers json/json_scanner.cc json/json_view.cc json/json_writer.cc base/text.cc
   cache/field_path.cc cache/projection.cc
   wire/list_decoder.cc wire/object_skimmer.cc kube/selector.cc wire/watch_decoder.cc)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/host/)
 add_library(fuzzed_parsers STATIC ${parsers})
 target_include_directories(fuzzed_parsers PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(fuzzed_parsers PUBLIC fmt::fmt)
+target_link_libraries(fuzzed_parsers PUBLIC fmt::fmt davit_abi)
 
 add_custom_target(fuzzers)
 foreach(source IN LISTS fuzzers)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/base/encoding.h"
+#include "davit/text.h"
 #include "host/base/text.h"
 #include "host/base/utf8.h"
 #include "host/json/json_writer.h"
@@ -43,7 +43,7 @@ bool MayBeJson(const net::Response& response) {
 std::string DescribeText(std::string_view text) {
   json::JsonWriter json;
   json.BeginObject().Member("body", text);
-  if (!base::IsUtf8(text)) json.Member("bodyBase64", base::Base64Encode(text));
+  if (!base::IsUtf8(text)) json.Member("bodyBase64", Base64Encode(text));
   return json.EndObject().Take();
 }
 

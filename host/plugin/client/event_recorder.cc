@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "host/base/encoding.h"
+#include "davit/times.h"
 #include "host/json/json_writer.h"
 #include "host/kube/api_error.h"
 #include "host/os/thread.h"
@@ -50,7 +50,7 @@ json::JsonWriter& AddCount(json::JsonWriter& json, const Event& event, const Eve
                            std::chrono::system_clock::time_point time) {
   return json.Member("message", event.message)
       .Member("count", series.count)
-      .Member("lastTimestamp", base::FormatTime(time));
+      .Member("lastTimestamp", FormatTime(std::chrono::floor<Time::duration>(time)));
 }
 
 }  // namespace
@@ -139,7 +139,7 @@ void EventRecorder::Write(const Pending& pending, EventSeries& series,
   net::Response response{.status = 404};
   if (series.name.empty()) {
     series.name = NewName(event, clock_.WallNow());
-    series.first_time = base::FormatTime(pending.time);
+    series.first_time = FormatTime(std::chrono::floor<Time::duration>(pending.time));
   } else {
     json::JsonWriter patch;
     AddCount(patch.BeginObject(), event, series, pending.time).EndObject();

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "davit/text.h"
 #include "host/base/encoding.h"
 #include "host/base/text.h"
 #include "host/base/utf8.h"
@@ -37,7 +38,7 @@ std::string Describe(const net::Response& response) {
   if (base::IsUtf8(response.body)) {
     json.Member("body", response.body);
   } else {
-    json.Member("bodyBase64", base::Base64Encode(response.body));
+    json.Member("bodyBase64", Base64Encode(response.body));
   }
   return json.EndObject().Take();
 }

@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "host/base/duration.h"
+#include "davit/times.h"
 #include "host/json/json_writer.h"
 #include "host/plugin/client/tombstone_check.h"
 
@@ -224,7 +224,7 @@ Outcome Hooks::OutcomeOf(Call& call, HookResult result) {
   if (call.overran) {
     result = {DAVIT_CANCELLED,
               MessagePayload("overran reconcileTimeout of " +
-                             base::FormatDuration(context_.options.reconcile_timeout)),
+                             FormatDuration(context_.options.reconcile_timeout)),
               result.crashed};
   }
   Outcome outcome{.requeue_after = requeue_after.value_or(base::Duration()),

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/base/duration.h"
+#include "davit/times.h"
 
 namespace davit::plugin {
 namespace {
@@ -284,7 +284,7 @@ void Lifecycle::BackOff(const std::string& failure) {
   failures_ = std::min(failures_ + 1, 7);
   retry_at_ = clock_.Now() + pause;
   // Until it is activated, whoever loads it reports the failure.
-  if (status().active) log_.Error(failure, {{"retryIn", base::FormatDuration(pause)}});
+  if (status().active) log_.Error(failure, {{"retryIn", FormatDuration(pause)}});
   SetFailure(failure);
 }
 

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <span>
 
+#include "davit/text.h"
 #include "host/base/encoding.h"
 #include "host/json/json_view.h"
 #include "host/json/json_writer.h"
@@ -44,7 +45,7 @@ std::string BuildOf(const dl_phdr_info& object) {
   for (const Elf64_Phdr& segment : segments) {
     if (segment.p_type != PT_NOTE) continue;
     const std::string_view id = BuildId(BytesOf(object, segment), segment.p_align == 8 ? 8 : 4);
-    if (!id.empty()) return base::Base64Encode(id);
+    if (!id.empty()) return Base64Encode(id);
   }
   std::string hashes;
   for (const Elf64_Phdr& segment : segments) {

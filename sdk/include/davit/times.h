@@ -133,9 +133,10 @@ inline std::optional<Duration> ParseDuration(std::string_view text) {
   int64_t total = 0;
   while (!text.empty()) {
     const std::optional<int64_t> term = internal::TakeDurationTerm(text);
-    if (!term || __builtin_add_overflow(total, *term, &total)) return std::nullopt;
+    if (!term || __builtin_add_overflow(total, negative ? -*term : *term, &total))
+      return std::nullopt;
   }
-  return Duration(negative ? -total : total);
+  return Duration(total);
 }
 
 // "1h30m", "1.5s", "500ms" or "0s".

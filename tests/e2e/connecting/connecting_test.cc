@@ -5,7 +5,8 @@
 #include <fstream>
 
 #include "davit/testing/cluster_test.h"
-#include "host/base/encoding.h"
+#include "davit/text.h"
+#include "davit/times.h"
 #include "tests/e2e/connecting/forward_proxy.h"
 #include "tests/support/api_proxy.h"
 
@@ -13,7 +14,7 @@ namespace davit::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using base::Base64Encode;
+using Base64Encode;
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
@@ -196,7 +197,8 @@ TEST_F(ConnectingTest, AnExecPluginsCertificateIsReplacedWhenItExpires) {
   const auto status = [](const User& user) {
     return Json{{"clientCertificateData", user.certificate},
                 {"clientKeyData", user.key},
-                {"expirationTimestamp", base::FormatTime(std::chrono::system_clock::now())}};
+                {"expirationTimestamp",
+                 FormatTime(std::chrono::floor<Time::duration>(std::chrono::system_clock::now()))}};
   };
   const User first = cluster().NewCertificateUser("exec-first", {"system:masters"});
   const User second = cluster().NewCertificateUser("exec-second", {"system:masters"});

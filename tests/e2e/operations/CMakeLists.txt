@@ -1,5 +1,5 @@
 add_library(davit_deploy_support STATIC support.cc)
-target_link_libraries(davit_deploy_support PUBLIC davit_ucloud_stand_in PRIVATE davit_yaml)
+target_link_libraries(davit_deploy_support PUBLIC davit_ucloud_stand_in davit_net PRIVATE davit_yaml)
 target_compile_options(davit_deploy_support PRIVATE -O0)
 target_compile_definitions(davit_deploy_support PUBLIC DAVIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

@@ -3,7 +3,7 @@
 #include <regex>
 
 #include "davit/testing/cluster_test.h"
-#include "host/base/encoding.h"
+#include "host/net/url.h"
 #include "tests/e2e/operations/support.h"
 
 namespace davit::test {
@@ -59,7 +59,7 @@ TEST_F(MonitoringTest, EveryQueryFindsItsSeriesInARealPrometheus) {
        "--storage.tsdb.path=" + folder / "data", "--web.listen-address=" + port.address()});
   const auto ask = [&](const std::string& query) {
     const std::string url = "http://" + port.address() + "/api/v1/query?query=";
-    return Json::TryParse(testing::HttpGet(url + base::PercentEncode(query)).body).value_or(Json());
+    return Json::TryParse(testing::HttpGet(url + net::PercentEncode(query)).body).value_or(Json());
   };
   const auto has_series = [&](const std::string& query) {
     return !ask(query).At("data.result").empty();

@@ -4,6 +4,8 @@
 
 #include <stdexcept>
 
+#include "davit/text.h"
+#include "davit/times.h"
 #include "host/base/encoding.h"
 #include "host/json/json_view.h"
 #include "host/observe/log.h"
@@ -53,11 +55,11 @@ TEST(ThreadDeathTest, AnExceptionOutOfAHostThreadIsLoggedAndFatal) {
 }
 
 TEST(EncodingTest, Base64AndMicroTimeAreAsTheServerReadsThem) {
-  EXPECT_EQ(base::Base64Encode("davit"), "ZGF2aXQ=");
+  EXPECT_EQ(Base64Encode("davit"), "ZGF2aXQ=");
   EXPECT_EQ(base::Base64Decode("ZGF2\r\naXQ="), "davit");
   EXPECT_EQ(base::Base64Decode("ZG=2aXQ="), std::nullopt);
-  EXPECT_EQ(base::FormatMicroTime(
-                std::chrono::system_clock::time_point(std::chrono::nanoseconds(1'000'120'999))),
+  EXPECT_EQ(FormatMicroTime(std::chrono::floor<Time::duration>(
+                std::chrono::system_clock::time_point(std::chrono::nanoseconds(1'000'120'999)))),
             "1970-01-01T00:00:01.000120Z");
 }
 

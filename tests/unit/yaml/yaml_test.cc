@@ -7,7 +7,7 @@
 #include <functional>
 #include <random>
 
-#include "host/base/duration.h"
+#include "davit/times.h"
 #include "host/base/result.h"
 #include "host/base/text.h"
 
@@ -192,7 +192,7 @@ TEST(DurationTest, ReadsGoSyntax) {
            {"-2µs", -2us},
            {"0.1234567899999999999999s", 123456789ns},
            {"9223372036854775807ns", base::Duration::max()}}) {
-    const auto parsed = base::ParseDuration(text);
+    const auto parsed = ParseDuration(text);
     ASSERT_TRUE(parsed) << text;
     EXPECT_EQ(*parsed, value) << text;
   }
@@ -201,20 +201,19 @@ TEST(DurationTest, ReadsGoSyntax) {
 TEST(DurationTest, RefusesAllElse) {
   for (const char* text : {"", "-", "5", "s", ".s", "1d", "1 s", "1S", "1s5", "1..2s", "1m-2s",
                            "9223372036854775808ns", "2562048h", "99999999999999999999s"}) {
-    EXPECT_FALSE(base::ParseDuration(text)) << text;
+    EXPECT_FALSE(ParseDuration(text)) << text;
   }
 }
 
 TEST(DurationTest, FormatsBrieflyAndWithoutLoss) {
-  EXPECT_EQ(base::FormatDuration(2min), "2m");
-  EXPECT_EQ(base::FormatDuration(1h + 1500ms), "1h1.5s");
-  EXPECT_EQ(base::FormatDuration(-500ms), "-500ms");
-  EXPECT_EQ(*base::ParseDuration(base::FormatDuration(base::Duration::min())),
-            base::Duration::min());
+  EXPECT_EQ(FormatDuration(2min), "2m");
+  EXPECT_EQ(FormatDuration(1h + 1500ms), "1h1.5s");
+  EXPECT_EQ(FormatDuration(-500ms), "-500ms");
+  EXPECT_EQ(*ParseDuration(FormatDuration(base::Duration::min())), base::Duration::min());
   std::mt19937_64 random(1);
   for (unsigned i = 0; i < 2000; ++i) {
     const base::Duration value(static_cast<base::Duration::rep>(random() >> (i % 64)));
-    EXPECT_EQ(*base::ParseDuration(base::FormatDuration(value)), value);
+    EXPECT_EQ(*ParseDuration(FormatDuration(value)), value);
   }
 }
 

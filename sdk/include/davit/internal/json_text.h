@@ -37,25 +37,7 @@ namespace davit::internal {
   return plain;
 }
 
-// UTF-8 that the reader copies a run at a time, not byte by byte.
-struct Utf8InRuns : rapidjson::UTF8<> {};
-
 }  // namespace davit::internal
-
-template <>
-struct rapidjson::Transcoder<davit::internal::Utf8InRuns, rapidjson::UTF8<>> {
-  template <typename Output>
-  static bool Transcode(MemoryStream& input, Output& output) {
-    const size_t size = davit::internal::PlainPrefix({input.src_, input.end_});
-    std::memcpy(output.Push(static_cast<SizeType>(size)), input.src_, size);
-    input.src_ += size;
-    return true;
-  }
-  template <typename Output>
-  static bool Validate(MemoryStream& input, Output& output) {
-    return Transcoder<UTF8<>, UTF8<>>::Validate(input, output);
-  }
-};
 
 namespace davit {
 
@@ -119,8 +101,7 @@ inline std::optional<Json> Json::Read(std::string_view text, std::string& proble
   Builder builder(root);
   rapidjson::MemoryStream stream(text.data(), text.size());
   constexpr size_t kUsualStringBytes = 1024;
-  rapidjson::GenericReader<internal::Utf8InRuns, rapidjson::UTF8<>> reader(nullptr,
-                                                                           kUsualStringBytes);
+  rapidjson::Reader reader(nullptr, kUsualStringBytes);
   rapidjson::ParseResult result =
       reader.Parse<rapidjson::kParseNumbersAsStringsFlag>(stream, builder);
   // The reader takes a NUL for the end.
