@@ -51,7 +51,8 @@ plugin::HookResult RecordingRunner::Call(const plugin::HookRequest& request,
                                          plugin::OperationSink& operations) {
   RecordingSink sink(operations, recorder_);
   last_ = runner_->Call(request, sink);
-  const bool declined = last_.status == DAVIT_UNSUPPORTED && plugin::IsOptionalHook(request.hook);
+  const bool declined =
+      last_.status == DAVIT_UNSUPPORTED && plugin::FindHook(request.hook).optional;
   if (last_.status != DAVIT_OK && !declined && request.hook != DAVIT_HOOK_RECONCILE && !failure_) {
     failure_ = last_;
   }

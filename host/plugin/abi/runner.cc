@@ -1,6 +1,6 @@
 #include "host/plugin/abi/runner.h"
 
-#include <array>
+#include <algorithm>
 
 #include "host/json/json_view.h"
 
@@ -13,14 +13,9 @@ std::string HookResult::Message() const {
   return "the plugin gave status " + std::to_string(status) + " and no message";
 }
 
-std::string_view HookName(std::uint32_t hook) {
-  constexpr std::array<std::string_view, 8> kNames = {
-      "none", "manifest", "start", "leading", "not_leading", "change", "reconcile", "stop"};
-  return kNames.at(hook < kNames.size() ? hook : 0);
-}
-
-bool IsOptionalHook(std::uint32_t hook) {
-  return hook == DAVIT_HOOK_LEADING || hook == DAVIT_HOOK_NOT_LEADING || hook == DAVIT_HOOK_STOP;
+HookInfo FindHook(std::uint32_t number) {
+  const auto* const found = std::ranges::find(kHooks, number, &HookInfo::number);
+  return found == kHooks.end() ? HookInfo{number, "none"} : *found;
 }
 
 }  // namespace davit::plugin

@@ -2,6 +2,7 @@
 
 #include <davit/abi.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -48,8 +49,22 @@ class Runner {
   virtual void Kill(const std::string& /*cause*/) {}
 };
 
-std::string_view HookName(std::uint32_t hook);
-// Whether a plugin may answer it with DAVIT_UNSUPPORTED.
-bool IsOptionalHook(std::uint32_t hook);
+struct HookInfo {
+  std::uint32_t number;
+  std::string_view name;
+  bool optional = false;  // A plugin may answer it with DAVIT_UNSUPPORTED.
+};
+
+inline constexpr auto kHooks = std::to_array<HookInfo>({
+    {DAVIT_HOOK_MANIFEST, "manifest"},
+    {DAVIT_HOOK_START, "start"},
+    {DAVIT_HOOK_LEADING, "leading", /*optional=*/true},
+    {DAVIT_HOOK_NOT_LEADING, "not_leading", /*optional=*/true},
+    {DAVIT_HOOK_CHANGE, "change"},
+    {DAVIT_HOOK_RECONCILE, "reconcile"},
+    {DAVIT_HOOK_STOP, "stop", /*optional=*/true},
+});
+
+HookInfo FindHook(std::uint32_t number);
 
 }  // namespace davit::plugin

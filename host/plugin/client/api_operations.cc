@@ -122,10 +122,9 @@ bool IsPassedOn(std::string_view subresource) {
 
 }  // namespace
 
-davit_status ApiOperations::Invoke(CallContext& caller, std::uint32_t operation,
+davit_status ApiOperations::Invoke(CallContext& caller, Verb verb, bool writes,
                                    const Payload& request, std::string& reply) {
-  const Call call = Prepare(operation, request);
-  const bool writes = call.request.method != "GET";
+  const Call call = Prepare(verb, writes, request);
   if (writes && gate_.dry_run()) {
     gate_.RequireLeader(caller);
     telemetry_.log.Write(observe::LogLevel::kInfo, "dry run: " + call.access.ToString(),
@@ -157,36 +156,36 @@ davit_status ApiOperations::Invoke(CallContext& caller, std::uint32_t operation,
   return DAVIT_OK;
 }
 
-ApiOperations::Call ApiOperations::Prepare(std::uint32_t operation, const Payload& request) const {
+ApiOperations::Call ApiOperations::Prepare(Verb verb, bool writes, const Payload& request) const {
   Call call{.resource = {request.Segment("group"), request.RequiredSegment("version"),
                          request.RequiredSegment("resource")},
             .access = {request.Segment("namespace"), call.resource.group, call.resource.plural,
-                       operation == DAVIT_OP_LIST ? "" : request.Segment("subresource")}};
+                       verb == Verb::kList ? "" : request.Segment("subresource")}};
   ResourceAttributes& access = call.access;
   const bool collection =
-      operation == DAVIT_OP_LIST || (operation == DAVIT_OP_CREATE && access.subresource.empty());
+      verb == Verb::kList || (verb == Verb::kCreate && access.subresource.empty());
   if (!collection) access.name = request.RequiredSegment("name");
   kube::Target target(call.resource, access.name_space, access.name, access.subresource);
 
-  switch (operation) {
-    case DAVIT_OP_GET:
+  switch (verb) {
+    case Verb::kGet:
       access.verb = "get";
       break;
-    case DAVIT_OP_LIST:
+    case Verb::kList:
       access.verb = "list";
       access.name = AddListQuery(target, request);
       break;
-    case DAVIT_OP_CREATE:
-    case DAVIT_OP_UPDATE:
-      access.verb = operation == DAVIT_OP_CREATE ? "create" : "update";
-      SetBody(call.request, operation == DAVIT_OP_CREATE ? "POST" : "PUT", "application/json",
+    case Verb::kCreate:
+    case Verb::kUpdate:
+      access.verb = verb == Verb::kCreate ? "create" : "update";
+      SetBody(call.request, verb == Verb::kCreate ? "POST" : "PUT", "application/json",
               Body(request, "object", JsonType::kObject).text());
       break;
-    case DAVIT_OP_PATCH:
+    case Verb::kPatch:
       access.verb = "patch";
       SetPatch(call.request, request);
       break;
-    case DAVIT_OP_APPLY:
+    case Verb::kApply:
       SetBody(call.request, "PATCH", "application/apply-patch+yaml",
               kube::ApplyBody(Body(request, "object", JsonType::kObject)));
       target.Query("force", request.Flag("force") ? "true" : "");
@@ -194,13 +193,13 @@ ApiOperations::Call ApiOperations::Prepare(std::uint32_t operation, const Payloa
       if (access.subresource.empty()) gate_.RequireDeclared(access);
       access.verb = "patch";
       break;
-    default:
+    case Verb::kDelete:
       access.verb = "delete";
       SetBody(call.request, "DELETE", "application/json", DeleteOptions(request, gate_.dry_run()));
   }
   gate_.RequireDeclared(access);
-  if (call.request.method != "GET") {
-    if (operation != DAVIT_OP_DELETE) target.Query("fieldManager", field_manager_);
+  if (writes) {
+    if (verb != Verb::kDelete) target.Query("fieldManager", field_manager_);
     target.Query("dryRun", gate_.dry_run() ? "All" : "");
   }
   call.request.target = std::move(target).str();

@@ -9,6 +9,8 @@
 
 namespace davit::plugin {
 
+enum class Verb { kGet, kList, kCreate, kUpdate, kPatch, kApply, kDelete };
+
 // DAVIT_OP_GET to DAVIT_OP_DELETE. Thread-safe.
 class ApiOperations {
  public:
@@ -20,13 +22,13 @@ class ApiOperations {
         telemetry_(telemetry),
         field_manager_("davit/" + telemetry.name) {}
 
-  davit_status Invoke(CallContext& caller, std::uint32_t operation, const Payload& request,
+  davit_status Invoke(CallContext& caller, Verb verb, bool writes, const Payload& request,
                       std::string& reply);
 
  private:
   struct Call;
 
-  Call Prepare(std::uint32_t operation, const Payload& request) const;
+  Call Prepare(Verb verb, bool writes, const Payload& request) const;
 
   Gate& gate_;
   const OwnWrites own_writes_;

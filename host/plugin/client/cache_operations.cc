@@ -56,8 +56,12 @@ kube::LabelSelector SelectorOf(const Watch& watch, const Payload& request) {
   return *selector;
 }
 
-std::string RenderList(const Watch& watch, const std::vector<cache::ObjectPtr>& objects,
-                       const kube::LabelSelector& selector, const std::string& kind) {
+std::string RenderList(const Watch& watch, cache::View view, const cache::Selection& selection,
+                       const Payload& request) {
+  const kube::LabelSelector selector = SelectorOf(watch, request);
+  const auto subscription = Readable(watch, view);
+  const std::vector<cache::ObjectPtr> objects = subscription->List(selection, view);
+  const std::string kind = subscription->kind();
   // Growing the text would copy it, and double its peak. Pages that stay unused take no memory.
   std::string out = R"({"items":[)";
   size_t most = out.size() + 2;
@@ -77,44 +81,33 @@ std::string RenderList(const Watch& watch, const std::vector<cache::ObjectPtr>& 
   return std::move(out) + "]}";
 }
 
-std::string RenderCounts(const cache::IndexCounts& counts) {
-  json::JsonWriter json;
-  json.BeginObject().Member("total", counts.total).Key("counts").BeginObject();
-  for (const auto& [value, count] : counts.counts) json.Member(value, count);
-  return json.EndObject().EndObject().Take();
-}
-
 }  // namespace
 
-davit_status ReadCache(const Watch& watch, const CallContext& caller, std::uint32_t operation,
-                       const Payload& request, std::string& reply) {
-  // A handler is told of what the store holds, so it may read that much.
-  const auto view =
-      caller.hook == DAVIT_HOOK_CHANGE ? cache::View::kStored : cache::View::kOwnWrites;
-  if (operation == DAVIT_OP_CACHE_COUNT) {
-    const cache::FieldPath& index = IndexOf(watch, request);
-    reply = RenderCounts(Readable(watch, view)->Count(index, view));
-    return DAVIT_OK;
-  }
-  if (operation == DAVIT_OP_CACHE_GET) {
-    const std::string key =
-        cache::MakeKey(NamespaceOf(watch, request), request.RequiredText("name"));
-    const auto subscription = Readable(watch, view);
-    const cache::ObjectPtr object = subscription->Get(key, view);
-    if (!object) return DAVIT_NOT_FOUND;
-    reply = watch.Render(*object, subscription->kind());
-    return DAVIT_OK;
-  }
-  cache::Selection selection{NamespaceOf(watch, request)};
-  if (operation == DAVIT_OP_CACHE_LOOKUP) {
-    selection.index = &IndexOf(watch, request);
-    if (!request.Has("value")) request.Fail("value", "is required");
-    selection.value = request.Text("value");
-  }
-  const kube::LabelSelector selector = SelectorOf(watch, request);
+std::string CacheGet(const Watch& watch, cache::View view, const Payload& request) {
+  const std::string key = cache::MakeKey(NamespaceOf(watch, request), request.RequiredText("name"));
   const auto subscription = Readable(watch, view);
-  reply = RenderList(watch, subscription->List(selection, view), selector, subscription->kind());
-  return DAVIT_OK;
+  const cache::ObjectPtr object = subscription->Get(key, view);
+  return object ? watch.Render(*object, subscription->kind()) : "";
+}
+
+std::string CacheList(const Watch& watch, cache::View view, const Payload& request) {
+  return RenderList(watch, view, {NamespaceOf(watch, request)}, request);
+}
+
+std::string CacheLookup(const Watch& watch, cache::View view, const Payload& request) {
+  const cache::Selection selection{NamespaceOf(watch, request), &IndexOf(watch, request),
+                                   request.Text("value")};
+  if (!request.Has("value")) request.Fail("value", "is required");
+  return RenderList(watch, view, selection, request);
+}
+
+std::string CacheCount(const Watch& watch, cache::View view, const Payload& request) {
+  const cache::FieldPath& index = IndexOf(watch, request);
+  const auto [total, counts] = Readable(watch, view)->Count(index, view);
+  json::JsonWriter json;
+  json.BeginObject().Member("total", total).Key("counts").BeginObject();
+  for (const auto& [value, count] : counts) json.Member(value, count);
+  return json.EndObject().EndObject().Take();
 }
 
 }  // namespace davit::plugin

@@ -117,7 +117,7 @@ HookResult Hooks::Start(Runner& runner, const std::string& settings) {
 HookResult Hooks::Notify(Runner& runner, std::uint32_t hook, const LeaderContext* leader) {
   Call call(*this, runner, {.hook = hook, .leader = leader});
   HookResult result = call.Run("{}");
-  if (result.status == DAVIT_UNSUPPORTED && IsOptionalHook(hook)) result = {};
+  if (result.status == DAVIT_UNSUPPORTED && FindHook(hook).optional) result = {};
   Report(call, result);
   return result;
 }
@@ -257,7 +257,7 @@ void Hooks::Report(const Call& call, const HookResult& result) {
   const bool panicked = result.status == DAVIT_PANIC;
   context_.telemetry.CountHookFailure(hook, panicked);
   const std::string message =
-      std::string(HookName(hook)) + (panicked ? " ended in an exception" : " failed");
+      std::string(FindHook(hook).name) + (panicked ? " ended in an exception" : " failed");
   observe::LogFields fields = call.caller.Fields({{"error", result.Message()}});
   if (panicked && context_.options.on_panic == OnPanic::kFatal) {
     observe::Logger({{"plugin", context_.options.name}})
@@ -272,7 +272,7 @@ void Hooks::ReportOverrun(Call& call) {
   if (call.controller != nullptr) call.controller->CountTimeout();
   context_.telemetry.log.Write(
       LogLevel::kError,
-      std::string(HookName(call.caller.hook)) + " overran reconcileTimeout and is cancelled",
+      std::string(FindHook(call.caller.hook).name) + " overran reconcileTimeout and is cancelled",
       call.caller.Fields());
 }
 

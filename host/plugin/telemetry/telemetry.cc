@@ -17,12 +17,12 @@ prometheus::Counter& Refused(observe::MetricSet& metrics, const char* reason) {
 
 prometheus::Counter& HookErrors(observe::MetricSet& metrics, std::uint32_t hook) {
   return metrics.Counter("davit_plugin_hook_errors_total", "Hooks that failed.",
-                         {{"hook", std::string(HookName(hook))}});
+                         {{"hook", std::string(FindHook(hook).name)}});
 }
 
 prometheus::Counter& HookPanics(observe::MetricSet& metrics, std::uint32_t hook) {
   return metrics.Counter("davit_plugin_hook_panics_total", "Hooks that ended in an exception.",
-                         {{"hook", std::string(HookName(hook))}});
+                         {{"hook", std::string(FindHook(hook).name)}});
 }
 
 }  // namespace
@@ -41,9 +41,10 @@ Telemetry::Telemetry(const std::string& plugin, const base::Clock& clock)
       dropped_states(Dropped(*metrics, "state")),
       own_log(plugin, clock, Dropped(*metrics, "log")),
       log(plugin, clock, Dropped(*metrics, "log")) {
-  for (std::uint32_t hook = DAVIT_HOOK_START; hook <= DAVIT_HOOK_STOP; ++hook) {
-    HookErrors(*metrics, hook);
-    HookPanics(*metrics, hook);
+  for (const HookInfo& hook : kHooks) {
+    if (hook.number == DAVIT_HOOK_MANIFEST) continue;  // It runs before there is an instance.
+    HookErrors(*metrics, hook.number);
+    HookPanics(*metrics, hook.number);
   }
 }
 

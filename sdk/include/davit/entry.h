@@ -1,6 +1,7 @@
 // Connects a Plugin's class to the ABI.
 #pragma once
 
+#include <array>
 #include <exception>
 #include <memory>
 #include <string>
@@ -75,34 +76,55 @@ inline Json Manifest(const Definition& definition, const Json& request, const Ho
   return manifest;
 }
 
+struct HookCall {
+  const Definition& definition;
+  davit_call& call;
+  const HostLink& link;
+  const Json request;
+
+  [[nodiscard]] Instance* instance() const { return static_cast<Instance*>(call.state); }
+};
+
 // Gives the hook's answer, or null for none.
-inline Json Dispatch(const Definition& definition, davit_call& call, const HostLink& link) {
-  const Json request =
-      call.request.size == 0 ? Json() : Json::Parse({call.request.data, call.request.size});
-  auto* instance = static_cast<Instance*>(call.state);
-  switch (call.hook) {
-    case DAVIT_HOOK_MANIFEST:
-      return Manifest(definition, request, link);
-    case DAVIT_HOOK_START: {
-      auto started = std::make_unique<Instance>(definition.construct, request);
-      started->Start(link, call.instance);
-      call.state = started.release();
-      return {};
-    }
-    case DAVIT_HOOK_LEADING:
-      instance->Lead(link);
-      return {};
-    case DAVIT_HOOK_NOT_LEADING:
-      instance->StopLeading(link);
-      return {};
-    case DAVIT_HOOK_CHANGE:
-      return instance->HandleChange(link, request);
-    case DAVIT_HOOK_RECONCILE:
-      return instance->Reconcile(link, request);
-    default:
-      std::unique_ptr<Instance>(instance)->Stop(link);
-      return {};
+using HookHandler = Json (*)(const HookCall&);
+
+inline Json StartInstance(const HookCall& hook) {
+  auto started = std::make_unique<Instance>(hook.definition.construct, hook.request);
+  started->Start(hook.link, hook.call.instance);
+  hook.call.state = started.release();
+  return {};
+}
+
+// Null for a hook that this SDK does not know.
+inline HookHandler FindHandler(uint32_t hook) {
+  static constexpr std::array<std::pair<uint32_t, HookHandler>, 7> kHandlers{{
+      {DAVIT_HOOK_MANIFEST,
+       [](const HookCall& c) { return Manifest(c.definition, c.request, c.link); }},
+      {DAVIT_HOOK_START, StartInstance},
+      {DAVIT_HOOK_LEADING,
+       [](const HookCall& c) {
+         c.instance()->Lead(c.link);
+         return Json();
+       }},
+      {DAVIT_HOOK_NOT_LEADING,
+       [](const HookCall& c) {
+         c.instance()->StopLeading(c.link);
+         return Json();
+       }},
+      {DAVIT_HOOK_CHANGE,
+       [](const HookCall& c) { return c.instance()->HandleChange(c.link, c.request); }},
+      {DAVIT_HOOK_RECONCILE,
+       [](const HookCall& c) { return c.instance()->Reconcile(c.link, c.request); }},
+      {DAVIT_HOOK_STOP,
+       [](const HookCall& c) {
+         std::unique_ptr<Instance>(c.instance())->Stop(c.link);
+         return Json();
+       }},
+  }};
+  for (const auto& [number, handler] : kHandlers) {
+    if (number == hook) return handler;
   }
+  return nullptr;
 }
 
 // Some statuses mean something else as a hook's, and those become a plain error.
@@ -135,12 +157,15 @@ inline davit_status ReportException(const HostLink& link, uint32_t hook) {
 }
 
 inline davit_status RunHook(const Definition& definition, davit_call& call) noexcept {
-  if (call.hook < DAVIT_HOOK_MANIFEST || call.hook > DAVIT_HOOK_STOP) return DAVIT_UNSUPPORTED;
+  const HookHandler handler = FindHandler(call.hook);
+  if (handler == nullptr) return DAVIT_UNSUPPORTED;
   const HostLink link(call.host, call.handle);
   const LentDocuments::Scope lent;
   try {
     try {
-      const Json answer = Dispatch(definition, call, link);
+      const Json answer = handler(
+          {definition, call, link,
+           call.request.size == 0 ? Json() : Json::Parse({call.request.data, call.request.size})});
       return answer.IsNull() ? DAVIT_OK : link.Send(DAVIT_OP_ANSWER, answer);
     } catch (...) {
       return ReportException(link, call.hook);

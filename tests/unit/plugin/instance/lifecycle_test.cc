@@ -34,7 +34,7 @@ class FakeRunner : public Runner {
   explicit FakeRunner(Script& script) : script_(script) { script_.dead = false; }
 
   HookResult Call(const HookRequest& request, OperationSink& operations) override {
-    script_.hooks.emplace_back(HookName(request.hook));
+    script_.hooks.emplace_back(FindHook(request.hook).name);
     if (request.hook == DAVIT_HOOK_LEADING) script_.during_leading_hook();
     if (script_.failing.contains(request.hook)) return {DAVIT_ERROR, MessagePayload("no")};
     if (json::JsonView::Trusted(request.payload)["object"]["spec"]["nodeName"].IsString(
