@@ -121,6 +121,7 @@ bool Informer::FinishList(Listing listing) {
     for (const Change& change : ReplaceStore(std::move(listing))) Notify(change);
     UpdateSubscribers();
   }
+  WakeWaiters();
   SendInitialAdds();
   return true;
 }
@@ -163,8 +164,10 @@ bool Informer::Apply(bool deleted, json::JsonView object) {
 bool Informer::ApplyProjected(bool deleted, std::string_view projected) {
   const ObjectPtr state = NewObject(projected, projection(), packer_);
   if (!state) return false;
-  const base::MutexLock lock(update_mutex_);
+  base::MutexLock lock(update_mutex_);
   Update(state, deleted, std::string(state->version()));
+  lock.unlock();
+  WakeWaiters();
   return true;
 }
 
@@ -174,7 +177,6 @@ void Informer::Skip(bool deleted, const wire::SkippedObject& object) {
   const ObjectPtr stored = store_.Get(MakeKey(object.name_space, object.name));
   if (stored && (deleted || !IsSameObject(stored, object))) {
     Update(stored, true, object.resource_version);
-    return;
   }
   lock.unlock();
   Bookmark(object.resource_version);
@@ -210,11 +212,24 @@ void Informer::Update(const ObjectPtr& state, bool deleted, const std::string& v
 
 void Informer::Bookmark(const std::string& version) {
   NoteContact();
-  const base::MutexLock update_lock(update_mutex_);
-  const base::MutexLock lock(store_mutex_);
-  // A server whose cache lags behind our list marks an older version.
-  if (!version.empty() && !kube::VersionBefore(version, version_)) version_ = version;
-  for (Subscription* subscription : subscriptions_) subscription->overlay_.AfterNewVersion();
+  {
+    const base::MutexLock update_lock(update_mutex_);
+    const base::MutexLock lock(store_mutex_);
+    // A server whose cache lags behind our list marks an older version.
+    if (!version.empty() && !kube::VersionBefore(version, version_)) version_ = version;
+    for (Subscription* subscription : subscriptions_) subscription->overlay_.AfterNewVersion();
+  }
+  WakeWaiters();
+}
+
+void Informer::WakeWaiters() {
+  std::vector<std::stop_source> reached;
+  base::MutexLock lock(store_mutex_);
+  for (const auto& [version, done] : waiters_) {
+    if (kube::VersionReached(version_, version)) reached.push_back(done);
+  }
+  lock.unlock();
+  for (std::stop_source& done : reached) done.request_stop();
 }
 
 void Informer::ExpireWrites() {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -123,6 +124,8 @@ class Informer {
   // Gives each new subscriber whose fields are stored an add for each object.
   void SendInitialAdds();
   bool usable() const;
+  // Call after the version has moved, with no lock held.
+  void WakeWaiters();
 
   // These need `update_mutex_`.
   void UpdateSubscribers();
@@ -154,6 +157,8 @@ class Informer {
   std::shared_ptr<const Projection> wanted_;  // All subscribers' fields.
   std::vector<Subscription*> subscriptions_;
 
+  // Those who wait for a version.
+  std::list<std::pair<std::string, std::stop_source>> waiters_ GUARDED_BY(store_mutex_);
   std::atomic<std::uint64_t> lists_begun_ = 0;
 
   mutable base::Mutex status_mutex_;

@@ -92,8 +92,17 @@ void Subscription::RecordDelete(const std::string& key, const std::string& uid,
   Record(key, std::move(write));
 }
 
-bool Subscription::HasReached(std::string_view version) const {
-  return kube::VersionReached(informer_->version(), version);
+void Subscription::AwaitVersion(const std::string& version, base::Duration longest,
+                                const std::stop_token& cancel) const {
+  std::stop_source done;
+  const std::stop_callback on_cancel(cancel, [&done] { done.request_stop(); });
+  base::MutexLock lock(informer_->store_mutex_);
+  if (kube::VersionReached(informer_->version_, version)) return;
+  const auto waiter = informer_->waiters_.emplace(informer_->waiters_.end(), version, done);
+  lock.unlock();
+  informer_->clock_.SleepFor(longest, done.get_token());
+  lock.lock();
+  informer_->waiters_.erase(waiter);
 }
 
 void Subscription::InheritWrites(const Subscription& predecessor) {

@@ -69,7 +69,9 @@ class Subscription {
   void RecordWrite(json::JsonView object, const ObjectMeta& meta);
   // `uid` and `version` may be empty.
   void RecordDelete(const std::string& key, const std::string& uid, const std::string& version);
-  bool HasReached(std::string_view version) const;
+  // Until the store has reached `version`, `longest` has passed, or `cancel`.
+  void AwaitVersion(const std::string& version, base::Duration longest,
+                    const std::stop_token& cancel) const;
   // Does nothing unless both read the same informer.
   void InheritWrites(const Subscription& predecessor);
 

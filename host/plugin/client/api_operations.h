@@ -16,9 +16,9 @@ class ApiOperations {
  public:
   // All must outlive it.
   ApiOperations(Gate& gate, const std::vector<std::unique_ptr<Watch>>& watches,
-                Telemetry& telemetry, const base::Clock& clock)
+                Telemetry& telemetry)
       : gate_(gate),
-        own_writes_(watches, clock),
+        own_writes_(watches),
         telemetry_(telemetry),
         field_manager_("davit/" + telemetry.name) {}
 

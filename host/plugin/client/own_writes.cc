@@ -49,17 +49,10 @@ void OwnWrites::Record(CallContext& caller, const kube::GroupVersionResource& re
     } else if (!meta.version.empty() &&
                ((is_object && watched.labels.Matches(reply) && watched.fields.Matches(reply)) ||
                 subscription->Get(meta.key, cache::View::kOwnWrites))) {
-      AwaitVersion(caller, *subscription, meta.version);
+      // A Scale, or the object in another API version, cannot stand in for the cached object. A
+      // dead watch is replaced within this time.
+      subscription->AwaitVersion(meta.version, 45s, caller.cancel);
     }
-  }
-}
-
-// A Scale, or the object in another version, cannot stand in for the cached object.
-void OwnWrites::AwaitVersion(const CallContext& caller, const cache::Subscription& subscription,
-                             const std::string& version) const {
-  const base::TimePoint deadline = clock_.Now() + 45s;  // A dead watch is replaced sooner.
-  while (!subscription.HasReached(version) && clock_.Now() < deadline &&
-         clock_.SleepFor(5ms, caller.cancel)) {
   }
 }
 

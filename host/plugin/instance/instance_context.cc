@@ -31,7 +31,7 @@ InstanceContext::InstanceContext(Options plugin_options, Manifest plugin_manifes
       notifications(clock),
       own_metrics(options.name, manifest.metrics),
       gate(options, manifest, retained.api, retained.web, telemetry, clock),
-      api(gate, watches, telemetry, clock),
+      api(gate, watches, telemetry),
       events(gate, telemetry, clock) {
   for (const WatchSpec& spec : manifest.watches) {
     watches.push_back(std::make_unique<Watch>(
