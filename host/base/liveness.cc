@@ -9,7 +9,7 @@ namespace {
 
 struct Loops {
   Mutex mutex;
-  std::vector<const MonitoredLoop*> all;
+  std::vector<const MonitoredLoop*> all GUARDED_BY(mutex);
 };
 
 Loops& GetLoops() {

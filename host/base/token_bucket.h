@@ -16,14 +16,14 @@ class TokenBucket {
   base::Duration Reserve();
 
  private:
-  void Refill();
+  void Refill() REQUIRES(mutex_);
 
   const base::Clock& clock_;
   const double rate_;
   const double burst_;
   Mutex mutex_;
-  double tokens_;
-  base::TimePoint refilled_;
+  double tokens_ GUARDED_BY(mutex_);
+  base::TimePoint refilled_ GUARDED_BY(mutex_);
 };
 
 }  // namespace davit::base

@@ -15,7 +15,7 @@ class Wakeup {
   void Signal() {
     {
       const MutexLock lock(mutex_);
-      signalled_ = true;
+      signalled_ GUARDED_BY(mutex_) = true;
     }
     changed_.notify_one();
   }

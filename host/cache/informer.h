@@ -127,13 +127,12 @@ class Informer {
   // Call after the version has moved, with no lock held.
   void WakeWaiters();
 
-  // These need `update_mutex_`.
-  void UpdateSubscribers();
-  std::vector<Change> ReplaceStore(Listing listing);
+  void UpdateSubscribers() REQUIRES(update_mutex_);
+  std::vector<Change> ReplaceStore(Listing listing) REQUIRES(update_mutex_);
   // Stores `state` or, if it is `deleted`, removes it.
-  void Update(const ObjectPtr& state, bool deleted, const std::string& version);
-  void Notify(const Change& change);
-  void NotifyStatusChanged();
+  void Update(const ObjectPtr& state, bool deleted, const std::string& version) REQUIRES(update_mutex_);
+  void Notify(const Change& change) REQUIRES(update_mutex_);
+  void NotifyStatusChanged() REQUIRES(update_mutex_);
 
   void LogChange(const Change& change) const;
   void ReportSkipped(const wire::SkippedObject& object);
@@ -147,12 +146,13 @@ class Informer {
   // do not take it, so no listener and no walk of the store delays one.
   mutable base::FairMutex update_mutex_;
 
-  // Changing these needs both `update_mutex_` and this. Reading them needs either.
+  // Changing these needs both `update_mutex_` and this. Reading them needs either, which
+  // GUARDED_BY cannot say.
   mutable base::Mutex store_mutex_;
   Store store_;
   std::string kind_;
   std::string version_;
-  std::string last_change_version_;
+  std::string last_change_version_ GUARDED_BY(store_mutex_);
   std::shared_ptr<const Projection> stored_;  // Null before the first list.
   std::shared_ptr<const Projection> wanted_;  // All subscribers' fields.
   std::vector<Subscription*> subscriptions_;
@@ -162,9 +162,9 @@ class Informer {
   std::atomic<std::uint64_t> lists_begun_ = 0;
 
   mutable base::Mutex status_mutex_;
-  InformerStatus status_;  // Without its problem.
-  Problem problem_;
-  std::string wider_list_problem_;
+  InformerStatus status_ GUARDED_BY(status_mutex_);  // Without its problem.
+  Problem problem_ GUARDED_BY(status_mutex_);
+  std::string wider_list_problem_ GUARDED_BY(status_mutex_);
 };
 
 // Where a plugin's watches come from.

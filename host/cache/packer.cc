@@ -41,7 +41,7 @@ class ContextPool {
   }
 
   base::Mutex mutex_;
-  std::vector<ZSTD_DCtx*> idle_;
+  std::vector<ZSTD_DCtx*> idle_ GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -113,7 +113,7 @@ Shape ShapeOf(const FieldSet& fields) {
   constexpr size_t kMostShapes = 1024;
   struct Known {
     base::Mutex mutex;
-    std::map<std::set<FieldPath>, Shape> shapes;
+    std::map<std::set<FieldPath>, Shape> shapes GUARDED_BY(mutex);
   };
   static auto* const known = new Known;  // Detached threads may outlive statics.
   const base::MutexLock lock(known->mutex);

@@ -71,7 +71,7 @@ class Elector {
   base::TimePoint next_complaint_;
 
   mutable base::Mutex mutex_;
-  LeaderStatus status_;
+  LeaderStatus status_ GUARDED_BY(mutex_);
 };
 
 }  // namespace davit::election

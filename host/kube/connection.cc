@@ -47,7 +47,7 @@ class WarningLog {
   }
 
   base::Mutex mutex_;
-  std::set<size_t> seen_;
+  std::set<size_t> seen_ GUARDED_BY(mutex_);
 };
 
 // What the transports of one connection have in common.
@@ -212,9 +212,9 @@ class RestApi final : public Api {
     const std::uint64_t timeouts = shared_->timeouts;
     const base::MutexLock lock(mutex_);
     if (!client_ || tls_ != credential.tls || timeouts_ != timeouts) {
-      tls_ = credential.tls;
-      timeouts_ = timeouts;
-      client_ = std::make_shared<net::HttpClient>(route(), tls_);
+      tls_ GUARDED_BY(mutex_) = credential.tls;
+      timeouts_ GUARDED_BY(mutex_) = timeouts;
+      client_ GUARDED_BY(mutex_) = std::make_shared<net::HttpClient>(route(), tls_);
     }
     return client_;
   }

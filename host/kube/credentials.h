@@ -40,31 +40,30 @@ class Credentials {
   void Reject(const CredentialPtr& rejected);
 
  private:
-  // These need `mutex_` held.
-  base::Status ReadToken(std::string& token);
-  base::Status Rebuild(const ExecCredential& from_plugin);
-  void RereadFiles();
-  void StartPlugin(const ExecConfig& exec);
-  void Adopt(const ExecConfig& exec, const base::Result<ExecCredential>& answer);
+  base::Status ReadToken(std::string& token) REQUIRES(mutex_);
+  base::Status Rebuild(const ExecCredential& from_plugin) REQUIRES(mutex_);
+  void RereadFiles() REQUIRES(mutex_);
+  void StartPlugin(const ExecConfig& exec) REQUIRES(mutex_);
+  void Adopt(const ExecConfig& exec, const base::Result<ExecCredential>& answer) REQUIRES(mutex_);
 
   const RestConfig config_;
   const base::Clock& clock_;
 
   base::Mutex mutex_;
-  CredentialPtr credential_;
-  net::TlsSettings tls_settings_;
-  std::string authorization_;
-  base::TimePoint next_reread_;
-  std::string file_problem_;
-  std::string
-      spare_token_;  // The last good one, if the rest_config has both `token` and `tokenFile`.
-  bool using_spare_token_ = false;
+  CredentialPtr credential_ GUARDED_BY(mutex_);
+  net::TlsSettings tls_settings_ GUARDED_BY(mutex_);
+  std::string authorization_ GUARDED_BY(mutex_);
+  base::TimePoint next_reread_ GUARDED_BY(mutex_);
+  std::string file_problem_ GUARDED_BY(mutex_);
+  // The last good one, if the kubeconfig has both `token` and `tokenFile`.
+  std::string spare_token_ GUARDED_BY(mutex_);
+  bool using_spare_token_ GUARDED_BY(mutex_) = false;
 
-  ExecCredential from_plugin_;
-  std::optional<base::Error> plugin_failure_;
-  base::TimePoint next_run_ = base::TimePoint::min();
-  base::TimePoint next_rejection_ = base::TimePoint::min();
-  bool plugin_running_ = false;
+  ExecCredential from_plugin_ GUARDED_BY(mutex_);
+  std::optional<base::Error> plugin_failure_ GUARDED_BY(mutex_);
+  base::TimePoint next_run_ GUARDED_BY(mutex_) = base::TimePoint::min();
+  base::TimePoint next_rejection_ GUARDED_BY(mutex_) = base::TimePoint::min();
+  bool plugin_running_ GUARDED_BY(mutex_) = false;
   std::condition_variable_any plugin_ended_;
   // A run outlives the call that began it, so a slow plugin also serves calls with short time-outs.
   std::jthread plugin_thread_;

@@ -24,8 +24,8 @@ class RequestMetrics {
   const std::string host_;
   base::Mutex mutex_;
   // Finding a series in the set costs more than the rest of a request's bookkeeping.
-  std::map<std::pair<std::string, int>, prometheus::Counter*> counters_;
-  std::map<std::string, prometheus::Histogram*> durations_;
+  std::map<std::pair<std::string, int>, prometheus::Counter*> counters_ GUARDED_BY(mutex_);
+  std::map<std::string, prometheus::Histogram*> durations_ GUARDED_BY(mutex_);
 };
 
 }  // namespace davit::kube

@@ -36,7 +36,7 @@ class Throttle {
 
     const base::Clock& clock_;
     base::Mutex mutex_;
-    std::vector<Throttle*> members_;
+    std::vector<Throttle*> members_ GUARDED_BY(mutex_);
   };
 
   enum class Rank {
@@ -78,7 +78,7 @@ class Throttle {
   const Rank rank_;
   observe::MetricSet& metrics_;
 
-  // All under the group's mutex.
+  // Guarded by the group's mutex. Throttles change each other's, which clang cannot follow.
   int calls_ = 0;
   int in_flight_ = 0;
   std::optional<int> limit_;

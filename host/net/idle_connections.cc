@@ -28,7 +28,7 @@ struct IdleConnections::All {
     return *all;
   }
 
-  std::unique_ptr<Stream> Remove(const std::deque<Entry>::iterator& entry) {
+  std::unique_ptr<Stream> Remove(const std::deque<Entry>::iterator& entry) REQUIRES(mutex) {
     --entry->owner->count_;
     std::unique_ptr<Stream> stream = std::move(entry->stream);
     entries.erase(entry);
@@ -37,7 +37,7 @@ struct IdleConnections::All {
 
   const std::int64_t capacity = std::min(DescriptorLimit() / 8, kMostOfTheProcess);
   base::Mutex mutex;
-  std::deque<Entry> entries;  // Oldest first.
+  std::deque<Entry> entries GUARDED_BY(mutex);  // Oldest first.
 };
 
 std::unique_ptr<Stream> IdleConnections::Take() {

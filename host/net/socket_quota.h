@@ -23,8 +23,8 @@ class SocketBudget {
   friend class SocketQuota;
 
   base::Mutex mutex_;
-  std::int64_t free_;  // May be negative.
-  WaitQueue waiters_;
+  std::int64_t free_ GUARDED_BY(mutex_);  // May be negative.
+  WaitQueue waiters_ GUARDED_BY(mutex_);
 };
 
 // One user's part of a budget. It gets another socket while it holds fewer than are free, so each
@@ -50,10 +50,10 @@ class SocketQuota {
   Permit Force();
 
  private:
-  bool Take(bool force);
+  bool Take(bool force) REQUIRES(budget_.mutex_);
 
   SocketBudget& budget_;
-  std::int64_t held_ = 0;  // Under the budget's mutex.
+  std::int64_t held_ GUARDED_BY(budget_.mutex_) = 0;
 };
 
 }  // namespace davit::net

@@ -43,7 +43,7 @@ Addresses LookUp(const std::string& host, std::uint16_t port) {
 struct Answer {
   base::Mutex mutex;
   std::condition_variable_any arrived;
-  std::optional<Addresses> addresses;
+  std::optional<Addresses> addresses GUARDED_BY(mutex);
 };
 
 // getaddrinfo cannot be interrupted, so it runs on a thread that the caller can walk away from.
@@ -51,7 +51,7 @@ struct Answer {
 std::shared_ptr<Answer> StartLookUp(const std::string& host, std::uint16_t port) {
   struct UnderWay {
     base::Mutex mutex;
-    std::map<std::pair<std::string, std::uint16_t>, std::shared_ptr<Answer>> answers;
+    std::map<std::pair<std::string, std::uint16_t>, std::shared_ptr<Answer>> answers GUARDED_BY(mutex);
   };
   static auto* const under_way = new UnderWay;  // Detached threads may outlive statics.
   const base::MutexLock lock(under_way->mutex);

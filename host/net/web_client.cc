@@ -51,7 +51,7 @@ class PooledWebClient final : public WebClient {
     if (route.NeedsTls() && !tls_) {
       const auto tls = TlsContext::Create({});
       if (!tls) return tls.error();
-      tls_ = *tls;
+      tls_ GUARDED_BY(mutex_) = *tls;
     }
     if (clients_.size() == kMaxRememberedServers) clients_.clear();
     return clients_[origin] = std::make_shared<HttpClient>(std::move(route), tls_);
@@ -59,7 +59,7 @@ class PooledWebClient final : public WebClient {
 
   base::Mutex mutex_;
   std::shared_ptr<const TlsContext> tls_;  // Made on first use: the system's roots take megabytes.
-  std::map<std::string, std::shared_ptr<HttpClient>> clients_;
+  std::map<std::string, std::shared_ptr<HttpClient>> clients_ GUARDED_BY(mutex_);
 };
 
 }  // namespace

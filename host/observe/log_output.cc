@@ -85,7 +85,7 @@ class Output {
       return;
     }
     while (!lines_.empty() && bytes_ + line.size() > kMaxQueuedBytes) {
-      Pop();
+      Pop() REQUIRES(mutex_);
       ++lost;
       --unwritten;
     }
@@ -153,10 +153,10 @@ class Output {
   base::Mutex mutex_;
   std::condition_variable work_;
   std::condition_variable progress_;
-  std::deque<std::string> lines_;
-  size_t bytes_ = 0;
-  std::uint64_t queued_ = 0;
-  bool behind_ = false;
+  std::deque<std::string> lines_ GUARDED_BY(mutex_);
+  size_t bytes_ GUARDED_BY(mutex_) = 0;
+  std::uint64_t queued_ GUARDED_BY(mutex_) = 0;
+  bool behind_ GUARDED_BY(mutex_) = false;
   bool has_writer_ = false;
   bool mid_line_ = false;  // The writer's own, once there is one.
 };

@@ -27,7 +27,7 @@ struct Children {
   }
 
   base::Mutex mutex;
-  std::set<Subprocess*> all;
+  std::set<Subprocess*> all GUARDED_BY(mutex);
 };
 
 std::vector<std::string> ChildEnvironment(const SpawnOptions& options) {

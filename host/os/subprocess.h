@@ -64,7 +64,7 @@ class Subprocess {
   const bool leads_group_;
   const UniqueFd exited_;  // A pidfd, where the kernel gives one.
   base::Mutex mutex_;
-  std::optional<ExitStatus> exit_;
+  std::optional<ExitStatus> exit_ GUARDED_BY(mutex_);
 };
 
 }  // namespace davit::os

@@ -58,7 +58,7 @@ class InformerFactory::SharedInformer {
 
   std::stop_token NewStep() {
     const base::MutexLock lock(mutex_);
-    step_ = {};
+    step_ GUARDED_BY(mutex_) = {};
     return step_.get_token();
   }
 

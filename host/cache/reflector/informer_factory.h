@@ -34,8 +34,8 @@ class InformerFactory final : public InformerSource {
   const base::Clock& clock_;
   const WatchTiming timing_;
   mutable base::Mutex mutex_;
-  std::map<WatchKey, std::shared_ptr<SharedInformer>> informers_;
-  bool started_ = false;  // Sync has started some.
+  std::map<WatchKey, std::shared_ptr<SharedInformer>> informers_ GUARDED_BY(mutex_);
+  bool started_ GUARDED_BY(mutex_) = false;  // Sync has started some.
 };
 
 }  // namespace davit::cache

@@ -89,7 +89,7 @@ class Reflector {
   int wider_tries_ = 0;
 
   mutable base::Mutex mutex_;
-  std::optional<Listing> wider_list_;
+  std::optional<Listing> wider_list_ GUARDED_BY(mutex_);
 };
 
 }  // namespace davit::cache

@@ -43,8 +43,8 @@ class EventRecorder {
 
   base::Mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<Pending> pending_;
-  bool sending_ = false;
+  std::deque<Pending> pending_ GUARDED_BY(mutex_);
+  bool sending_ GUARDED_BY(mutex_) = false;
   std::jthread thread_;
 };
 

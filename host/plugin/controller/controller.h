@@ -65,15 +65,14 @@ class Controller {
     bool tried = false;
   };
 
-  // These need the lock.
-  bool Add(const std::string& key, queue::Priority priority, base::Duration delay);
-  bool AddForChange(const std::string& key, const queue::HotLoopLimiter::Wake& wake);
-  std::optional<Job> Begin();
+  bool Add(const std::string& key, queue::Priority priority, base::Duration delay) REQUIRES(mutex_);
+  bool AddForChange(const std::string& key, const queue::HotLoopLimiter::Wake& wake) REQUIRES(mutex_);
+  std::optional<Job> Begin() REQUIRES(mutex_);
   // Returns how long the key must not run.
-  base::Duration LimitWrites(const std::string& key, const Outcome& outcome, base::TimePoint now);
-  void NoteSlowed(const std::string& key, const std::string& object, std::string_view cause);
-  void NoteResult(const Job& job, const Outcome& outcome, base::TimePoint now);
-  void WakeWorker();
+  base::Duration LimitWrites(const std::string& key, const Outcome& outcome, base::TimePoint now) REQUIRES(mutex_);
+  void NoteSlowed(const std::string& key, const std::string& object, std::string_view cause) REQUIRES(mutex_);
+  void NoteResult(const Job& job, const Outcome& outcome, base::TimePoint now) REQUIRES(mutex_);
+  void WakeWorker() REQUIRES(mutex_);
 
   void ReportDropped(const Tombstone& tombstone, std::string_view cause) const;
 
@@ -84,15 +83,15 @@ class Controller {
 
   mutable base::Mutex mutex_;
   std::condition_variable_any work_added_;
-  std::uint64_t wakes_ = 0;
-  queue::WorkQueue queue_;
-  queue::HotLoopLimiter hot_loop_limiter_;
-  queue::WriteRateLimiter write_limiter_;
+  std::uint64_t wakes_ GUARDED_BY(mutex_) = 0;
+  queue::WorkQueue queue_ GUARDED_BY(mutex_);
+  queue::HotLoopLimiter hot_loop_limiter_ GUARDED_BY(mutex_);
+  queue::WriteRateLimiter write_limiter_ GUARDED_BY(mutex_);
   // These three are by the queue's key.
-  std::unordered_map<std::string, TombstoneEntry> tombstones_;
-  std::map<std::string, FailingKey> failing_;
-  std::map<std::string, SlowedKey> slowed_;
-  std::optional<FailingKey> last_error_;
+  std::unordered_map<std::string, TombstoneEntry> tombstones_ GUARDED_BY(mutex_);
+  std::map<std::string, FailingKey> failing_ GUARDED_BY(mutex_);
+  std::map<std::string, SlowedKey> slowed_ GUARDED_BY(mutex_);
+  std::optional<FailingKey> last_error_ GUARDED_BY(mutex_);
 };
 
 }  // namespace davit::plugin

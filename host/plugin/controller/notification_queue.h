@@ -77,26 +77,26 @@ class NotificationQueue {
   };
   using ByKey = std::map<Key, Changes>;
 
-  bool Append(Notification notification);
-  bool Absorb(ByKey::iterator key, const cache::Change& change);
-  void Fold(cache::Change& earlier, const cache::Change& later);
-  void FoldFailed(Changes& changes);
-  void Count(const cache::Change& change, int step);
-  std::vector<Notification> Sorted() const;
+  bool Append(Notification notification) REQUIRES(mutex_);
+  bool Absorb(ByKey::iterator key, const cache::Change& change) REQUIRES(mutex_);
+  void Fold(cache::Change& earlier, const cache::Change& later) REQUIRES(mutex_);
+  void FoldFailed(Changes& changes) REQUIRES(mutex_);
+  void Count(const cache::Change& change, int step) REQUIRES(mutex_);
+  std::vector<Notification> Sorted() const REQUIRES(mutex_);
 
   const base::Clock& clock_;
   const Limits limits_;
 
   mutable base::Mutex mutex_;
-  ByKey by_key_;
-  std::map<std::uint64_t, ByKey::iterator> ready_;  // By the sequence of the key's first change.
-  std::multimap<base::TimePoint, ByKey::iterator> retries_;
-  std::optional<ByKey::iterator> taken_;
-  std::uint64_t sequence_ = 0;
-  std::uint64_t last_initial_ = 0;
-  size_t deletes_ = 0;
-  size_t old_state_bytes_ = 0;
-  size_t folds_ = 0;
+  ByKey by_key_ GUARDED_BY(mutex_);
+  std::map<std::uint64_t, ByKey::iterator> ready_ GUARDED_BY(mutex_);  // By the sequence of the key's first change.
+  std::multimap<base::TimePoint, ByKey::iterator> retries_ GUARDED_BY(mutex_);
+  std::optional<ByKey::iterator> taken_ GUARDED_BY(mutex_);
+  std::uint64_t sequence_ GUARDED_BY(mutex_) = 0;
+  std::uint64_t last_initial_ GUARDED_BY(mutex_) = 0;
+  size_t deletes_ GUARDED_BY(mutex_) = 0;
+  size_t old_state_bytes_ GUARDED_BY(mutex_) = 0;
+  size_t folds_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace davit::plugin

@@ -59,7 +59,7 @@ class Watch final : private cache::Listener {
   const std::string head_;  // Of each rendered object, up to its kind.
   const bool partial_;
   mutable base::Mutex mutex_;
-  std::shared_ptr<cache::Subscription> subscription_;
+  std::shared_ptr<cache::Subscription> subscription_ GUARDED_BY(mutex_);
 };
 
 }  // namespace davit::plugin

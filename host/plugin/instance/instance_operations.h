@@ -27,7 +27,7 @@ class InstanceOperations final : public OperationSink {
 
   void SetLeaderContext(std::shared_ptr<const LeaderContext> leader) {
     const base::MutexLock lock(mutex_);
-    leader_ = std::move(leader);
+    leader_ GUARDED_BY(mutex_) = std::move(leader);
   }
 
   // Cancels its calls, now and from now on, so that the plugin can join its threads.

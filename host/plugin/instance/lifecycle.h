@@ -101,7 +101,7 @@ class Lifecycle {
   std::optional<std::stop_callback<std::function<void()>>> on_leadership_end_;
 
   mutable base::Mutex mutex_;
-  Requests requests_;
+  Requests requests_ GUARDED_BY(mutex_);
   // Only Step changes these, so it may read them without the lock.
   Status status_;
   std::shared_ptr<Runner> runner_;

@@ -47,9 +47,9 @@ class WorkerPool {
 
   mutable base::Mutex mutex_;
   std::condition_variable_any assigned_;
-  std::shared_ptr<const Assignment> assignment_;
-  std::uint64_t assignments_ = 0;
-  int working_ = 0;
+  std::shared_ptr<const Assignment> assignment_ GUARDED_BY(mutex_);
+  std::uint64_t assignments_ GUARDED_BY(mutex_) = 0;
+  int working_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace davit::plugin

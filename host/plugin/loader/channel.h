@@ -99,9 +99,9 @@ class Link {
   net::SocketQuota quota_;
   os::UniqueFd socket_;
   base::Mutex mutex_;
-  bool broken_ = false;
-  std::vector<std::weak_ptr<Channel>> all_;
-  std::vector<std::shared_ptr<Channel>> idle_;
+  bool broken_ GUARDED_BY(mutex_) = false;
+  std::vector<std::weak_ptr<Channel>> all_ GUARDED_BY(mutex_);
+  std::vector<std::shared_ptr<Channel>> idle_ GUARDED_BY(mutex_);
   std::condition_variable returned_;
 };
 

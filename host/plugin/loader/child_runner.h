@@ -50,8 +50,8 @@ class ChildRunner final : public Runner {
 
   mutable base::Mutex mutex_;
   std::condition_variable died_;
-  std::string kill_cause_;
-  std::optional<std::string> death_;
+  std::string kill_cause_ GUARDED_BY(mutex_);
+  std::optional<std::string> death_ GUARDED_BY(mutex_);
   std::jthread monitor_;
 };
 

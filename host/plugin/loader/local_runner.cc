@@ -80,7 +80,7 @@ class ReplyBuffers {
   std::string_view plugin_;
   std::string_view key_;
   base::Mutex mutex_;
-  std::map<std::uint64_t, ReplyBuffer> buffers_;
+  std::map<std::uint64_t, ReplyBuffer> buffers_ GUARDED_BY(mutex_);
 };
 
 struct RunningHook {
@@ -124,7 +124,7 @@ class InstanceTable {
 
  private:
   base::Mutex mutex_;
-  std::map<davit_handle, std::shared_ptr<OpenInstance>> open_;
+  std::map<davit_handle, std::shared_ptr<OpenInstance>> open_ GUARDED_BY(mutex_);
 };
 
 thread_local RunningHook* running_hook = nullptr;

@@ -34,7 +34,7 @@ class OwnMetrics {
 
   const std::shared_ptr<observe::MetricSet> set_;
   base::Mutex mutex_;
-  std::vector<Metric> metrics_;
+  std::vector<Metric> metrics_ GUARDED_BY(mutex_);
 };
 
 }  // namespace davit::plugin
