@@ -44,12 +44,6 @@ void CheckName(std::string_view name) {
   }
 }
 
-void CheckLanguage(std::string_view language) {
-  if (language != "cpp" && language != "c" && language != "rust") {
-    throw base::InvalidInput(fmt::format("unknown language \"{}\": use cpp, c or rust", language));
-  }
-}
-
 bool BelongsTo(const TemplateFile& file, std::string_view language) {
   return file.folder == language || (file.folder == "shared" && language != "rust");
 }
@@ -96,7 +90,7 @@ void WriteProject(const NewArguments& arguments) {
       WriteFile(project / file.path, WithName(file.content, arguments.name));
     }
   } catch (...) {
-    // Half a project would stand in the way of the next attempt.
+    // A partly written folder would make the next attempt fail.
     std::error_code ignored;
     fs::remove_all(project, ignored);
     throw;
@@ -126,7 +120,6 @@ void PrintNextSteps(const NewArguments& arguments) {
 
 int New(const NewArguments& arguments) {
   CheckName(arguments.name);
-  CheckLanguage(arguments.language);
   CreateProjectFolder(arguments.name);
   WriteProject(arguments);
   PrintNextSteps(arguments);

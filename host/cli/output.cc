@@ -45,7 +45,7 @@ std::string PrintableJson(json::JsonView value) {
   std::string text;
   for (size_t i = 0; i < json.size(); ++i) {
     const auto byte = static_cast<unsigned char>(json[i]);
-    // JSON lets DEL and U+0080 to U+009F stand in a string. Lower ones can only be white space.
+    // JSON allows DEL and U+0080 to U+009F in a string. Lower ones can only be white space.
     if (byte == 0xC2 && static_cast<unsigned char>(json[i + 1]) < 0xA0) {
       text += fmt::format("\\u{:04x}", static_cast<unsigned char>(json[++i]));
     } else if (byte == 0x7F) {

@@ -21,7 +21,7 @@ std::string PrintableJson(json::JsonView value);
 std::string PlainText(json::JsonView value);
 std::vector<std::string> PlainTexts(json::JsonView array);
 
-// Writes to standard output, and throws if that fails: a full disk must not pass for success.
+// Writes to standard output, and throws if that fails: a full disk must not give exit status 0.
 void Print(std::string_view text);
 
 }  // namespace davit::cli

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "host/base/liveness.h"
 #include "host/base/thread_state.h"
 #include "host/cli/commands.h"
 #include "host/manager/host.h"
@@ -10,7 +11,6 @@
 #include "host/observe/log_output.h"
 #include "host/os/memory.h"
 #include "host/os/subprocess.h"
-#include "host/os/thread.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -29,34 +29,33 @@ namespace {
   std::_Exit(status);
 }
 
-std::atomic<pthread_t> signal_thread;
+std::atomic<pthread_t> main_thread;
 
 // Runs on a thread where a plugin has unblocked the signal.
-void PassOn(int signal) { pthread_kill(signal_thread, signal); }
+void ForwardToMain(int signal) { pthread_kill(main_thread, signal); }
 
 // Call before any other thread starts, so that all inherit the blocked signals.
-void ServeSignals(manager::Host& host, const std::atomic<bool>& started) {
+sigset_t BlockSignals() {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  constexpr std::array kServed = {SIGTERM, SIGINT, SIGHUP};
+  constexpr std::array kHandled = {SIGTERM, SIGINT, SIGHUP};
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : kServed) sigaddset(&signals, signal);
+  for (const int signal : kHandled) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::jthread thread =
-      os::StartThread("signals", [signals, &host, &started](const std::stop_token&) {
-        for (int signal = 0; sigwait(&signals, &signal) == 0;) {
-          if (signal == SIGHUP) {
-            host.RequestReload();
-          } else if (started) {
-            host.RequestStop();
-          } else {
-            Exit(0);  // Nothing has been written or held yet.
-          }
-        }
-      });
-  signal_thread = thread.native_handle();
-  thread.detach();
-  for (const int signal : kServed) static_cast<void>(std::signal(signal, PassOn));
+  main_thread = pthread_self();
+  for (const int signal : kHandled) static_cast<void>(std::signal(signal, ForwardToMain));
+  return signals;
+}
+
+void TickUntilStopSignal(manager::Host& host, const sigset_t& signals) {
+  constexpr timespec kTimeout{.tv_sec = manager::Host::kTick.count(), .tv_nsec = 0};
+  while (true) {
+    base::MonitoredLoop::Heartbeat(manager::Host::kTick);
+    const int signal = sigtimedwait(&signals, nullptr, &kTimeout);
+    if (signal == SIGTERM || signal == SIGINT) return;
+    if (signal == SIGHUP) host.RequestReload();
+    host.Tick();
+  }
 }
 
 }  // namespace
@@ -65,14 +64,14 @@ int Run(const RunArguments& arguments) {
   os::LimitHeaps();
   const base::HostThreadState state;
   net::RaiseDescriptorLimit();
-  std::atomic<bool> started = false;
   manager::Host host(
       {arguments.config, {arguments.kubeconfig, arguments.context}, arguments.dry_run});
-  ServeSignals(host, started);
+  const sigset_t signals = BlockSignals();
+  const base::MonitoredLoop loop("the main loop");
   try {
-    host.Start();
-    started = true;
-    host.Run();
+    host.Start([](const std::exception& error) { Exit(ReportFailure(error)); });
+    TickUntilStopSignal(host, signals);
+    host.Stop();
   } catch (const std::exception& error) {
     Exit(ReportFailure(error));
   }

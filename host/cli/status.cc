@@ -50,8 +50,8 @@ std::string FormatHost(JsonView status) {
   if (const std::string problem = status["election"]["problem"].String(); !problem.empty()) {
     rows.push_back({"Election:", problem});
   }
-  if (const std::string refusal = status["reload"]["message"].String(); !refusal.empty()) {
-    rows.push_back({"Reload:", "refused, so the former config runs: " + refusal});
+  if (const std::string error = status["reload"]["message"].String(); !error.empty()) {
+    rows.push_back({"Reload:", "refused, so the former config runs: " + error});
   } else if (status["reload"]["pending"].IsTrue()) {
     rows.push_back({"Reload:", "not complete: an upgrade is pending"});
   }
@@ -139,9 +139,9 @@ std::string ResourceOf(JsonView cache) {
   return cache["resource"].String() + (group.empty() ? "" : "." + group);
 }
 
-void AddCacheNotes(JsonView cache, const std::string& told, std::vector<std::string>& notes) {
+void AddCacheNotes(JsonView cache, const std::string& shown, std::vector<std::string>& notes) {
   const std::string problem = cache["problem"].String();
-  if (!problem.empty() && told.find(problem) == std::string::npos) {
+  if (!problem.empty() && shown.find(problem) == std::string::npos) {
     notes.push_back(fmt::format("its cache of {}: {}", ResourceOf(cache), problem));
   } else if (cache["synced"].IsTrue() && cache["objects"].Int() == 0) {
     const std::string name_space = cache["namespace"].String();
@@ -152,7 +152,7 @@ void AddCacheNotes(JsonView cache, const std::string& told, std::vector<std::str
   }
 }
 
-// Every reason that is known for the plugin's doing less than one might expect.
+// Every known reason why the plugin may be doing less than expected.
 std::vector<std::string> NotesOn(JsonView plugin, JsonView status) {
   std::vector<std::string> notes;
   const std::string message = plugin["message"].String();

@@ -26,7 +26,7 @@ net::Response Readiness(const Snapshot& snapshot) {
   for (const PluginSnapshot& plugin : snapshot.plugins) {
     if (plugin.status.ready()) continue;
     causes +=
-        fmt::format("{}: {}: {}\n", plugin.entry.plugin->config.options.name,
+        fmt::format("{}: {}: {}\n", plugin.loaded->config.options.name,
                     reload::StateName(plugin.status.state), base::Printable(plugin.status.message));
   }
   return causes.empty() ? Reply(200, "ok\n") : Reply(503, std::move(causes));
@@ -34,18 +34,18 @@ net::Response Readiness(const Snapshot& snapshot) {
 
 }  // namespace
 
-net::Response Answer(const net::Request& request, const std::function<Snapshot()>& look) {
+net::Response Answer(const net::Request& request, const std::function<Snapshot(Detail)>& snapshot) {
   if (request.method != "GET" && request.method != "HEAD") {
-    net::Response refusal = Reply(405, "these endpoints are read-only\n");
-    refusal.headers.push_back({"Allow", "GET, HEAD"});
-    return refusal;
+    net::Response response = Reply(405, "these endpoints are read-only\n");
+    response.headers.push_back({"Allow", "GET, HEAD"});
+    return response;
   }
   const std::string path = PathOf(request);
   if (path == "/healthz") return Liveness();
-  if (path == "/readyz") return Readiness(look());
-  if (path == "/status") return Reply(200, StatusJson(look()), "application/json");
+  if (path == "/readyz") return Readiness(snapshot(Detail::kBasic));
+  if (path == "/status") return Reply(200, StatusJson(snapshot(Detail::kControllers)), "application/json");
   if (path == "/metrics") {
-    return Reply(200, MetricsText(look()), "text/plain; version=0.0.4; charset=utf-8");
+    return Reply(200, MetricsText(snapshot(Detail::kMetrics)), "text/plain; version=0.0.4; charset=utf-8");
   }
   return Reply(404, "not found; there are /healthz, /readyz, /status and /metrics\n");
 }

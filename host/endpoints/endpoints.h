@@ -8,9 +8,9 @@
 namespace davit::endpoints {
 
 // /healthz, /readyz, /status and /metrics.
-net::Response Answer(const net::Request& request, const std::function<Snapshot()>& look);
+net::Response Answer(const net::Request& request, const std::function<Snapshot(Detail)>& snapshot);
 
-// Whether the answer takes time that grows with the plugins, which no probe must wait for.
+// Whether the answer takes longer with more plugins. Probes must not queue behind those.
 bool IsSlowToAnswer(const net::Request& request);
 
 }  // namespace davit::endpoints

@@ -38,14 +38,14 @@ void AddHost(observe::MetricSet& metrics, const ReloadStatus& reload) {
   }
 }
 
-// Several caches of one resource add up; of their health, the worst counts.
+// Several caches of one resource are summed, but "synced" and "last contact" show the minimum.
 void AddCache(observe::MetricSet& metrics, const cache::InformerStatus& cache,
               bool first_of_resource) {
   const observe::MetricLabels labels = {{"resource", cache.key.resource.plural}};
   const auto add = [&](const char* name, const char* help, size_t value) {
     metrics.Gauge(name, help, labels).Increment(static_cast<double>(value));
   };
-  const auto least = [&](const char* name, const char* help, double value) {
+  const auto minimum = [&](const char* name, const char* help, double value) {
     prometheus::Gauge& gauge = metrics.Gauge(name, help, labels);
     gauge.Set(first_of_resource ? value : std::min(value, gauge.Value()));
   };
@@ -54,9 +54,9 @@ void AddCache(observe::MetricSet& metrics, const cache::InformerStatus& cache,
   };
   add("davit_cache_objects", "Cached objects.", cache.objects);
   add("davit_cache_bytes", "The memory that cached objects take.", cache.bytes);
-  least("davit_cache_synced", "1 if the cache is filled and may be relied on.",
+  minimum("davit_cache_synced", "1 if the cache is filled and may be relied on.",
         cache.synced ? 1 : 0);
-  least("davit_watch_last_contact_timestamp_seconds",
+  minimum("davit_watch_last_contact_timestamp_seconds",
         "When the server last answered, in Unix time.",
         cache.last_contact ? base::Seconds(cache.last_contact->time_since_epoch()) : 0);
   const cache::InformerCounters& counters = cache.counters;
@@ -69,16 +69,16 @@ void AddCache(observe::MetricSet& metrics, const cache::InformerStatus& cache,
 }
 
 void AddPlugin(observe::MetricSet& metrics, const PluginSnapshot& plugin) {
-  const plugin::InstanceContext& context = plugin.entry.instance->context();
-  const std::string& name = context.options.name;
+  const reload::LoadedPlugin& loaded = *plugin.loaded;
+  const std::string& name = loaded.config.options.name;
   metrics
       .Gauge("davit_plugin_info", "Always 1.",
              {{"plugin", name},
-              {"version", context.manifest.version},
-              {"isolation", IsolationName(context.options.isolation)},
-              {"sha256", plugin.entry.plugin->binary->sha256}})
+              {"version", loaded.manifest.version},
+              {"isolation", IsolationName(loaded.config.options.isolation)},
+              {"sha256", loaded.binary->sha256}})
       .Set(1);
-  const std::optional<reload::PendingUpgrade>& pending = plugin.entry.pending_upgrade;
+  const std::optional<reload::PendingUpgrade>& pending = plugin.pending_upgrade;
   for (const auto& [reason, label] :
        {std::pair(reload::PendingUpgrade::Reason::kCacheNotSynced, "cache_not_synced"),
         {reload::PendingUpgrade::Reason::kPermissionMissing, "permission_missing"}}) {
@@ -100,20 +100,14 @@ void AddPlugin(observe::MetricSet& metrics, const PluginSnapshot& plugin) {
 
 std::string MetricsText(const Snapshot& snapshot) {
   const auto now = std::make_shared<observe::MetricSet>();
-  std::vector<std::shared_ptr<const observe::MetricSet>> sets = {snapshot.host_metrics, now};
+  std::vector<std::shared_ptr<const observe::MetricSet>> sets = snapshot.metrics;
+  sets.push_back(now);
   AddHost(*now, snapshot.reload);
   std::set<std::string> resources;
   for (const cache::InformerStatus& cache : snapshot.caches) {
     AddCache(*now, cache, resources.insert(cache.key.resource.plural).second);
   }
-  for (const PluginSnapshot& plugin : snapshot.plugins) {
-    AddPlugin(*now, plugin);
-    const plugin::InstanceContext& context = plugin.entry.instance->context();
-    sets.insert(sets.end(), {context.telemetry.metrics, context.own_metrics.set()});
-    for (const auto& controller : context.retained.controllers) {
-      controller->Collect(context.options.workers, sets);
-    }
-  }
+  for (const PluginSnapshot& plugin : snapshot.plugins) AddPlugin(*now, plugin);
   return observe::RenderMetrics(sets);
 }
 

@@ -13,22 +13,28 @@
 namespace davit::endpoints {
 
 struct ReloadStatus {
-  std::string refusal;   // Of the last attempt; empty if it succeeded.
+  std::string error;   // Of the last reload; empty if it succeeded.
   bool pending = false;  // An upgrade of the config in force has yet to happen.
   std::uint64_t attempts = 0;
   std::uint64_t successes = 0;
   std::uint64_t failures = 0;
 
-  bool successful() const { return refusal.empty() && !pending; }
+  bool successful() const { return error.empty() && !pending; }
 };
 
 struct PluginSnapshot {
-  reload::Entry entry;
+  std::shared_ptr<const reload::LoadedPlugin> loaded;
   reload::PluginStatus status;
   std::vector<std::string> missing_permissions;
+  std::optional<reload::PendingUpgrade> pending_upgrade;
+  std::uint64_t restarts = 0;
+  std::vector<plugin::ControllerStatus> controllers;  // Only with Detail::kControllers.
 };
 
-// The host at one moment, as its endpoints tell it.
+// What a snapshot holds beyond the basics. Only kBasic takes no lock of a controller.
+enum class Detail { kBasic, kControllers, kMetrics };
+
+// The host's state at one moment.
 struct Snapshot {
   base::TimePoint now;
   std::chrono::system_clock::time_point wall_now;
@@ -40,7 +46,7 @@ struct Snapshot {
   ReloadStatus reload;
   std::vector<PluginSnapshot> plugins;
   std::vector<cache::InformerStatus> caches;
-  std::shared_ptr<const observe::MetricSet> host_metrics;
+  std::vector<std::shared_ptr<const observe::MetricSet>> metrics;  // Plugins' only with kMetrics.
 };
 
 std::string StatusJson(const Snapshot& snapshot);

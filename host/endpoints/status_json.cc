@@ -8,7 +8,7 @@
 namespace davit::endpoints {
 namespace {
 
-double Age(base::Duration age) { return std::round(base::Seconds(age) * 1000) / 1000; }
+double Age(base::Duration age) { return std::round(std::max(base::Seconds(age), 0.0) * 1000) / 1000; }
 
 void WriteController(json::JsonWriter& json, const plugin::ControllerStatus& status,
                      base::TimePoint now) {
@@ -20,7 +20,7 @@ void WriteController(json::JsonWriter& json, const plugin::ControllerStatus& sta
   json.Member("tombstones", status.tombstones);
   if (const auto& error = status.last_error) {
     json.Key("lastError").BeginObject().Member("key", error->key).Member("message", error->message);
-    json.Member("secondsAgo", Age(std::max(now - error->time, base::Duration()))).EndObject();
+    json.Member("secondsAgo", Age(now - error->time)).EndObject();
   }
   json.Member("failingKeyCount", status.failing_key_count).Key("failingKeys").BeginArray();
   for (const plugin::FailingKey& failing : status.failing_keys) {
@@ -34,30 +34,28 @@ void WriteController(json::JsonWriter& json, const plugin::ControllerStatus& sta
   json.EndArray().Key("runningKeys").BeginArray();
   for (const auto& [key, since] : status.running_keys) {
     json.BeginObject().Member("key", key);
-    json.Member("seconds", Age(std::max(now - since, base::Duration()))).EndObject();
+    json.Member("seconds", Age(now - since)).EndObject();
   }
   json.EndArray().EndObject();
 }
 
 void WritePlugin(json::JsonWriter& json, const PluginSnapshot& snapshot, base::TimePoint now) {
-  const plugin::InstanceContext& context = snapshot.entry.instance->context();
-  const plugin::PluginBinary& binary = *snapshot.entry.plugin->binary;
-  json.BeginObject().Member("name", context.options.name);
-  json.Member("version", context.manifest.version)
+  const plugin::Options& options = snapshot.loaded->config.options;
+  const plugin::PluginBinary& binary = *snapshot.loaded->binary;
+  json.BeginObject().Member("name", options.name);
+  json.Member("version", snapshot.loaded->manifest.version)
       .Member("state", reload::StateName(snapshot.status.state));
-  json.Member("isolation", IsolationName(context.options.isolation));
-  json.Member("message", snapshot.status.message).Member("dryRun", context.options.dry_run);
+  json.Member("isolation", IsolationName(options.isolation));
+  json.Member("message", snapshot.status.message).Member("dryRun", options.dry_run);
   json.Member("file", binary.path).Member("sha256", binary.sha256);
-  json.Member("restarts", static_cast<std::uint64_t>(context.telemetry.restarts.Value()));
+  json.Member("restarts", snapshot.restarts);
   json.ArrayMember("missingPermissions", snapshot.missing_permissions);
-  if (const auto& pending = snapshot.entry.pending_upgrade) {
+  if (const auto& pending = snapshot.pending_upgrade) {
     json.Key("pendingUpgrade").BeginObject().Member("version", pending->version);
     json.Member("cause", pending->cause).EndObject();
   }
   json.Key("controllers").BeginArray();
-  for (const auto& controller : context.retained.controllers) {
-    WriteController(json, controller->status(), now);
-  }
+  for (const auto& controller : snapshot.controllers) WriteController(json, controller, now);
   json.EndArray().EndObject();
 }
 
@@ -71,7 +69,7 @@ void WriteCache(json::JsonWriter& json, const cache::InformerStatus& cache,
   json.ArrayMember("plugins", cache.subscribers);
   json.Member("synced", cache.synced).Member("lists", cache.counters.lists);
   if (cache.last_contact) {
-    json.Member("lastContactSeconds", Age(std::max(now - *cache.last_contact, base::Duration())));
+    json.Member("lastContactSeconds", Age(now - *cache.last_contact));
   }
   json.Member("problem", cache.problem).EndObject();
 }
@@ -83,18 +81,18 @@ std::string StatusJson(const Snapshot& snapshot) {
   json.BeginObject().Member("version", base::Version()).Member("leader", snapshot.leader);
   json.Member("dryRun", snapshot.dry_run).Member("server", snapshot.server);
 
-  const election::LeaderStatus election_status =
+  const auto leader =
       snapshot.election.value_or(election::LeaderStatus());
   json.Key("election").BeginObject().Member("enabled", snapshot.election.has_value());
-  json.Member("lease", snapshot.lease).Member("identity", election_status.identity);
-  json.Member("holder", election_status.holder)
-      .Member("problem", election_status.problem)
+  json.Member("lease", snapshot.lease).Member("identity", leader.identity);
+  json.Member("holder", leader.holder)
+      .Member("problem", leader.problem)
       .EndObject();
 
   const ReloadStatus& reload = snapshot.reload;
   json.Key("reload").BeginObject().Member("successful", reload.successful());
   json.Member("pending", reload.pending);
-  json.Member("message", reload.refusal).Member("attempts", reload.attempts);
+  json.Member("message", reload.error).Member("attempts", reload.attempts);
   json.EndObject().Key("plugins").BeginArray();
   for (const PluginSnapshot& plugin : snapshot.plugins) WritePlugin(json, plugin, snapshot.now);
   json.EndArray().Key("caches").BeginArray();

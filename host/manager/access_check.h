@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <set>
 #include <string>
 #include <thread>
@@ -30,15 +29,15 @@ class AccessCheck {
 
  private:
   void Run(const std::stop_token& stop);
-  // How long until it is worth asking again.
+  // Returns the time until the next round.
   base::Duration AskAll(const std::stop_token& stop);
 
   const std::shared_ptr<kube::Api> api_;
   base::Wakeup wakeup_;
-  std::set<plugin::ResourceAttributes> granted_;  // The thread's alone.
+  std::set<plugin::ResourceAttributes> granted_;  // For its thread only.
   mutable base::Mutex mutex_;
-  Needs needs_;
-  Needs missing_;
+  Needs needs_ GUARDED_BY(mutex_);
+  Needs missing_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
-#include <functional>
 
 #include "host/base/liveness.h"
 #include "host/base/version.h"
 #include "host/endpoints/endpoints.h"
+#include "host/manager/shutdown.h"
 #include "host/os/memory.h"
 #include "host/os/thread.h"
 #include "host/plugin/loader/crash_report.h"
@@ -20,8 +19,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr base::Duration kTick = 1s;
-constexpr base::Duration kStandbyMemory = 10min;
+// How long a standby keeps queued keys and tombstones.
+constexpr base::Duration kStandbyRetention = 10min;
 
 template <typename Unit>
 void ReadFromEnvironment(const char* variable, int low, int high, Unit& duration) {
@@ -60,7 +59,36 @@ void PrepareStateDir(const config::HostConfig& config) {
 Host::Host(HostOptions options)
     : options_(std::move(options)), source_(options_.config_file, options_.dry_run) {}
 
-void Host::Start() {
+void Host::Start(std::function<void(const std::exception&)> on_failure) {
+  config_thread_ = os::StartThread("config", [this, on_failure = std::move(on_failure)](const std::stop_token& stop) {
+    try {
+      Load();
+      Serve(stop);
+    } catch (const std::exception& error) {
+      on_failure(error);
+      return;
+    }
+    FollowConfig(stop);
+  });
+}
+
+void Host::RequestReload() {
+  reload_requested_ = true;
+  config_wakeup_.Signal();
+}
+
+void Host::Stop() {
+  // Not joined: it may be waiting for a plugin. The closed registry keeps it from starting another.
+  config_thread_.request_stop();
+  base::MutexLock lock(mutex_);
+  if (!started_) return;
+  election::Election* const election = election_.get();
+  lock.unlock();
+  Shutdown(registry_, election, shutdown_timeout_, clock_,
+           [this](base::Duration longest) { shutdown_wakeup_.Wait(longest); });
+}
+
+void Host::Load() {
   first_config_ = source_.Read();
   const config::HostConfig& config = first_config_;
   observe::SetLogLevel(config.log_level);
@@ -79,56 +107,40 @@ void Host::Start() {
   }
   const auto api = connection_->NewApi(metrics_);
   informers_ = std::make_unique<cache::InformerFactory>(api, clock_, ReadWatchTiming());
-  dependencies_ = std::make_unique<reload::Dependencies>(
-      reload::Dependencies{*connection_, *informers_, net::NewWebClient(), clock_,
-                           [this] {
-                             rollout_wakeup_.Signal();
-                             main_wakeup_.Signal();
-                           },
-                           rollout_wakeup_});
+  const auto on_progress = [this] {
+    rollout_wakeup_.Signal();
+    shutdown_wakeup_.Signal();
+  };
+  dependencies_ = std::make_unique<reload::Dependencies>(reload::Dependencies{
+      {*connection_, net::NewWebClient(), clock_, on_progress},
+      *informers_,
+      [this] { return informers_->Sync(); },
+      [this](base::Duration longest) { rollout_wakeup_.Wait(longest); }});
   rollout.Start(*dependencies_, false);
   rollout.Commit();
   access_ = std::make_unique<AccessCheck>(api);
   source_.Accept();
   shutdown_timeout_ = config.shutdown_timeout;
   CheckAccess();
+}
 
-  auto server =
-      net::HttpServer::Listen(config.server_address,
-                              [this](const net::Request& request) {
-                                return endpoints::Answer(request, [this] { return Look(); });
-                              },
-                              {.is_slow = endpoints::IsSlowToAnswer});
+void Host::Serve(const std::stop_token& stop) {
+  const auto answer = [this](const net::Request& request) {
+    return endpoints::Answer(request, std::bind_front(&Host::TakeSnapshot, this));
+  };
+  auto server = net::HttpServer::Listen(first_config_.server_address, answer,
+                                        {.is_slow = endpoints::IsSlowToAnswer});
   if (!server)
     throw base::StatusError(base::ErrorKind::kFailed, "server.address: " + server.error().message);
   server_ = std::move(*server);
+
+  // Under the lock, so that Stop either prevents the election or finds it running.
+  const base::MutexLock lock(mutex_);
+  if (stop.stop_requested()) return;
   observe::Logger().Info("serving",
                          {{"address", server_->address()}, {"version", base::Version()}});
-}
-
-void Host::Run() {
-  const base::MonitoredLoop loop("the main loop");
   RunLeaderElection();
-  std::jthread follower =
-      os::StartThread("config", [this](const std::stop_token& stop) { FollowConfig(stop); });
-  while (!stop_requested_) {
-    Tick();
-    main_wakeup_.Wait(kTick);
-  }
-  // It may be waiting for a plugin, and the closed registry keeps it from starting anything.
-  follower.request_stop();
-  follower.detach();
-  Shutdown();
-}
-
-void Host::RequestStop() {
-  stop_requested_ = true;
-  main_wakeup_.Signal();
-}
-
-void Host::RequestReload() {
-  reload_requested_ = true;
-  config_wakeup_.Signal();
+  started_ = true;
 }
 
 void Host::RunLeaderElection() {
@@ -138,11 +150,9 @@ void Host::RunLeaderElection() {
     registry_.SetTerm(std::make_shared<election::Term>(clock_, base::TimePoint::max()));
     return;
   }
-  auto election =
+  election_ =
       election::Election::Start(connection_->NewElectionApi(metrics_), *lease_, metrics_,
                                 [this](const auto& term) { registry_.SetTerm(term); });
-  const base::MutexLock lock(mutex_);
-  election_ = std::move(election);
 }
 
 void Host::FollowConfig(const std::stop_token& stop) {
@@ -150,14 +160,14 @@ void Host::FollowConfig(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     if (reload_requested_.exchange(false) || source_.Changed(clock_, stop)) Reload();
     if (rollout_) CommitRollout();
-    // A stuck hook may have let go of a cache at last. A failure is tried again at the next tick.
+    // Stops the informers that a stuck hook has released since. A failure is tried again at the next tick.
     static_cast<void>(informers_->Sync());
     config_wakeup_.Wait(kTick);
   }
 }
 
 void Host::Reload() {
-  std::string refusal;
+  std::string failure;
   try {
     const config::HostConfig config = source_.Read();
     reload::RequireNoRestart(first_config_, config);
@@ -169,15 +179,15 @@ void Host::Reload() {
     source_.Accept();
     shutdown_timeout_ = config.shutdown_timeout;
   } catch (const std::runtime_error& error) {
-    refusal = error.what();
-    observe::Logger().Error("reload refused; all runs as before", {{"error", refusal}});
+    failure = error.what();
+    observe::Logger().Error("reload refused; all runs as before", {{"error", failure}});
   }
-  if (refusal.empty()) CommitRollout();
+  if (failure.empty()) CommitRollout();
   os::ReturnFreeMemory();
   const base::MutexLock lock(mutex_);
   ++reload_.attempts;
-  if (!refusal.empty()) ++reload_.failures;
-  reload_.refusal = std::move(refusal);
+  if (!failure.empty()) ++reload_.failures;
+  reload_.error = std::move(failure);
 }
 
 void Host::CommitRollout() {
@@ -202,6 +212,7 @@ void Host::CheckAccess() {
 }
 
 void Host::Tick() {
+  if (!started()) return;
   const base::TimePoint now = clock_.Now();
   const auto instances = registry_.instances();
   for (const auto& instance : instances) instance->lifecycle().hooks().CancelOverdue();
@@ -209,15 +220,13 @@ void Host::Tick() {
   if (now < tidy_at_) return;
 
   tidy_at_ = now + 1min;
-  // While nobody is known to lead, nobody else is doing this work, so it is kept.
-  const election::LeaderStatus election_status =
-      election_ ? election_->status() : election::LeaderStatus();
-  const bool another_leads = !registry_.leading() && election_status.problem.empty() &&
-                             !election_status.holder.empty() &&
-                             election_status.holder != election_status.identity;
+  // Queued work is dropped only while another replica is known to be doing it.
+  const election::LeaderStatus leader = leader_status();
+  const bool another_leads = !registry_.leading() && leader.problem.empty() &&
+                             !leader.holder.empty() && leader.holder != leader.identity;
   for (const auto& instance : instances) {
-    if (another_leads) instance->lifecycle().Forget(now - kStandbyMemory);
-    for (const auto& controller : instance->context().retained.controllers) controller->Tidy();
+    if (another_leads) instance->lifecycle().Forget(now - kStandbyRetention);
+    instance->Tidy();
   }
 }
 
@@ -237,36 +246,17 @@ void Host::ReportWaiting(base::TimePoint now) {
   reported_waiting_ = std::move(waiting);
 }
 
-void Host::Shutdown() {
-  observe::Logger().Info("stopping");
-  const base::Duration timeout = shutdown_timeout_;
-  const base::Duration reserve = std::min<base::Duration>(timeout / 5, 2s);
-  const base::TimePoint drain_until = clock_.Now() + timeout - reserve;
-  if (election_) election_->StopContending();
-  registry_.Close();
-  const auto instances = registry_.instances();
-  for (const auto& instance : instances) instance->lifecycle().BeginDrain();
-
-  while (!std::ranges::all_of(instances, &plugin::Instance::stopped) &&
-         clock_.Now() < drain_until) {
-    for (const auto& instance : instances) instance->lifecycle().hooks().CancelOverdue();
-    main_wakeup_.Wait(std::min(kTick, drain_until - clock_.Now()));
-  }
-  for (const auto& instance : instances) {
-    if (instance->stopped()) continue;
-    observe::Logger().Warn("it did not stop within shutdownTimeout",
-                           {{"plugin", instance->context().options.name}});
-  }
-  const auto is_idle = [](const auto& instance) { return instance->status().idle; };
-  if (election_ && std::ranges::all_of(instances, is_idle)) {
-    election_->Release(std::min<base::Duration>(drain_until + reserve / 2 - clock_.Now(), 5s));
-  } else if (election_ && registry_.leading()) {
-    observe::Logger().Warn("work is still running, so the Lease is left to expire");
-  }
-  observe::Logger().Info("stopped");
+bool Host::started() const {
+  const base::MutexLock lock(mutex_);
+  return started_;
 }
 
-endpoints::Snapshot Host::Look() const {
+election::LeaderStatus Host::leader_status() const {
+  const base::MutexLock lock(mutex_);
+  return election_ ? election_->status() : election::LeaderStatus();
+}
+
+endpoints::Snapshot Host::TakeSnapshot(endpoints::Detail detail) const {
   endpoints::Snapshot snapshot{.now = clock_.Now(),
                                .wall_now = clock_.WallNow(),
                                .leader = registry_.leading(),
@@ -274,13 +264,17 @@ endpoints::Snapshot Host::Look() const {
                                .server = connection_->server(),
                                .lease = lease_ ? lease_->name_space + "/" + lease_->name : "",
                                .caches = informers_->statuses(),
-                               .host_metrics = metrics_};
+                               .metrics = {metrics_}};
   for (const auto& [name, entry] : registry_.entries()) {
-    snapshot.plugins.push_back(
-        {entry, reload::StatusOf(entry, snapshot.now), access_->Missing(name)});
+    snapshot.plugins.push_back({entry.plugin, reload::StatusOf(entry, snapshot.now),
+                                access_->Missing(name), entry.pending_upgrade, entry.instance->restarts()});
+    if (detail == endpoints::Detail::kControllers) {
+      snapshot.plugins.back().controllers = entry.instance->controller_statuses();
+    }
+    if (detail == endpoints::Detail::kMetrics) entry.instance->CollectMetrics(snapshot.metrics);
   }
+  if (lease_) snapshot.election = leader_status();
   const base::MutexLock lock(mutex_);
-  if (lease_) snapshot.election = election_ ? election_->status() : election::LeaderStatus();
   snapshot.reload = reload_;
   return snapshot;
 }

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <thread>
 
 #include "host/base/mutex.h"
 #include "host/base/wakeup.h"
+#include "host/cache/reflector/informer_factory.h"
 #include "host/endpoints/snapshot.h"
 #include "host/kube/connection.h"
 #include "host/manager/access_check.h"
@@ -22,32 +24,41 @@ struct HostOptions {
   bool dry_run = false;
 };
 
-// The running host. Plugins' threads may never end, so it is never destroyed: the process exits
-// around it.
+// The running host. Plugins' threads may never end, so it must not be destroyed: exit the
+// process instead.
+//
+// Threading: the public functions are for the main thread.
 class Host {
  public:
+  static constexpr std::chrono::seconds kTick{1};
+
   explicit Host(HostOptions options);
 
-  // Loads config and plugins and starts the caches, but nothing writes yet. Throws
+  // Starts the config thread, which loads config and plugins, opens the endpoints, joins the
+  // election and then follows the config. If the start fails, it calls `on_failure`: with a
   // base::StatusError for an operator's mistake.
-  void Start();
-  // Contends for the Lease and works until RequestStop, then drains.
-  void Run();
-
-  // From any thread.
-  void RequestStop();
+  void Start(std::function<void(const std::exception&)> on_failure);
+  // Cancels overdue hooks and logs waiting plugins. Call it every kTick.
+  void Tick();
   void RequestReload();
+  // Drains the plugins. Before the start has finished it returns at once, since nothing has been
+  // written or held yet.
+  void Stop();
 
  private:
-  void RunLeaderElection();
+  // On the config thread.
+  void Load();
+  void Serve(const std::stop_token& stop);
+  void RunLeaderElection() REQUIRES(mutex_);
   void FollowConfig(const std::stop_token& stop);
   void Reload();
   void CommitRollout();
   void CheckAccess();
-  void Tick();
+
   void ReportWaiting(base::TimePoint now);
-  void Shutdown();
-  endpoints::Snapshot Look() const;
+  bool started() const;
+  election::LeaderStatus leader_status() const;
+  endpoints::Snapshot TakeSnapshot(endpoints::Detail detail) const;
 
   const HostOptions options_;
   const base::Clock& clock_ = base::SystemClock();
@@ -55,7 +66,7 @@ class Host {
   reload::Registry registry_;
   reload::ConfigSource source_;
 
-  // Set by Start, and then left alone.
+  // Constant once the endpoints are open.
   config::HostConfig first_config_;
   std::optional<election::Settings> lease_;
   std::unique_ptr<kube::Connection> connection_;
@@ -64,23 +75,24 @@ class Host {
   std::unique_ptr<AccessCheck> access_;
   std::unique_ptr<net::HttpServer> server_;
 
-  std::unique_ptr<reload::Rollout>
-      rollout_;  // While an upgrade is pending. For the config thread only.
+  // For the config thread only, while an upgrade is pending.
+  std::unique_ptr<reload::Rollout> rollout_;
 
-  // The main thread's alone.
+  // For the main thread only.
+  std::jthread config_thread_;
   std::map<std::string, std::string> reported_waiting_;
   base::TimePoint tidy_at_;
 
-  base::Wakeup main_wakeup_;
+  base::Wakeup shutdown_wakeup_;
   base::Wakeup config_wakeup_;
   base::Wakeup rollout_wakeup_;
-  std::atomic<bool> stop_requested_ = false;
   std::atomic<bool> reload_requested_ = false;
   std::atomic<base::Duration> shutdown_timeout_;
 
   mutable base::Mutex mutex_;
-  std::shared_ptr<election::Election> election_;  // Only the main thread sets it.
-  endpoints::ReloadStatus reload_;
+  bool started_ GUARDED_BY(mutex_) = false;
+  std::unique_ptr<election::Election> election_ GUARDED_BY(mutex_);  // Set at most once.
+  endpoints::ReloadStatus reload_ GUARDED_BY(mutex_);
 };
 
 }  // namespace davit::manager

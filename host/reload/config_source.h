@@ -20,7 +20,7 @@ class ConfigSource {
   // The last Read is now in force, so files that only earlier ones named no longer matter.
   void Accept() { in_force_ = attempted_; }
 
-  // If something has changed, this first gives its writer a moment to finish.
+  // If something has changed, this first waits briefly for the writing to end.
   bool Changed(const base::Clock& clock, const std::stop_token& stop) const;
 
  private:

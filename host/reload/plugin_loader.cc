@@ -16,16 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The first that exists.
-std::optional<std::string> FindFile(const std::vector<std::string>& candidates) {
-  const auto found =
-      std::find_if(candidates.begin(), candidates.end(), [](const std::string& path) {
-        std::error_code ignored;
-        return fs::exists(path, ignored);
-      });
-  return found == candidates.end() ? std::nullopt : std::optional(*found);
-}
-
 // Names a plugin in the candidates' folders whose name is close to theirs, if there is one.
 std::string SuggestFile(const std::vector<std::string>& candidates, bool by_name) {
   std::vector<std::string> names;
@@ -39,17 +29,20 @@ std::string SuggestFile(const std::vector<std::string>& candidates, bool by_name
   std::ranges::sort(names);
   const fs::path wanted = candidates.front();
   const auto name = base::Nearest(wanted.stem().string(), names);
-  // A link to nothing is listed, yet does not exist.
+  // A dangling symlink is listed, yet does not exist.
   if (!name || wanted.filename() == *name + ".so") return "";
   return fmt::format("; did you mean {}?", base::Quote(by_name ? *name : *name + ".so"));
 }
 
-// `where` begins each message.
+// Reads the first candidate that exists. `where` begins each message.
 std::shared_ptr<const plugin::PluginBinary> ReadBinary(const std::string& where,
                                                        const std::vector<std::string>& candidates,
                                                        bool by_name) {
-  const auto file = FindFile(candidates);
-  if (!file) {
+  const auto file = std::ranges::find_if(candidates, [](const std::string& path) {
+    std::error_code ignored;
+    return fs::exists(path, ignored);
+  });
+  if (file == candidates.end()) {
     throw base::InvalidInput(fmt::format("{}no such file: {}{}", where,
                                          base::Printable(base::Join(candidates)),
                                          SuggestFile(candidates, by_name)));
@@ -84,10 +77,10 @@ plugin::Manifest Describe(plugin::Preflight& preflight, const std::string& where
 void Warn(const std::string& name, const plugin::PluginBinary& binary,
           const plugin::Manifest& general, const plugin::Manifest& specific) {
   const observe::Logger log({{"plugin", name}, {"file", binary.path}});
-  std::set<std::string_view> said;
+  std::set<std::string_view> logged;
   for (const plugin::Manifest* manifest : {&general, &specific}) {
     for (const std::string& warning : manifest->warnings) {
-      if (said.insert(warning).second) log.Warn("in its manifest, " + warning);
+      if (logged.insert(warning).second) log.Warn("in its manifest, " + warning);
     }
   }
   for (const std::string& problem : RunPathProblems(binary.path, binary.elf, binary.libraries)) {

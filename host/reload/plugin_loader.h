@@ -11,7 +11,7 @@
 
 namespace davit::reload {
 
-// A configured plugin that has been found, tried in a child process, and given its settings.
+// A configured plugin that has been found, has passed its preflight, and has valid settings.
 struct LoadedPlugin {
   config::PluginConfig config;
   std::shared_ptr<const plugin::PluginBinary> binary;
@@ -34,7 +34,7 @@ LoadedPlugin LoadPlugin(const config::PluginConfig& config,
 // The enabled ones.
 std::vector<LoadedPlugin> LoadPlugins(const config::HostConfig& host);
 
-// What to tell the operator, with the place in the config.
+// The error for a failed manifest or start hook, with the place in the config.
 base::StatusError Rejected(const config::PluginConfig& config, const plugin::PluginBinary& binary,
                            const base::Error& rejection);
 

@@ -1,7 +1,6 @@
 #include "host/reload/plugin_status.h"
 
 #include "host/base/text.h"
-#include "host/plugin/instance/handover.h"
 
 namespace davit::reload {
 
@@ -14,27 +13,14 @@ PluginStatus StatusOf(const plugin::Instance& instance, bool overdue) {
     return {PluginState::kStarting, "its start hook is running"};
   }
 
-  std::vector<std::string> causes;
-  std::vector<std::string> remarks;
-  bool refused = false;
-  for (const auto& watch : instance.context().watches) {
-    const auto subscription = watch->subscription();
-    const auto status = subscription ? subscription->status() : cache::SubscriptionStatus();
-    const std::string& problem = status.problem.message;
-    if (status.synced || watch->spec().optional) {
-      if (!problem.empty()) remarks.push_back(problem);
-      continue;
-    }
-    refused = refused || status.problem.blocking;
-    causes.push_back(plugin::DescribeUnsynced(watch->spec(), status));
-  }
-  if (!causes.empty()) {
-    return {refused || overdue ? PluginState::kWaiting : PluginState::kStarting,
-            base::Join(causes, "; ")};
+  const plugin::CacheHealth caches = instance.cache_health();
+  if (!caches.unsynced.empty()) {
+    return {caches.refused || overdue ? PluginState::kWaiting : PluginState::kStarting,
+            base::Join(caches.unsynced, "; ")};
   }
   if (now.state == State::kSyncing)
     return {PluginState::kStarting, "handling what the caches hold"};
-  return {now.may_write ? PluginState::kRunning : PluginState::kStandby, base::Join(remarks, "; ")};
+  return {now.may_write ? PluginState::kRunning : PluginState::kStandby, base::Join(caches.problems, "; ")};
 }
 
 }  // namespace davit::reload

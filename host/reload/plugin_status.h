@@ -25,7 +25,7 @@ struct PluginStatus {
   bool operator==(const PluginStatus&) const = default;
 };
 
-// `overdue`: the caches have had their time to sync.
+// `overdue`: cacheSyncTimeout has passed.
 PluginStatus StatusOf(const plugin::Instance& instance, bool overdue);
 
 }  // namespace davit::reload

@@ -13,7 +13,7 @@
 
 namespace davit::reload {
 
-// A new version or config of a plugin that cannot work yet, so that the old one goes on.
+// A new version or config of a plugin that cannot work yet, so the old one keeps running.
 struct PendingUpgrade {
   enum class Reason { kCacheNotSynced, kPermissionMissing };
 
@@ -33,33 +33,33 @@ struct Entry {
   std::optional<PendingUpgrade> pending_upgrade;
 };
 
-// The instances that exist, shared by the thread that changes them, the one that watches over them,
-// and the endpoints. Thread-safe.
+// The instances that exist, shared by the config thread, which changes them, the main thread and
+// the endpoints. Thread-safe.
 class Registry {
  public:
   // By name.
   std::map<std::string, Entry> entries() const;
-  // With those that are about to replace a entry.
+  // Includes the pending ones, which have no entry yet.
   std::vector<std::shared_ptr<plugin::Instance>> instances() const;
 
   // Once the registry is closed, these three do nothing.
   bool AddPending(const std::shared_ptr<plugin::Instance>& instance);
   void Promote(const Entry& entry);
-  // For an instance that is expected or seated.
+  // For an instance that is pending or promoted.
   void Remove(const std::shared_ptr<plugin::Instance>& instance);
   void SetPendingUpgrade(const std::string& name, std::optional<PendingUpgrade> upgrade);
   void Close();
 
-  // Tells every instance, present and future.
+  // Passes `term` to every instance, including those added later.
   void SetTerm(const std::shared_ptr<const election::Term>& term);
   bool leading() const;
 
  private:
   mutable base::Mutex mutex_;
-  std::map<std::string, Entry> entries_;
-  std::vector<std::shared_ptr<plugin::Instance>> instances_;
-  std::shared_ptr<const election::Term> term_;
-  bool closed_ = false;
+  std::map<std::string, Entry> entries_ GUARDED_BY(mutex_);
+  std::vector<std::shared_ptr<plugin::Instance>> instances_ GUARDED_BY(mutex_);
+  std::shared_ptr<const election::Term> term_ GUARDED_BY(mutex_);
+  bool closed_ GUARDED_BY(mutex_) = false;
 };
 
 PluginStatus StatusOf(const Entry& entry, base::TimePoint now);

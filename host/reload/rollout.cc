@@ -19,12 +19,6 @@ bool RunsAsWanted(const LoadedPlugin& running, const config::PluginConfig& confi
              config.settings->Resolve(json::JsonView::Trusted(running.manifest.config_schema));
 }
 
-plugin::InstanceContext::RetainedState NewRetainedState(const std::string& name,
-                                                        const Dependencies& dependencies) {
-  auto telemetry = std::make_shared<plugin::Telemetry>(name, dependencies.clock);
-  return {telemetry, dependencies.connection.NewApi(telemetry->metrics), dependencies.web};
-}
-
 // Of the permissions that only `next` declares, those that the server denies. Those of watches show
 // in their caches, and Events are recorded at best effort. Nothing if the server does not say.
 std::optional<std::vector<std::string>> DeniedPermissions(const Entry& old, const Entry& next) {
@@ -34,7 +28,7 @@ std::optional<std::vector<std::string>> DeniedPermissions(const Entry& old, cons
        plugin::AccessOf(plugin::Manifest{.permissions = next.plugin->manifest.permissions})) {
     if (plugin::Allows(had, access)) continue;
     const auto allowed =
-        plugin::IsAllowed(*next.instance->context().retained.api, access, {.timeout = 5s});
+        plugin::IsAllowed(next.instance->api(), access, {.timeout = 5s});
     if (!allowed) return std::nullopt;
     if (!*allowed) denied.push_back("missing permission: " + access.ToString());
   }
@@ -45,13 +39,13 @@ const std::string& NameOf(const Entry& entry) { return entry.plugin->config.opti
 
 }  // namespace
 
-Rollout::Rollout(const config::HostConfig& config, Registry& registry)
+Rollout::Rollout(const config::HostConfig& config, Registry& registry, const PluginLoader& loader)
     : config_(config), registry_(registry) {
   std::map<std::string, Entry> running = registry.entries();
   for (const config::PluginConfig& wanted : config.plugins) {
     if (!wanted.enabled) continue;
     const auto old = running.extract(wanted.options.name);
-    Plan(wanted, old ? std::optional(old.mapped()) : std::nullopt);
+    Plan(wanted, old ? std::optional(old.mapped()) : std::nullopt, loader);
   }
   for (const auto& [name, entry] : running) swaps_.push_back({.old = entry});
 }
@@ -64,16 +58,16 @@ Rollout::~Rollout() {
   const base::TimePoint deadline = Now() + 2s;
   for (const Swap& swap : swaps_) {
     const auto& instance = swap.next->instance;
-    while (!instance->stopped() && Now() < deadline) dependencies_->progress.Wait(deadline - Now());
+    while (!instance->stopped() && Now() < deadline) WaitUntil(deadline);
     instance->Retire();
     registry_.Remove(instance);
     if (swap.pending) registry_.SetPendingUpgrade(NameOf(*swap.next), std::nullopt);
   }
 }
 
-void Rollout::Plan(config::PluginConfig config, std::optional<Entry> old) {
-  base::MonitoredLoop::Heartbeat(1min);  // For trying the file in a child process.
-  const auto binary = ReadPlugin(config_, config);
+void Rollout::Plan(config::PluginConfig config, std::optional<Entry> old, const PluginLoader& loader) {
+  base::MonitoredLoop::Heartbeat(1min);  // For the preflight.
+  const auto binary = loader.read(config_, config);
   Entry next;
   if (config.options.isolation == plugin::Isolation::kNone &&
       plugin::HasCrashed(config_.state_dir, config.options.name, binary->sha256)) {
@@ -81,7 +75,7 @@ void Rollout::Plan(config::PluginConfig config, std::optional<Entry> old) {
     next.note = "it runs isolated until its file changes, because it crashed the host";
   }
   if (old && RunsAsWanted(*old->plugin, config, *binary)) return;
-  next.plugin = std::make_shared<LoadedPlugin>(LoadPlugin(config, binary));
+  next.plugin = std::make_shared<LoadedPlugin>(loader.load(config, binary));
   swaps_.push_back({std::move(old), std::move(next)});
 }
 
@@ -98,10 +92,10 @@ void Rollout::Start(const Dependencies& dependencies, bool reload) {
   for (Swap& swap : swaps_) {
     if (!swap.next) continue;
     swap.warm_up = std::make_unique<plugin::WarmUp>(
-        swap.next->instance->context(), dependencies.informers, dependencies.on_progress);
+        NameOf(*swap.next), swap.next->plugin->manifest.watches, dependencies.informers, dependencies.on_progress);
     swap.deadline = Now() + config_.cache_sync_timeout;
   }
-  if (const base::Status started = dependencies.informers.Sync(); !started) {
+  if (const base::Status started = dependencies.sync_informers(); !started) {
     throw base::StatusError(base::ErrorKind::kFailed,
                             "cannot start a watch: " + started.error().message);
   }
@@ -111,9 +105,7 @@ void Rollout::Launch(Swap& swap) {
   const auto& [config, binary, settings, manifest] = *swap.next->plugin;
   const auto instance =
       plugin::Instance::Launch({config.options, binary, settings, manifest},
-                               swap.old ? swap.old->instance->context().retained
-                                        : NewRetainedState(config.options.name, *dependencies_),
-                               dependencies_->clock, dependencies_->on_progress);
+swap.old ? swap.old->instance.get() : nullptr, *dependencies_);
   if (!instance) {
     throw base::StatusError(base::ErrorKind::kFailed,
                             "plugin " + config.options.name + ": " + instance.error().message);
@@ -125,7 +117,7 @@ void Rollout::Launch(Swap& swap) {
 
 void Rollout::AwaitStart(const Entry& entry, bool reload, base::TimePoint deadline) const {
   while (!entry.instance->status().first_start && Now() < deadline) {
-    dependencies_->progress.Wait(deadline - Now());
+    WaitUntil(deadline);
   }
   const plugin::HookResult result = entry.instance->status().first_start.value_or(
       plugin::HookResult{DAVIT_ERROR, plugin::MessagePayload("its start hook does not return")});
@@ -144,9 +136,9 @@ bool Rollout::Commit() {
       }
       swap = progress == Progress::kDone ? swaps_.erase(swap) : swap + 1;
     }
-    static_cast<void>(dependencies_->informers.Sync());  // Start has started all that is needed.
+    static_cast<void>(dependencies_->sync_informers());  // Start has started all that is needed.
     if (!wait_until) return swaps_.empty();
-    dependencies_->progress.Wait(*wait_until - Now());
+    WaitUntil(*wait_until);
   }
 }
 
@@ -154,7 +146,7 @@ Rollout::Progress Rollout::Advance(Swap& swap) {
   plugin::Instance* const old = swap.old ? swap.old->instance.get() : nullptr;
   if (!swap.draining && old != nullptr && swap.next) {
     if (!swap.warm_up->done() && Now() < swap.deadline) return Progress::kWaiting;
-    const std::optional<PendingUpgrade> pending = FindObstacle(swap);
+    const std::optional<PendingUpgrade> pending = FindBlocker(swap);
     if (std::exchange(swap.pending, pending) != pending) {
       registry_.SetPendingUpgrade(NameOf(*swap.old), pending);
       if (pending) {
@@ -175,9 +167,9 @@ Rollout::Progress Rollout::Advance(Swap& swap) {
   return Progress::kDone;
 }
 
-std::optional<PendingUpgrade> Rollout::FindObstacle(Swap& swap) const {
-  // An old instance that lacks its own caches does no work that could be lost. Later on, that may
-  // only be a passing refusal.
+std::optional<PendingUpgrade> Rollout::FindBlocker(Swap& swap) const {
+  // An old instance that is waiting for its own caches does no work, so replace it at once. That
+  // does not apply once the upgrade is pending, when its caches may be failing only briefly.
   if (!swap.pending && StatusOf(*swap.old, Now()).state == PluginState::kWaiting)
     return std::nullopt;
   const std::string& version = swap.next->plugin->manifest.version;

@@ -6,33 +6,33 @@
 #include <string>
 #include <vector>
 
-#include "host/cache/reflector/informer_factory.h"
 #include "host/config/config.h"
-#include "host/kube/connection.h"
 #include "host/plugin/instance/handover.h"
 #include "host/reload/registry.h"
 
 namespace davit::reload {
 
-// What instances are given. All must live as long as the process.
-struct Dependencies {
-  kube::Connection& connection;
-  cache::InformerFactory& informers;
-  std::shared_ptr<net::WebClient> web;
-  const base::Clock& clock;
-  // Instances and caches call `on_progress` from any thread. It must signal `progress`.
-  std::function<void()> on_progress;
-  base::Wakeup& progress;
+// All must live as long as the process.
+struct Dependencies : plugin::InstanceDependencies {
+  cache::InformerSource& informers;
+  std::function<base::Status()> sync_informers;  // See InformerFactory::Sync.
+  // Returns once `on_progress` has run, which caches call too, or after the given time.
+  std::function<void(base::Duration)> wait_for_progress;
 };
 
-// Brings the registry in line with one config, in three steps of which only the last changes
-// anything.
+// How a rollout gets its plugins.
+struct PluginLoader {
+  std::function<decltype(ReadPlugin)> read = ReadPlugin;
+  std::function<decltype(LoadPlugin)> load = LoadPlugin;
+};
+
+// Makes the registry match one config, in three steps. Only the last affects running plugins.
 //
 // Threading: not synchronized; one rollout runs at a time.
 class Rollout {
  public:
-  // Finds what differs, and tries each new plugin in a child. Throws base::StatusError.
-  Rollout(const config::HostConfig& config, Registry& registry);
+  // Finds what differs, and runs each new plugin's preflight. Throws base::StatusError.
+  Rollout(const config::HostConfig& config, Registry& registry, const PluginLoader& loader = {});
   Rollout(const Rollout&) = delete;
   Rollout& operator=(const Rollout&) = delete;
   // Stops the new instances that have not replaced their predecessors.
@@ -49,7 +49,7 @@ class Rollout {
   bool Commit();
 
  private:
-  // At least one side is there.
+  // At least one of `old` and `next` is set.
   struct Swap {
     std::optional<Entry> old;
     std::optional<Entry> next;
@@ -62,14 +62,15 @@ class Rollout {
   };
   enum class Progress { kWaiting, kPending, kDone };
 
-  void Plan(config::PluginConfig config, std::optional<Entry> old);
+  void Plan(config::PluginConfig config, std::optional<Entry> old, const PluginLoader& loader);
   void Launch(Swap& swap);
   void AwaitStart(const Entry& entry, bool reload, base::TimePoint deadline) const;
   Progress Advance(Swap& swap);
-  // Why the old instance should go on for now.
-  std::optional<PendingUpgrade> FindObstacle(Swap& swap) const;
+  // Why the old instance should keep running for now.
+  std::optional<PendingUpgrade> FindBlocker(Swap& swap) const;
   void Finish(const Swap& swap);
   base::TimePoint Now() const { return dependencies_->clock.Now(); }
+  void WaitUntil(base::TimePoint time) const { dependencies_->wait_for_progress(time - Now()); }
 
   const config::HostConfig config_;
   Registry& registry_;

@@ -11,7 +11,7 @@ bool Continues(const Watch& watch, const Watch& earlier) {
   return watch.spec().key == earlier.spec().key;
 }
 
-bool Reaches(const WatchSpec& watch, std::string_view key) {
+bool CoversNamespace(const WatchSpec& watch, std::string_view key) {
   const std::string_view name_space = cache::SplitKey(key).name_space;
   return watch.key.name_space.empty() || name_space.empty() || watch.key.name_space == name_space;
 }
@@ -34,7 +34,7 @@ std::optional<size_t> SuccessorOf(const WatchSpec& earlier, std::string_view key
     if (!watch.handler || watch.key.resource.FullName() != earlier.key.resource.FullName())
       continue;
     if (watch.key == earlier.key) return i;
-    if (!target && Reaches(watch, key)) target = i;
+    if (!target && CoversNamespace(watch, key)) target = i;
   }
   return target;
 }
@@ -49,7 +49,8 @@ void InheritChanges(const InstanceContext& predecessor, InstanceContext& success
         watch < watches.size() && watches[watch].handler && watches[watch].key == source.key;
     const auto target = in_place ? watch : SuccessorOf(source, change.object->key(), watches);
     const bool deleted = change.type == cache::ChangeType::kDelete;
-    // Only in the same cache is another state followed by the object's present one or its delete.
+    // An add or update passes only within one cache: another cache might never follow it with the
+    // object's current state or its delete.
     if (target && (deleted || (watches[*target].key == source.key &&
                                source.fields.Covers(watches[*target].fields)))) {
       inherited.push_back({*target, std::move(change)});
@@ -62,48 +63,48 @@ void InheritChanges(const InstanceContext& predecessor, InstanceContext& success
   successor.notifications.Restart(std::move(inherited));
 }
 
-// Whether some watch that feeds the controller can hold what the key names.
-bool InReach(const Manifest& manifest, const std::string& controller, std::string_view key) {
-  return std::any_of(manifest.watches.begin(), manifest.watches.end(), [&](const WatchSpec& watch) {
-    const auto feeds = [&](const TriggerSpec& trigger) {
+// Whether some watch that triggers the controller can hold what the key names.
+bool IsWatched(const Manifest& manifest, const std::string& controller, std::string_view key) {
+  return std::ranges::any_of(manifest.watches, [&](const WatchSpec& watch) {
+    const auto triggers = [&](const TriggerSpec& trigger) {
       return manifest.controllers[trigger.controller].name == controller;
     };
-    return Reaches(watch, key) &&
-           (watch.handler || std::any_of(watch.triggers.begin(), watch.triggers.end(), feeds));
+    return CoversNamespace(watch, key) &&
+           (watch.handler || std::ranges::any_of(watch.triggers, triggers));
   });
 }
 
 void DropOrphanedWork(const InstanceContext& predecessor, const InstanceContext& successor) {
   const auto& kept = successor.retained.controllers;
   for (const auto& controller : predecessor.retained.controllers) {
-    const size_t position = std::find(kept.begin(), kept.end(), controller) - kept.begin();
+    const size_t position = std::ranges::find(kept, controller) - kept.begin();
     controller->DropTombstones([&](const Tombstone& tombstone) {
       return !successor.manifest.TombstoneWatch(position, tombstone.resource);
     });
     // Reading such a key would be refused, again and again.
     controller->DropKeys([&](const std::string& key) {
-      return InReach(predecessor.manifest, controller->name(), key) &&
+      return IsWatched(predecessor.manifest, controller->name(), key) &&
              cache::SplitKey(key).name != key &&
-             !InReach(successor.manifest, controller->name(), key);
+             !IsWatched(successor.manifest, controller->name(), key);
     });
   }
 }
 
 }  // namespace
 
-WarmUp::WarmUp(const InstanceContext& successor, cache::InformerSource& informers,
+WarmUp::WarmUp(const std::string& plugin, std::vector<WatchSpec> watches, cache::InformerSource& informers,
                std::function<void()> on_progress)
-    : watches_(successor.manifest.watches), on_progress_(std::move(on_progress)) {
+    : watches_(std::move(watches)), on_progress_(std::move(on_progress)) {
   cache::Listener& listener = *this;
   for (const WatchSpec& watch : watches_) {
     subscriptions_.push_back(std::make_unique<cache::Subscription>(
         informers.InformerFor(watch.key),
-        cache::SubscriptionRequest{successor.options.name, watch.fields}, listener));
+        cache::SubscriptionRequest{plugin, watch.fields}, listener));
   }
 }
 
 bool WarmUp::done() const {
-  return std::all_of(subscriptions_.begin(), subscriptions_.end(), [](const auto& subscription) {
+  return std::ranges::all_of(subscriptions_, [](const auto& subscription) {
     const cache::SubscriptionStatus status = subscription->status();
     return status.synced || !status.problem.message.empty();
   });
@@ -129,7 +130,7 @@ std::string DescribeUnsynced(const WatchSpec& watch, const cache::SubscriptionSt
 void MuteContinuedWatches(const InstanceContext& predecessor, const InstanceContext& successor) {
   for (const auto& earlier : predecessor.watches) {
     const bool continued =
-        std::any_of(successor.watches.begin(), successor.watches.end(),
+        std::ranges::any_of(successor.watches,
                     [&](const auto& watch) { return Continues(*watch, *earlier); });
     if (const auto subscription = earlier->subscription(); continued && subscription) {
       subscription->Mute();

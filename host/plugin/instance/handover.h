@@ -11,14 +11,14 @@
 namespace davit::plugin {
 
 // Fills the caches that a successor will need while its predecessor still works, so that no change
-// falls between the two.
+// is missed by both.
 class WarmUp final : private cache::Listener {
  public:
   // `on_progress` runs, on any thread, when done() or causes() may have changed.
-  WarmUp(const InstanceContext& successor, cache::InformerSource& informers,
+  WarmUp(const std::string& plugin, std::vector<WatchSpec> watches, cache::InformerSource& informers,
          std::function<void()> on_progress);
 
-  // Each cache is filled, or cannot be just now.
+  // Each cache is synced or has reported a problem.
   bool done() const;
   // Why each cache that the successor cannot work without is not synced.
   std::vector<std::string> causes() const;
@@ -35,10 +35,10 @@ class WarmUp final : private cache::Listener {
 // For people: why the cache of `watch` is not synced.
 std::string DescribeUnsynced(const WatchSpec& watch, const cache::SubscriptionStatus& status);
 
-// Call once the successor is subscribed: the predecessor no longer hears what both would.
+// Call once the successor is subscribed: mutes the predecessor's watches that both have.
 void MuteContinuedWatches(const InstanceContext& predecessor, const InstanceContext& successor);
 
-// Call once the predecessor has drained or is revoked. Hands on its pending changes and its writes
+// Call once the predecessor has drained or is revoked. Passes on its pending changes and its writes
 // that the caches do not show yet, and drops the work that the successor could never do.
 void HandOver(const InstanceContext& predecessor, InstanceContext& successor);
 

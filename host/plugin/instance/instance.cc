@@ -12,25 +12,28 @@
 namespace davit::plugin {
 namespace {
 
-Lifecycle::RunnerFactory RunnerFactoryFor(const InstanceSpec& spec,
-                                          std::shared_ptr<InstanceContext> context) {
-  return [binary = spec.binary,
-          context = std::move(context)](std::shared_ptr<OperationSink> own_handle) {
-    const Options& options = context->options;
-    if (options.isolation == Isolation::kNone) {
-      return LocalRunner::Start(*binary, options.name, std::move(own_handle));
-    }
-    return ChildRunner::Start(*binary, options.name, std::move(own_handle),
-                              [context] { context->wakeup.Signal(); });
-  };
+InstanceContext::RetainedState NewRetainedState(const std::string& name,
+                                                const InstanceDependencies& dependencies) {
+  auto telemetry = std::make_shared<Telemetry>(name, dependencies.clock);
+  return {telemetry, dependencies.connection.NewApi(telemetry->metrics), dependencies.web};
 }
 
 }  // namespace
 
-base::Result<std::shared_ptr<Instance>> Instance::Launch(
-    const InstanceSpec& spec, const InstanceContext::RetainedState& retained,
-    const base::Clock& clock, std::function<void()> on_progress) {
-  auto instance = std::make_shared<Instance>(spec, retained, clock);
+base::Result<std::shared_ptr<Runner>> StartRunner(const PluginBinary& binary,
+                                                  const Options& options,
+                                                  std::shared_ptr<OperationSink> own_handle,
+                                                  std::function<void()> on_exit) {
+  if (options.isolation == Isolation::kNone) {
+    return LocalRunner::Start(binary, options.name, std::move(own_handle));
+  }
+  return ChildRunner::Start(binary, options.name, std::move(own_handle), std::move(on_exit));
+}
+
+base::Result<std::shared_ptr<Instance>> Instance::Launch(const InstanceSpec& spec,
+                                                         const Instance* predecessor,
+                                                         const InstanceDependencies& dependencies) {
+  std::shared_ptr<Instance> instance(new Instance(spec, predecessor, dependencies));
   const Options& options = spec.options;
   const size_t controllers = spec.manifest.controllers.size();
   try {
@@ -40,7 +43,7 @@ base::Result<std::shared_ptr<Instance>> Instance::Launch(
         instance->lifecycle_.workers().Work(controller);
       }).detach();
     }
-    os::StartThread("s/" + options.name, [instance, on_progress = std::move(on_progress)](
+    os::StartThread("s/" + options.name, [instance, on_progress = dependencies.on_progress](
                                              const std::stop_token&) {
       instance->Supervise(on_progress);
     }).detach();
@@ -52,10 +55,19 @@ base::Result<std::shared_ptr<Instance>> Instance::Launch(
   return instance;
 }
 
-Instance::Instance(const InstanceSpec& spec, const InstanceContext::RetainedState& retained,
-                   const base::Clock& clock)
-    : context_(std::make_shared<InstanceContext>(spec.options, spec.manifest, retained, clock)),
-      lifecycle_(context_, spec.settings, RunnerFactoryFor(spec, context_), clock) {}
+Instance::Instance(const InstanceSpec& spec, const Instance* predecessor,
+                   const InstanceDependencies& dependencies)
+    : context_(std::make_shared<InstanceContext>(
+          spec.options, spec.manifest,
+          predecessor != nullptr ? predecessor->context_->retained
+                                 : NewRetainedState(spec.options.name, dependencies),
+          dependencies.clock)),
+      lifecycle_(context_, spec.settings,
+          [start = dependencies.start_runner, binary = spec.binary, context = context_](std::shared_ptr<OperationSink> own_handle) {
+            return start(*binary, context->options, std::move(own_handle),
+                         [context] { context->wakeup.Signal(); });
+          },
+          dependencies.clock) {}
 
 void Instance::Subscribe(cache::InformerSource& informers, const Instance* predecessor) {
   for (const auto& watch : context_->watches) watch->Subscribe(informers, predecessor != nullptr);
@@ -71,6 +83,45 @@ void Instance::Activate(const Instance* predecessor) {
 void Instance::Retire() {
   lifecycle_.Revoke();
   for (const auto& watch : context_->watches) watch->Unsubscribe();
+}
+
+void Instance::Tidy() {
+  for (const auto& controller : context_->retained.controllers) controller->Tidy();
+}
+
+std::uint64_t Instance::restarts() const {
+  return static_cast<std::uint64_t>(context_->telemetry.restarts.Value());
+}
+
+CacheHealth Instance::cache_health() const {
+  CacheHealth health;
+  for (const auto& watch : context_->watches) {
+    const auto subscription = watch->subscription();
+    const auto status = subscription ? subscription->status() : cache::SubscriptionStatus();
+    if (!status.synced && !watch->spec().optional) {
+      health.unsynced.push_back(DescribeUnsynced(watch->spec(), status));
+      health.refused = health.refused || status.problem.blocking;
+    } else if (!status.problem.message.empty()) {
+      health.problems.push_back(status.problem.message);
+    }
+  }
+  return health;
+}
+
+std::vector<ControllerStatus> Instance::controller_statuses() const {
+  std::vector<ControllerStatus> statuses;
+  statuses.reserve(context_->retained.controllers.size());
+  for (const auto& controller : context_->retained.controllers) {
+    statuses.push_back(controller->status());
+  }
+  return statuses;
+}
+
+void Instance::CollectMetrics(std::vector<std::shared_ptr<const observe::MetricSet>>& sets) const {
+  sets.insert(sets.end(), {context_->telemetry.metrics, context_->own_metrics.set()});
+  for (const auto& controller : context_->retained.controllers) {
+    controller->Collect(context_->options.workers, sets);
+  }
 }
 
 void Instance::Supervise(const std::function<void()>& on_progress) {

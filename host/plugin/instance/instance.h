@@ -3,7 +3,9 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "host/kube/connection.h"
 #include "host/plugin/instance/lifecycle.h"
 #include "host/plugin/loader/plugin_binary.h"
 
@@ -17,6 +19,29 @@ struct InstanceSpec {
   Manifest manifest;
 };
 
+// Loads the plugin's code, in this process or in a child. `on_exit` runs when that child ends.
+base::Result<std::shared_ptr<Runner>> StartRunner(const PluginBinary& binary,
+                                                  const Options& options,
+                                                  std::shared_ptr<OperationSink> own_handle,
+                                                  std::function<void()> on_exit);
+
+// What all instances share. `clock` must live as long as the process.
+struct InstanceDependencies {
+  kube::Connection& connection;
+  std::shared_ptr<net::WebClient> web;
+  const base::Clock& clock;
+  // Runs on an instance's thread when its first start hook has returned, and as it drains.
+  std::function<void()> on_progress;
+  std::function<decltype(StartRunner)> start_runner = StartRunner;
+};
+
+// The state of an instance's caches, in messages for people.
+struct CacheHealth {
+  std::vector<std::string> unsynced;  // One for each required cache that is not synced.
+  bool refused = false;               // The server refuses to list or watch one of those.
+  std::vector<std::string> problems;  // Of the other caches.
+};
+
 // One run of one plugin with one config: a Lifecycle with its threads. Thread-safe.
 //
 // A supervisor thread steps the lifecycle, and workers reconcile. These threads own the instance
@@ -26,30 +51,38 @@ struct InstanceSpec {
 // three may be left out.
 class Instance {
  public:
-  // Starts every thread that the instance will need, or fails. `on_progress` runs on one of them
-  // when the first start hook has returned, and as the instance drains. `clock` must live as long
-  // as the process.
-  static base::Result<std::shared_ptr<Instance>> Launch(
-      const InstanceSpec& spec, const InstanceContext::RetainedState& retained,
-      const base::Clock& clock, std::function<void()> on_progress);
+  // Starts every thread that the instance will need, or fails. It shares the metrics, connections
+  // and controllers of `predecessor`, if there is one.
+  static base::Result<std::shared_ptr<Instance>> Launch(const InstanceSpec& spec,
+                                                        const Instance* predecessor,
+                                                        const InstanceDependencies& dependencies);
 
-  Instance(const InstanceSpec& spec, const InstanceContext::RetainedState& retained,
-           const base::Clock& clock);
-
-  // From here on changes are collected for it. `predecessor`, if any, is draining.
+  // Starts to collect changes for it. `predecessor`, if any, is draining.
   void Subscribe(cache::InformerSource& informers, const Instance* predecessor);
-  // Lets it handle changes, and lead. It takes over what `predecessor`, now drained or revoked,
-  // left.
+  // Lets it handle changes, and lead. It takes over the unfinished work of `predecessor`, which
+  // must be drained or revoked.
   void Activate(const Instance* predecessor);
-  // Revokes it, and lets go of its caches.
+  // Revokes it, and unsubscribes from its caches.
   void Retire();
+  // Frees what its controllers remember of old writes. Call about once a minute.
+  void Tidy();
 
   Lifecycle& lifecycle() { return lifecycle_; }
   Lifecycle::Status status() const { return lifecycle_.status(); }
   bool stopped() const { return status().state == Lifecycle::State::kStopped; }
-  const InstanceContext& context() const { return *context_; }
+  const std::string& name() const { return context_->options.name; }
+  kube::Api& api() const { return *context_->retained.api; }
+  std::uint64_t restarts() const;
+  // Takes no lock of a controller or a store.
+  CacheHealth cache_health() const;
+
+  // These two take each controller's lock.
+  std::vector<ControllerStatus> controller_statuses() const;
+  void CollectMetrics(std::vector<std::shared_ptr<const observe::MetricSet>>& sets) const;
 
  private:
+  Instance(const InstanceSpec& spec, const Instance* predecessor,
+           const InstanceDependencies& dependencies);
   void Supervise(const std::function<void()>& on_progress);
 
   const std::shared_ptr<InstanceContext> context_;
