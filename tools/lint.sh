@@ -42,6 +42,7 @@ command_lint() {
   cd "$ROOT" || exit
   for file in "${files[@]}"; do
     case $file in
+      tests/e2e/released/*/*) ;;   # A release's files, which must stay as they are.
       *.h) formatted+=("$file") ;; # clang-tidy sees a header through the files that include it.
       *.cc | *.c) formatted+=("$file") tidied+=("$file") ;;
       *) if is_shell_script "$file"; then scripts+=("$file"); fi ;;

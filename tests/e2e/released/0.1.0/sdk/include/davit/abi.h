@@ -1,0 +1,314 @@
+// The binary interface between the Davit host and a plugin. C11.
+//
+// Conventions
+// 1. A plugin exports one symbol, davit_plugin_entry, and links against nothing in the host.
+// 2. Each direction has one function: the host runs a hook through davit_plugin.call, and the
+//    plugin asks for an operation through davit_host.invoke.
+// 3. Payloads are UTF-8 JSON objects, given by pointer and size. Readers ignore members that they
+//    do not know, and refuse values that they do not know. Members in [brackets] below may be
+//    absent; null, and "" for a namespace, count as absent. An empty payload stands for {}.
+//    Numbers in objects pass as text, so 64-bit integers stay exact.
+// 4. No allocation and no exception crosses. Each side frees what it allocated.
+// 5. The interface only grows. Structs begin with their size and gain members at the end; numbers
+//    keep their meaning and are never reused; an unknown number answers DAVIT_UNSUPPORTED.
+// 6. State hangs on davit_call.state, never on globals: one file can run as several instances.
+// 7. The same file runs in the host or in a child process, and cannot tell which.
+//
+// A plugin is trusted code. The host's checks guard against mistakes, not against malice.
+#ifndef DAVIT_ABI_H
+#define DAVIT_ABI_H
+
+// NOLINTBEGIN(modernize-*): this header is C.
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define DAVIT_ABI_LEVEL 1u
+
+// ---- Statuses ----------------------------------------------------------------------------------
+//
+// With any status but DAVIT_OK, a reply, if there is one, is {"message": "..."}. Where the API
+// server refused, it also has "code" (HTTP), "reason" and ["details"] from the server's Status.
+// Treat a status that you do not know as DAVIT_ERROR.
+typedef uint32_t davit_status;
+
+#define DAVIT_OK 0u
+#define DAVIT_ERROR 1u           // Any failure without a status of its own.
+#define DAVIT_UNSUPPORTED 2u     // Unknown hook or operation number.
+#define DAVIT_BAD_REQUEST 3u     // The payload is malformed.
+#define DAVIT_BAD_HANDLE 4u      // The handle or reply is stale, or belongs to another thread.
+#define DAVIT_NOT_FOUND 5u       // No such object, or no such resource.
+#define DAVIT_CONFLICT 6u        // The object has changed; read it and try again.
+#define DAVIT_ALREADY_EXISTS 7u  // A create lost a race.
+#define DAVIT_INVALID 8u         // The server rejects the object, or a plugin its settings.
+#define DAVIT_FORBIDDEN 9u       // The server denies the host's credentials this call.
+#define DAVIT_UNDECLARED 10u     // The manifest lacks the permission, watch, index or metric.
+#define DAVIT_NOT_LEADER 11u     // This instance may not write now; nothing was sent.
+#define DAVIT_CANCELLED 12u      // Time-out, lost leadership or stop. A write may have landed.
+#define DAVIT_UNAVAILABLE 13u    // No answer, 429 or 5xx. A write may have landed.
+#define DAVIT_DRY_RUN 14u        // Outbound HTTP that a dry run does not send.
+#define DAVIT_NOT_SYNCED 15u     // The watch's cache is not filled, or cannot be kept current.
+#define DAVIT_TOO_LARGE 16u      // A documented limit is passed.
+#define DAVIT_TERMINAL 17u       // From a reconcile: failed, and a retry would not help.
+#define DAVIT_PANIC 18u          // From any hook: an exception or panic was caught at the border.
+
+// ---- Types -------------------------------------------------------------------------------------
+
+// Names a running hook or an instance to the host. Never 0, and never reused.
+typedef uint64_t davit_handle;
+
+// Borrowed bytes. From a plugin, `data` may be null when `size` is 0; from the host it never is.
+typedef struct davit_bytes {
+  const char* data;
+  size_t size;
+} davit_bytes;
+
+// The answer to an operation. The caller sets `size`; the host fills in the rest. With too small a
+// `size` the operation is not run, and answers DAVIT_BAD_REQUEST. Using the struct for another
+// operation does not release what it held.
+//
+// Ownership: the host owns `bytes`, which are read-only and followed by a NUL.
+// Lifetime:  on a hook's handle, until DAVIT_OP_RELEASE or until the hook returns. On an
+//            instance's handle, until DAVIT_OP_RELEASE, which the caller owes, or until
+//            DAVIT_HOOK_STOP returns.
+typedef struct davit_reply {
+  size_t size;  // sizeof(davit_reply)
+  davit_bytes bytes;
+  uint64_t id;  // For DAVIT_OP_RELEASE. 0 when there is nothing to release.
+} davit_reply;
+
+// Owned by the host, and valid as long as the process lives.
+typedef struct davit_host {
+  size_t size;
+  uint32_t abi_level;
+  // Runs one operation, and blocks until it ends. `request` is borrowed for the call. `reply` may
+  // be null when the answer is not wanted. It never runs a hook on the calling thread, and may not
+  // be called from a signal handler or after fork.
+  davit_status (*invoke)(davit_handle handle, uint32_t operation, davit_bytes request,
+                         davit_reply* reply);
+} davit_host;
+
+// One run of one hook. Owned by the host, and valid, with `request`, until the hook returns.
+typedef struct davit_call {
+  size_t size;
+  const davit_host* host;
+  uint32_t hook;
+  // For this hook's thread only, until the hook returns.
+  davit_handle handle;
+  // For any thread, from DAVIT_HOOK_START until DAVIT_HOOK_STOP returns. 0 in DAVIT_HOOK_MANIFEST.
+  davit_handle instance;
+  // The plugin's own. DAVIT_HOOK_START sets it, and each later hook of the instance receives it.
+  void* state;
+  // Read-only, and followed by a NUL.
+  davit_bytes request;
+} davit_call;
+
+// Owned by the plugin, and valid as long as the process lives: the host never unloads a file.
+typedef struct davit_plugin {
+  size_t size;
+  // The lowest level of host that the plugin works with: that of the newest hook, operation or
+  // member that it relies on, since an older host would ignore a newer member.
+  uint32_t abi_level;
+  // Runs one hook. Its answer, where it has one, goes through DAVIT_OP_ANSWER.
+  davit_status (*call)(davit_call* call);
+} davit_plugin;
+
+// Called on any thread, and possibly more than once. Null refuses the host. A table longer than the
+// host knows is accepted.
+#define DAVIT_ENTRY_SYMBOL "davit_plugin_entry"
+__attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
+    uint32_t host_abi_level);
+
+// ---- Hooks (level 1) ---------------------------------------------------------------------------
+//
+// Threading: of one instance, START, LEADING, NOT_LEADING, CHANGE and STOP run one at a time.
+// RECONCILE runs on worker threads, beside CHANGE, LEADING, NOT_LEADING and other keys' reconciles.
+// LEADING, NOT_LEADING and STOP may answer DAVIT_UNSUPPORTED. A hook that fails gives its cause as
+// the answer {"message"}. One that overruns the operator's reconcileTimeout is cancelled.
+
+// Describes the plugin. It runs without a cluster, and depends on the request alone: not on the
+// environment or on files. It may run any number of times, on any thread or in another process, and
+// its `state` is null. Operations but ANSWER, RELEASE and LOG answer DAVIT_UNSUPPORTED.
+//
+// Request: {} or {"name": the instance's name, "config": its settings, with the schema's defaults}
+// Answer:  {"name", "version", ["description"], ["configSchema"]} and, given a config, these lists:
+//   ["controllers"]: {"name", ["keys"]: queued each time the instance starts to lead}
+//   ["watches"]: {["group"], "version", "resource": the plural name, ["namespace"],
+//       ["labelSelector"], ["fieldSelector"],
+//       ["fields"]: paths that the plugin reads; absent: the whole object; []: its identity,
+//       ["managedFields"]: true keeps them in a whole object or a whole "metadata",
+//       ["changes"]: paths whose change matters; absent: every update does. Adds, deletes,
+//           resyncs and the setting of deletionTimestamp always matter,
+//       ["indexes"]: {"name", "path"}, by each string, number or boolean at the path,
+//       ["resyncMs"], ["optional"]: true if the plugin can work without this cache,
+//       ["handler"]: true to receive DAVIT_HOOK_CHANGE,
+//       ["triggers"]: {"controller": its position, "map",
+//           ["namePrefix"]: of the objects that count,
+//           ["skipOwnCreates"]: true if a key need not run for the add of an object that is just
+//               as a reconcile of that key made it with DAVIT_OP_CREATE. It is a hint: the key
+//               may run all the same,
+//           ["skipUnalteredCreates"]: true for the same, but only if the server stored the object
+//               as it was sent at each of the watch's "changes", which it must have}
+//     }
+//     where "map" is one of
+//       "self":      the object's key;
+//       "owner":     with ["ownerGroup"] and "ownerKind", the key of its controlling owner; with
+//                    ["anyOwner"] true, of each such owner; ["clusterScoped"] true if the owner is;
+//       "constant":  the member "key";
+//       "field":     each value at "path" as a name, in the object's namespace unless
+//                    ["clusterScoped"] is true;
+//       "tombstone": for a deleted object only, a reconcile that carries its last known state.
+//     An update queues the keys of both the old and the new state.
+//   ["permissions"]: {["group"], "resource", ["subresource"], ["namespace"]: absent for all,
+//       ["names"], "verbs": of get, list, create, update, patch, apply and delete}
+//   ["events"]: the namespaces in which it records Events: "" for all, and "default" for
+//       cluster-scoped objects
+//   ["metrics"]: {"name", "type": "counter", "gauge" or "histogram", "help", ["labels"],
+//   ["buckets"]} and ["http"]: true if it uses DAVIT_OP_HTTP.
+// A key is "namespace/name" or "name". A path is an array of keys, in which "*" steps through an
+// array. Paths in "changes", "indexes" and "triggers" count as declared fields, as does
+// metadata.ownerReferences for an "owner" trigger.
+// Wrong settings: DAVIT_INVALID, with the answer {"message", ["path"]: of the setting}.
+#define DAVIT_HOOK_MANIFEST 1u
+
+// Creates an instance, and sets davit_call.state. This is where to read the environment and files.
+// The caches may not be filled yet, and the instance that this one replaces may still be at work.
+// After a failure the instance's handle is stale and no other hook runs, not even STOP.
+// Wrong settings: as for MANIFEST.
+//
+// Request: {"name", "config", "dryRun": boolean}
+#define DAVIT_HOOK_START 2u
+
+// The instance may write from now on: the host leads, the caches are filled, and CHANGE has run for
+// what they held. Reconciles begin when this returns, and every cached object is queued. A standby
+// forgets keys after 10 minutes, so enqueue here any that no object and no "keys" list gives.
+#define DAVIT_HOOK_LEADING 3u
+
+// The instance may write no longer. Reconciles that still run are cancelled.
+#define DAVIT_HOOK_NOT_LEADING 4u
+
+// One change of a watch with "handler", oldest first, after the cache holds it. It runs on standbys
+// too, and may read and enqueue but never write. A new instance first gets an add for each cached
+// object. Changes to one object may be folded, so a delete can come without its add. After a
+// failure the change is given again, with backoff, before any later one of the same key.
+//
+// Request: {"watch": its position, "type": "add", "update" or "delete",
+//           "object": the new state, or the last known one, ["old"]: in an update,
+//           ["initial"]: true in an add of what the cache already held or first listed,
+//           ["resync"]: true in an update with equal sides,
+//           ["rewound"]: true in a delete that a restore of the cluster's storage caused}
+// Answer:  none, or {"replay": true} to be given an add for each cached object of the watch again,
+//          once no other change waits, and at most once a second.
+#define DAVIT_HOOK_CHANGE 5u
+
+// Brings one key to its wanted state. A key never runs twice at a time.
+//
+// Request: {"controller": its position, "key", "namespace", "name",
+//           "failures": of this key in a row,
+//           ["tombstone"]: {"watch", "object", "rewound": boolean}}
+//          A tombstone is queued by uid, apart from the key of its name, and is retried until
+//          it ends done, even after DAVIT_TERMINAL.
+// Status:  DAVIT_OK: done or, with the answer {"requeueAfterMs": 0 or more}, to run again then.
+//          DAVIT_TERMINAL: failed, with no retry. Any other: failed, and retried with backoff.
+#define DAVIT_HOOK_RECONCILE 6u
+
+// Ends the instance: join its threads and free its state. No other hook of it is running or will
+// run. It is not called after a crash, or while a hook is stuck.
+#define DAVIT_HOOK_STOP 7u
+
+// ---- Operations (level 1) ----------------------------------------------------------------------
+//
+// Once a hook is cancelled, all operations but ANSWER, RELEASE, LOG and METRIC answer
+// DAVIT_CANCELLED. So do those on an instance's handle, from just before DAVIT_HOOK_STOP.
+//
+// Writes and Events need the handle of a LEADING or RECONCILE hook or, between LEADING and
+// NOT_LEADING, the instance's; elsewhere they answer DAVIT_NOT_LEADER. In a dry run the server
+// answers a write as it would, but nothing changes, in cached reads either, and Events are logged.
+
+// Sets the running hook's answer, which the host copies; the last one counts. On a hook's handle
+// only.
+#define DAVIT_OP_ANSWER 1u
+
+// Frees a reply early. It takes no JSON: pass the reply itself as `reply`, on the handle that
+// obtained it. The host clears it, and releasing a cleared reply does nothing.
+#define DAVIT_OP_RELEASE 2u
+
+// Answers DAVIT_OK, or DAVIT_CANCELLED when the work should end.
+#define DAVIT_OP_CHECK_CANCELLED 3u
+
+// Request: {"level": "debug", "info", "warn" or "error", "message", ["fields"]: {name: value}}
+#define DAVIT_OP_LOG 4u
+
+// Request: {"metric": its position, ["labels"]: values in the declared order, "action", ["value"]}
+//          The action is "add" (counter, gauge), "set" (gauge), "observe" (histogram) or "remove".
+#define DAVIT_OP_METRIC 5u
+
+// Request: {"controller": its position, "key", ["afterMs"]}
+#define DAVIT_OP_ENQUEUE 6u
+
+// Cached reads. An object has apiVersion, kind, the watch's fields, and the identity in its
+// metadata: name, namespace, uid, resourceVersion, generation and deletionTimestamp. One that was
+// cut to "fields" also has the member DAVIT_PARTIAL_MARK, and no write accepts it as its body.
+// Outside DAVIT_HOOK_CHANGE, reads never show a state older than the instance's own last write.
+#define DAVIT_PARTIAL_MARK "davit.dev/partial"
+
+// Request: {"watch": its position, ["namespace"], "name"}
+// Reply:   the object. DAVIT_NOT_FOUND is an ordinary answer, and has no reply.
+#define DAVIT_OP_CACHE_GET 7u
+
+// Request: {"watch", ["namespace"], ["labelSelector"]: needs its labels among the fields}
+// Reply:   {"items": objects, ordered by key}
+#define DAVIT_OP_CACHE_LIST 8u
+
+// Request: as for CACHE_LIST, with "index": its name, and "value": a string
+// Reply:   {"items": objects, ordered by key}
+#define DAVIT_OP_CACHE_LOOKUP 9u
+
+// Request: {"watch", "index"}
+// Reply:   {"total": objects in the cache, "counts": {value: objects that have it}}
+#define DAVIT_OP_CACHE_COUNT 10u
+
+// Calls to the API server. Each request has a target, and needs a permission that covers it:
+//   ["group"], "version", "resource", ["namespace"], ["name"], ["subresource"]
+// The reply is the server's, whole; from a subresource that answers text, it is {"body": text}.
+
+#define DAVIT_OP_GET 11u
+// Also: ["labelSelector"], ["fieldSelector"], ["limit"], ["continue"]. Items of built-in resources
+// lack apiVersion and kind.
+#define DAVIT_OP_LIST 12u
+// Also: "object". The target has a name only with a subresource.
+#define DAVIT_OP_CREATE 13u
+// Also: "object".
+#define DAVIT_OP_UPDATE 14u
+// Also: "patch", and ["type"]: "merge" (the default), "json" or "strategic".
+#define DAVIT_OP_PATCH 15u
+// Server-side apply, as the field manager davit/NAME. Also: "object", ["force"].
+#define DAVIT_OP_APPLY 16u
+// Also: ["uid"] and ["resourceVersion"] as preconditions, ["propagationPolicy"],
+// ["gracePeriodSeconds"].
+#define DAVIT_OP_DELETE 17u
+
+// Records an Event, later and at best effort; repeats are counted, not created again.
+//
+// Request: {"object": {"apiVersion", "kind", ["namespace"], "name", ["uid"]},
+//           "type": "Normal" or "Warning", "reason", "message"}
+#define DAVIT_OP_EVENT 18u
+
+// Outbound HTTP or HTTPS. Any method but GET and HEAD counts as a write. Redirects are not
+// followed, and the host never sends a write twice.
+//
+// Request: {"method", "url", ["headers"]: {name: value}, ["body"] or ["bodyBase64"],
+//           ["timeoutMs"]: 30000}
+// Reply:   {"status", "headers": {lower-case name: value}, "body" or, if that is not UTF-8,
+//           "bodyBase64"}, with DAVIT_OK for every HTTP status.
+#define DAVIT_OP_HTTP 19u
+
+#ifdef __cplusplus
+}
+#endif
+// NOLINTEND(modernize-*)
+
+#endif  // DAVIT_ABI_H

@@ -1,0 +1,168 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "davit/client.h"
+#include "davit/error.h"
+#include "davit/json.h"
+#include "davit/object.h"
+#include "davit/options.h"
+#include "davit/resource.h"
+#include "davit/times.h"
+#include "davit/watch.h"
+
+namespace davit {
+
+// What to reconcile. It does not say what changed: read the current state and act on that.
+struct Request {
+  Key key;
+  int64_t failures = 0;  // Of this key, in a row.
+  // The last known state of a deleted object, if this is the reconcile of a tombstone.
+  std::optional<Object> tombstone;
+  bool rewound = false;  // The tombstone's object was lost in a restore of the cluster's storage.
+};
+
+// How a reconcile ended well. To fail, throw: Terminal for no retry, any other Error for one.
+struct Result {
+  std::optional<Duration> requeue_after;
+};
+
+inline Result Done() { return {}; }
+inline Result RequeueAfter(Duration delay) { return {delay}; }
+
+// How the host turns a changed object into keys, without calling the plugin.
+class Mapping {
+ public:
+  explicit Mapping(Json trigger, std::optional<Path> path = std::nullopt)
+      : trigger_(std::move(trigger)), path_(std::move(path)) {}
+
+  // Only objects whose name starts with `prefix` count.
+  [[nodiscard]] Mapping IfNameStartsWith(const std::string& prefix) const {
+    Mapping narrowed = *this;
+    narrowed.trigger_.Edit("namePrefix") = prefix;
+    return narrowed;
+  }
+
+  // A key is not woken by the add of an object that its own reconcile made with Client::Create.
+  // For a reconcile that has nothing left to do then. Any later change to the object counts.
+  [[nodiscard]] Mapping SkipOwnCreates() const {
+    Mapping narrowed = *this;
+    narrowed.trigger_.Edit("skipOwnCreates") = true;
+    return narrowed;
+  }
+
+  // The same, unless the server altered one of the watch's Changes on the object's way in.
+  [[nodiscard]] Mapping SkipUnalteredCreates() const {
+    Mapping narrowed = *this;
+    narrowed.trigger_.Edit("skipUnalteredCreates") = true;
+    return narrowed;
+  }
+
+ private:
+  friend class ControllerBuilder;
+
+  Json trigger_;
+  std::optional<Path> path_;  // The field that it reads.
+};
+
+inline Mapping ToSelf() { return Mapping({{"map", "self"}}); }
+
+// Always this one key.
+inline Mapping ToKey(const Key& key) {
+  return Mapping({{"map", "constant"}, {"key", key.ToString()}});
+}
+
+// Each value at `path` as a name: in the object's namespace, or with Scope::kCluster in none.
+inline Mapping ToField(const Path& path, Scope scope = Scope::kNamespaced) {
+  return Mapping({{"map", "field"},
+                  {"path", Json::ArrayOf(path.keys())},
+                  {"clusterScoped", scope == Scope::kCluster}},
+                 path);
+}
+
+enum class Owners { kController, kAny };
+
+inline Mapping ToOwner(const Resource& owner, Owners which = Owners::kController) {
+  return Mapping({{"map", "owner"},
+                  {"ownerGroup", owner.group},
+                  {"ownerKind", owner.kind},
+                  {"anyOwner", which == Owners::kAny},
+                  {"clusterScoped", owner.scope == Scope::kCluster}},
+                 Path("metadata.ownerReferences"));
+}
+
+// The plugin's own mapping. It runs as a handler, for both sides of an update.
+using MapFunction = std::function<std::vector<Key>(Client&, const Object&)>;
+
+namespace internal {
+
+struct ControllerSpec {
+  Json manifest;
+  std::function<Result(Client&, const Request&)> reconcile;
+  std::optional<Resource> primary;
+};
+
+}  // namespace internal
+
+// Says what wakes a controller, in the plugin's constructor only. Setup::AddController makes one.
+class ControllerBuilder {
+ public:
+  ControllerBuilder(size_t position, internal::ControllerSpec& spec)
+      : controller_{position}, spec_(&spec) {}
+
+  // Keep this to enqueue keys later.
+  operator Controller() const { return controller_; }
+
+  // The objects that it reconciles.
+  ControllerBuilder For(const Watch& watch) const {
+    spec_->primary = watch.resource();
+    return Watches(watch, ToSelf());
+  }
+
+  // Objects that those control: a change queues the owner.
+  ControllerBuilder Owns(const Watch& watch) const {
+    if (!spec_->primary) throw BadRequest("Owns needs a For before it, which names the owner");
+    return Watches(watch, ToOwner(*spec_->primary));
+  }
+
+  ControllerBuilder Watches(const Watch& watch, Mapping mapping) const {
+    if (mapping.path_) watch.spec().Declare(*mapping.path_);
+    mapping.trigger_.Edit("controller") = controller_.position;
+    watch.spec().manifest.Edit("triggers").Append(std::move(mapping.trigger_));
+    return *this;
+  }
+
+  ControllerBuilder Watches(const Watch& watch, const MapFunction& map) const {
+    const auto enqueue = [map, controller = controller_](Client& client, const Object& object) {
+      for (const Key& key : map(client, object)) client.Enqueue(controller, key);
+    };
+    WatchBuilder(watch.spec()).OnChange([enqueue](Client& client, const Change& change) {
+      if (change.old && !change.resync) enqueue(client, *change.old);
+      enqueue(client, change.object);
+    });
+    return *this;
+  }
+
+  // Each deleted object gets a reconcile with Request::tombstone, until one ends done.
+  ControllerBuilder Tombstones(const Watch& watch) const {
+    return Watches(watch, Mapping({{"map", "tombstone"}}));
+  }
+
+  // Queues `key` whenever the plugin starts to lead, even if no object maps to it.
+  ControllerBuilder StartsWith(const Key& key) const {
+    spec_->manifest.Edit("keys").Append(key.ToString());
+    return *this;
+  }
+
+ private:
+  Controller controller_;
+  internal::ControllerSpec* spec_;
+};
+
+}  // namespace davit

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "davit/abi.h"
+#include "davit/error.h"
+#include "davit/json.h"
+#include "davit/text.h"
+
+namespace davit::internal {
+
+// Runs operations on one handle. Each reply is read and released at once, so that neither a long
+// loop nor a plugin's own thread piles them up.
+class HostLink {
+ public:
+  HostLink(const davit_host* host, davit_handle handle) : host_(host), handle_(handle) {}
+
+  [[nodiscard]] HostLink WithHandle(davit_handle handle) const { return {host_, handle}; }
+
+  // For operations whose reply, or failure, is of no use to the caller. They carry messages, which
+  // must not be lost for quoting some stray bytes.
+  davit_status Send(uint32_t operation, const Json& request) const {
+    const std::string text = request.IsNull() ? "" : ToValidUtf8(request.Dump());
+    return host_->invoke(handle_, operation, {text.data(), text.size()}, nullptr);
+  }
+
+  // Nothing for the status `tolerated`. Any other failure throws.
+  [[nodiscard]] std::optional<Json> TryCall(uint32_t operation, std::string_view request,
+                                            davit_status tolerated) const {
+    Reply reply(*this);
+    if (!Invoke(operation, request, tolerated, reply)) return std::nullopt;
+    return reply.text().empty() ? Json() : Json::Parse(reply.text());
+  }
+
+  Json Call(uint32_t operation, const Json& request) const {
+    return TryCall(operation, request.Dump(), DAVIT_OK).value_or(Json());
+  }
+
+  [[nodiscard]] std::optional<std::string> TryCallForText(uint32_t operation,
+                                                          std::string_view request,
+                                                          davit_status tolerated) const {
+    Reply reply(*this);
+    if (!Invoke(operation, request, tolerated, reply)) return std::nullopt;
+    return std::string(reply.text());
+  }
+
+  [[nodiscard]] std::string CallForText(uint32_t operation, std::string_view request) const {
+    return TryCallForText(operation, request, DAVIT_OK).value_or("");
+  }
+
+ private:
+  class Reply {
+   public:
+    explicit Reply(const HostLink& link) : link_(link) {}
+    Reply(const Reply&) = delete;
+    Reply& operator=(const Reply&) = delete;
+    ~Reply() {
+      if (reply_.id != 0) link_.host_->invoke(link_.handle_, DAVIT_OP_RELEASE, {}, &reply_);
+    }
+
+    davit_reply* get() { return &reply_; }
+    [[nodiscard]] std::string_view text() const { return {reply_.bytes.data, reply_.bytes.size}; }
+
+   private:
+    const HostLink& link_;
+    davit_reply reply_{sizeof(davit_reply), {}, 0};
+  };
+
+  // False for the status `tolerated`.
+  bool Invoke(uint32_t operation, std::string_view request, davit_status tolerated,
+              Reply& reply) const {
+    const davit_status status =
+        host_->invoke(handle_, operation, {request.data(), request.size()}, reply.get());
+    if (status == DAVIT_OK || status == tolerated) return status == DAVIT_OK;
+    const Json failure = Json::TryParse(reply.text()).value_or(Json());
+    std::string message = failure["message"].AsString();
+    if (message.empty()) {
+      message = "operation " + std::to_string(operation) + " failed with status " +
+                std::to_string(status);
+    }
+    ThrowError(status, message, static_cast<int>(failure["code"].AsInt()));
+  }
+
+  const davit_host* host_;
+  davit_handle handle_;
+};
+
+}  // namespace davit::internal

@@ -1,0 +1,71 @@
+// A plugin's own metrics, which Setup declares. The host serves them with the label `plugin`.
+// `labels` are values, in the order of the declared names. Copies are cheap.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <string_view>
+
+#include "davit/abi.h"
+#include "davit/client.h"
+#include "davit/error.h"
+#include "davit/json.h"
+
+namespace davit {
+
+using LabelValues = std::initializer_list<std::string_view>;
+
+class Metric {
+ public:
+  explicit Metric(size_t position) : position_(position) {}
+
+  // Takes one series off /metrics.
+  void Remove(const Client& client, LabelValues labels = {}) const {
+    Send(client, "remove", 0, labels);
+  }
+
+ protected:
+  void Send(const Client& client, const char* action, double value, LabelValues labels) const {
+    try {
+      client.Invoke(DAVIT_OP_METRIC, {{"metric", position_},
+                                      {"labels", Json::ArrayOf(labels)},
+                                      {"action", action},
+                                      {"value", value}});
+    } catch (const TooLarge& error) {
+      // One series too many must not stop the work that it measures.
+      client.LogWarn("a metric was dropped", {{"error", error.what()}});
+    }
+  }
+
+ private:
+  size_t position_;
+};
+
+class Counter : public Metric {
+ public:
+  using Metric::Metric;
+  void Add(const Client& client, double amount = 1, LabelValues labels = {}) const {
+    Send(client, "add", amount, labels);
+  }
+};
+
+class Gauge : public Metric {
+ public:
+  using Metric::Metric;
+  void Set(const Client& client, double value, LabelValues labels = {}) const {
+    Send(client, "set", value, labels);
+  }
+  void Add(const Client& client, double amount, LabelValues labels = {}) const {
+    Send(client, "add", amount, labels);
+  }
+};
+
+class Histogram : public Metric {
+ public:
+  using Metric::Metric;
+  void Observe(const Client& client, double value, LabelValues labels = {}) const {
+    Send(client, "observe", value, labels);
+  }
+};
+
+}  // namespace davit

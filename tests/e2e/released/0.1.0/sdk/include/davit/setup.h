@@ -1,0 +1,122 @@
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "davit/client.h"
+#include "davit/controller.h"
+#include "davit/json.h"
+#include "davit/metrics.h"
+#include "davit/resource.h"
+#include "davit/watch.h"
+
+namespace davit {
+
+namespace internal {
+class Instance;
+}
+
+// Narrows a permission.
+struct Limits {
+  std::string ns{};  // "" for all.
+  std::vector<std::string> names{};
+  std::string subresource{};
+};
+
+// Takes a plugin's declarations, in its constructor. They become its manifest, so they must follow
+// from the settings alone: not from the environment, files or the cluster.
+class Setup {
+ public:
+  using Words = std::initializer_list<std::string_view>;
+
+  explicit Setup(std::string name) : name_(std::move(name)) {}
+
+  // The instance's name in the host's config.
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  // Implies the permission to list and watch.
+  WatchBuilder AddWatch(const Resource& resource) {
+    auto& spec = *facts_.watches.emplace_back(std::make_unique<internal::WatchSpec>());
+    spec.position = facts_.watches.size() - 1;
+    spec.manifest = Json::Parse(internal::Target(resource, "", "", "").Close());
+    spec.view = std::make_shared<internal::View>(internal::View{resource});
+    return WatchBuilder(spec);
+  }
+
+  // `name` names its queue in metrics. reconcile(Client&, const Request&) gives a Result, or
+  // nothing for done. It runs on several threads, but never twice at a time for one key.
+  template <typename Reconcile>
+  ControllerBuilder AddController(const std::string& name, Reconcile reconcile) {
+    auto& spec = *controllers_.emplace_back(std::make_unique<internal::ControllerSpec>());
+    spec.manifest.Edit("name") = name;
+    spec.reconcile = [reconcile](Client& client, const Request& request) -> Result {
+      if constexpr (std::is_void_v<decltype(reconcile(client, request))>) {
+        reconcile(client, request);
+        return Done();
+      } else {
+        return reconcile(client, request);
+      }
+    };
+    return {controllers_.size() - 1, spec};
+  }
+  // The same with a method: AddController("widgets", this, &Widgets::Reconcile).
+  template <typename Class, typename Method>
+  ControllerBuilder AddController(const std::string& name, Class* self, Method method) {
+    return AddController(name, [self, method](Client& client, const Request& request) {
+      return (self->*method)(client, request);
+    });
+  }
+
+  // Verbs are get, list, create, update, patch, apply and delete. Cached reads need none.
+  void Allow(const Resource& resource, Words verbs, const Limits& limits = {}) {
+    Json permission =
+        Json::Parse(internal::Target(resource, limits.ns, "", limits.subresource).Close());
+    permission.Erase("version");
+    permission.Edit("verbs") = Json::ArrayOf(verbs);
+    if (!limits.names.empty()) permission.Edit("names") = Json::ArrayOf(limits.names);
+    lists_.Edit("permissions").Append(std::move(permission));
+  }
+  // "" for objects in any namespace, and "default" for cluster-scoped ones.
+  void AllowEvents(const std::string& ns = "") { lists_.Edit("events").Append(ns); }
+  void AllowHttp() { lists_.Edit("http") = true; }
+
+  Counter AddCounter(std::string_view name, std::string_view help, Words labels = {}) {
+    return Counter(AddMetric("counter", name, help, labels));
+  }
+  Gauge AddGauge(std::string_view name, std::string_view help, Words labels = {}) {
+    return Gauge(AddMetric("gauge", name, help, labels));
+  }
+  Histogram AddHistogram(std::string_view name, std::string_view help,
+                         const std::vector<double>& buckets, Words labels = {}) {
+    const size_t position = AddMetric("histogram", name, help, labels);
+    lists_.Edit("metrics").EditItems()[position].Edit("buckets") = Json::ArrayOf(buckets);
+    return Histogram(position);
+  }
+
+ private:
+  friend class internal::Instance;
+
+  // Declaring the same metric again gives the first one.
+  size_t AddMetric(const char* type, std::string_view name, std::string_view help, Words labels) {
+    Json metric = {
+        {"name", name}, {"type", type}, {"help", help}, {"labels", Json::ArrayOf(labels)}};
+    Json::Items& metrics = lists_.Edit("metrics").EditItems();
+    size_t position = 0;
+    while (position < metrics.size() && metrics[position] != metric) ++position;
+    if (position == metrics.size()) metrics.push_back(std::move(metric));
+    return position;
+  }
+
+  std::string name_;
+  internal::InstanceFacts facts_;
+  std::vector<std::unique_ptr<internal::ControllerSpec>> controllers_;
+  Json lists_ = Json::Object();  // The manifest's members that are no watch and no controller.
+};
+
+}  // namespace davit

@@ -1,0 +1,177 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "davit/internal/view.h"
+#include "davit/json.h"
+#include "davit/object.h"
+#include "davit/path.h"
+#include "davit/resource.h"
+#include "davit/times.h"
+
+namespace davit {
+
+class Client;
+
+// One change of a watched object, as its handlers get it.
+struct Change {
+  enum class Type { kAdd, kUpdate, kDelete };
+
+  Type type;
+  Object object;              // The new state, or the last known one.
+  std::optional<Object> old;  // In an update.
+  bool initial = false;       // An add of what the cache already held, or first listed.
+  bool resync = false;        // An update with equal sides.
+  bool rewound = false;       // A delete that a restore of the cluster's storage caused.
+};
+
+namespace internal {
+
+inline int64_t Milliseconds(Duration duration) {
+  return duration.count() < 0 ? 0 : std::chrono::ceil<std::chrono::milliseconds>(duration).count();
+}
+
+struct WatchSpec {
+  size_t position = 0;
+  Json manifest;
+  std::vector<Path> declared;
+  std::shared_ptr<View> view;
+  std::vector<std::function<void(Client&, const Change&)>> handlers;
+  bool wants_replay = false;  // Set by a handler, and passed on when the change has succeeded.
+
+  // The path as the manifest writes it. From now on it counts as a declared field.
+  Json Declare(const Path& path) {
+    declared.push_back(path);
+    return Json::ArrayOf(path.keys());
+  }
+
+  void DeclareAll(const char* list, const std::vector<Path>& paths) {
+    Json::Items& items = manifest.Edit(list).EditItems();
+    for (const Path& path : paths) items.push_back(Declare(path));
+  }
+
+  // Works out what the host will show, once everything is declared.
+  void Seal() {
+    FieldTree& fields = view->fields;
+    if (manifest.Has("fields")) {
+      fields.seen = FieldTree::Seen::kInPart;
+      for (const char* identity :
+           {"apiVersion", "kind", "metadata.name", "metadata.namespace", "metadata.uid",
+            "metadata.resourceVersion", "metadata.generation", "metadata.deletionTimestamp"}) {
+        fields.Declare(identity);
+      }
+    }
+    bool managed_fields = false;
+    for (const Path& path : declared) {
+      fields.Declare(path);
+      managed_fields |= path.ToString().starts_with("metadata.managedFields");
+    }
+    FieldTree& metadata = fields.FindOrAdd("metadata");
+    if (metadata.seen != FieldTree::Seen::kWhole) return;
+    if (managed_fields || manifest.Has("managedFields")) {
+      manifest.Edit("managedFields") = true;
+    } else {
+      metadata.FindOrAdd("managedFields").seen = FieldTree::Seen::kNotAtAll;
+    }
+  }
+};
+
+}  // namespace internal
+
+// Names a declared watch in cached reads. Copies are cheap, and valid as long as the plugin.
+class Watch {
+ public:
+  explicit Watch(internal::WatchSpec& spec) : spec_(&spec) {}
+
+  [[nodiscard]] const Resource& resource() const { return spec_->view->resource; }
+  // For the SDK's own use.
+  [[nodiscard]] internal::WatchSpec& spec() const { return *spec_; }
+
+ private:
+  internal::WatchSpec* spec_;
+};
+
+// Shapes a watch, in the plugin's constructor only. Setup::AddWatch makes one.
+class WatchBuilder : public Watch {
+ public:
+  using Watch::Watch;
+
+  // Which objects. The default is all, in all namespaces.
+  WatchBuilder InNamespace(const std::string& ns) const { return Set("namespace", ns); }
+  WatchBuilder LabelSelector(const std::string& text) const { return Set("labelSelector", text); }
+  WatchBuilder FieldSelector(const std::string& text) const { return Set("fieldSelector", text); }
+
+  // The fields that the plugin reads, beside the object's identity. Calls add up; Fields({}) is the
+  // identity alone. Without a call, the whole object is cached.
+  WatchBuilder Fields(const std::vector<Path>& paths) const {
+    spec().DeclareAll("fields", paths);
+    return *this;
+  }
+  // Keeps metadata.managedFields in a whole object or a whole "metadata".
+  WatchBuilder KeepManagedFields() const { return Set("managedFields", true); }
+
+  // Drops updates that change none of these fields. Calls add up. Adds, deletes, resyncs and the
+  // start of a deletion always pass.
+  WatchBuilder Changes(const std::vector<Path>& paths) const {
+    spec().DeclareAll("changes", paths);
+    return *this;
+  }
+  WatchBuilder GenerationChanges() const { return Changes({"metadata.generation"}); }
+  WatchBuilder LabelChanges() const { return Changes({"metadata.labels"}); }
+
+  // For Client::Lookup and Client::Count, by each string, number or boolean at `path`.
+  WatchBuilder Index(const std::string& name, const Path& path) const {
+    spec().manifest.Edit("indexes").Append({{"name", name}, {"path", spec().Declare(path)}});
+    return *this;
+  }
+  // Hands on every cached object again this often, without asking the server.
+  WatchBuilder Resync(Duration period) const {
+    return Set("resyncMs", internal::Milliseconds(period));
+  }
+  // The plugin runs even while this cache cannot be filled. Reads then throw NotSynced.
+  WatchBuilder Optional() const { return Set("optional", true); }
+
+  // Handlers run one at a time, oldest change first, after the cache holds the change. They run on
+  // standbys too, and may read and enqueue but not write. If one throws, the change is given to all
+  // of the watch's handlers again.
+  WatchBuilder OnChange(std::function<void(Client&, const Change&)> handler) const {
+    spec().handlers.push_back(std::move(handler));
+    return Set("handler", true);
+  }
+  // handler(Client&, const Object& added)
+  template <typename Handler>
+  WatchBuilder OnAdd(Handler handler) const {
+    return OnChange([handler](Client& client, const Change& change) mutable {
+      if (change.type == Change::Type::kAdd) handler(client, change.object);
+    });
+  }
+  // handler(Client&, const Object& old, const Object& updated)
+  template <typename Handler>
+  WatchBuilder OnUpdate(Handler handler) const {
+    return OnChange([handler](Client& client, const Change& change) mutable {
+      if (change.old) handler(client, *change.old, change.object);
+    });
+  }
+  // handler(Client&, const Object& last)
+  template <typename Handler>
+  WatchBuilder OnDelete(Handler handler) const {
+    return OnChange([handler](Client& client, const Change& change) mutable {
+      if (change.type == Change::Type::kDelete) handler(client, change.object);
+    });
+  }
+
+ private:
+  WatchBuilder Set(const char* member, Json value) const {
+    spec().manifest.Edit(member) = std::move(value);
+    return *this;
+  }
+};
+
+}  // namespace davit

@@ -1,0 +1,18 @@
+# The plugin builds without these tests, which need C++ and GoogleTest.
+include(CheckLanguage)
+check_language(CXX)
+if(CMAKE_CXX_COMPILER)
+  enable_language(CXX)
+  find_package(GTest QUIET)
+endif()
+if(NOT GTest_FOUND)
+  message(STATUS "Not building the tests: they need a C++ compiler and GoogleTest")
+  return()
+endif()
+
+add_executable(plugin_test plugin_test.cc)
+target_link_libraries(plugin_test PRIVATE Davit::testkit GTest::gtest_main)
+target_compile_options(plugin_test PRIVATE -O0)
+target_compile_definitions(plugin_test PRIVATE PLUGIN_FILE="$<TARGET_FILE:plugin>")
+add_dependencies(plugin_test plugin)
+add_test(NAME plugin_test COMMAND plugin_test)
