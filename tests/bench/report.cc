@@ -53,6 +53,14 @@ std::vector<Json> Select(const Json& results, bool compared) {
   return figures;
 }
 
+// The comparisons that can stand without an explanation. The handover cannot, since
+// kube-controller-manager does not release its Lease.
+std::vector<Json> HeadlineFigures(Json results) {
+  std::erase_if(results.Edit("sections").EditItems(),
+                [](const Json& section) { return section["name"] == "handover"; });
+  return Select(results, true);
+}
+
 std::string Table(std::vector<Row> rows) {
   if (rows.size() == 1) return "";
   std::vector<size_t> widths(rows.front().size());
@@ -70,7 +78,7 @@ std::string Table(std::vector<Row> rows) {
   return text;
 }
 
-std::string ComparisonTable(const Json& results) {
+std::vector<Row> ComparisonRows(const Json& results) {
   std::vector<Row> rows = {{"Measure", "KCM", "Davit", "KCM / Davit", "At least", "Result"}};
   for (const Json& figure : Select(results, true)) {
     rows.push_back({figure["name"].AsString(), WithSpread(figure["kcm"], figure["unit"]),
@@ -78,10 +86,10 @@ std::string ComparisonTable(const Json& results) {
                     figure.Has("leastRatio") ? Quantity(figure["leastRatio"], "×") : "",
                     Verdict(figure)});
   }
-  return Table(rows);
+  return rows;
 }
 
-std::string LimitTable(const Json& results) {
+std::vector<Row> LimitRows(const Json& results) {
   std::vector<Row> rows = {{"Measure", "Davit", "Target", "Result"}};
   for (const Json& figure : Select(results, false)) {
     const Json& unit = figure["unit"];
@@ -89,12 +97,25 @@ std::string LimitTable(const Json& results) {
                     figure.Has("limit") ? "under " + Quantity(figure["limit"], unit) : "",
                     Verdict(figure)});
   }
-  return Table(rows);
+  return rows;
+}
+
+// The last two columns of each table are the target and whether it was met.
+std::string Tables(const Json& results, bool with_targets) {
+  std::string text = fmt::format("Measured on {}, with Kubernetes {}.\n",
+                                 results["machine"].AsString(), results["kubernetes"].AsString());
+  for (std::vector<Row> rows : {ComparisonRows(results), LimitRows(results)}) {
+    if (!with_targets) {
+      for (Row& row : rows) row.resize(row.size() - 2);
+    }
+    text += "\n" + Table(std::move(rows));
+  }
+  return text;
 }
 
 std::string Headline(const Json& results) {
   std::vector<Row> rows = {{"Measure", "kube-controller-manager", "Davit"}};
-  for (const Json& figure : Select(results, true)) {
+  for (const Json& figure : HeadlineFigures(results)) {
     rows.push_back({figure["name"].AsString(), Quantity(figure.At("kcm.median"), figure["unit"]),
                     Quantity(figure.At("davit.median"), figure["unit"])});
   }
@@ -172,17 +193,13 @@ Json Figures::json() const {
   return figures_;
 }
 
-std::string AllTables(const Json& results) {
-  return fmt::format("Measured on {}, with Kubernetes {}.\n\n{}\n{}", results["machine"].AsString(),
-                     results["kubernetes"].AsString(), ComparisonTable(results),
-                     LimitTable(results));
-}
+std::string AllTables(const Json& results) { return Tables(results, /*with_targets=*/true); }
 
 std::string Chart(const Json& results) {
   std::string body = Bar(kBarsLeft, 12, 13, kKcmColour, "kube-controller-manager") +
                      Bar(kBarsLeft + 190, 12, 13, kDavitColour, "Davit (shorter is better)");
   int y = 44;
-  for (const Json& figure : Select(results, true)) {
+  for (const Json& figure : HeadlineFigures(results)) {
     body += ChartRow(figure, y);
     y += 40;
   }
@@ -195,7 +212,7 @@ std::string Chart(const Json& results) {
 
 void WriteDocs(const Json& results, const std::string& source_folder) {
   ReplaceBlock(source_folder + "/README.md", Headline(results));
-  ReplaceBlock(source_folder + "/docs/performance.md", AllTables(results));
+  ReplaceBlock(source_folder + "/docs/performance.md", Tables(results, /*with_targets=*/false));
   testing::WriteFile(source_folder + "/docs/performance.svg", Chart(results));
   testing::WriteFile(source_folder + "/docs/performance.json", results.Dump() + "\n");
 }
