@@ -15,7 +15,7 @@ class Wakeup {
   void Signal() {
     {
       const MutexLock lock(mutex_);
-      signalled_ GUARDED_BY(mutex_) = true;
+      signalled_ = true;
     }
     changed_.notify_one();
   }
@@ -24,7 +24,7 @@ class Wakeup {
     longest = std::min<Duration>(longest, std::chrono::hours(1));
     MonitoredLoop::Heartbeat(longest);
     MutexLock lock(mutex_);
-    changed_.wait_for(lock, longest, [this] { return signalled_; });
+    changed_.wait_for(lock, longest, [this]() REQUIRES(mutex_) { return signalled_; });
     MonitoredLoop::Heartbeat();
     signalled_ = false;
   }
@@ -32,7 +32,7 @@ class Wakeup {
  private:
   Mutex mutex_;
   std::condition_variable changed_;
-  bool signalled_ = false;
+  bool signalled_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace davit::base

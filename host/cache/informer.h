@@ -130,7 +130,8 @@ class Informer {
   void UpdateSubscribers() REQUIRES(update_mutex_);
   std::vector<Change> ReplaceStore(Listing listing) REQUIRES(update_mutex_);
   // Stores `state` or, if it is `deleted`, removes it.
-  void Update(const ObjectPtr& state, bool deleted, const std::string& version) REQUIRES(update_mutex_);
+  void Update(const ObjectPtr& state, bool deleted, const std::string& version)
+      REQUIRES(update_mutex_);
   void Notify(const Change& change) REQUIRES(update_mutex_);
   void NotifyStatusChanged() REQUIRES(update_mutex_);
 

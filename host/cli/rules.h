@@ -17,7 +17,8 @@ struct Rule {
   std::vector<std::string> verbs;
 };
 
-// Merges the verbs for the same resource and name. Rules come ordered by namespace, the cluster-wide ones first.
+// Merges the verbs for the same resource and name. Rules come ordered by namespace, the
+// cluster-wide ones first.
 std::vector<Rule> RulesOf(const std::set<plugin::ResourceAttributes>& accesses);
 
 }  // namespace davit::cli

@@ -43,9 +43,11 @@ net::Response Answer(const net::Request& request, const std::function<Snapshot(D
   const std::string path = PathOf(request);
   if (path == "/healthz") return Liveness();
   if (path == "/readyz") return Readiness(snapshot(Detail::kBasic));
-  if (path == "/status") return Reply(200, StatusJson(snapshot(Detail::kControllers)), "application/json");
+  if (path == "/status")
+    return Reply(200, StatusJson(snapshot(Detail::kControllers)), "application/json");
   if (path == "/metrics") {
-    return Reply(200, MetricsText(snapshot(Detail::kMetrics)), "text/plain; version=0.0.4; charset=utf-8");
+    return Reply(200, MetricsText(snapshot(Detail::kMetrics)),
+                 "text/plain; version=0.0.4; charset=utf-8");
   }
   return Reply(404, "not found; there are /healthz, /readyz, /status and /metrics\n");
 }

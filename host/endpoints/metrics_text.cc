@@ -55,10 +55,10 @@ void AddCache(observe::MetricSet& metrics, const cache::InformerStatus& cache,
   add("davit_cache_objects", "Cached objects.", cache.objects);
   add("davit_cache_bytes", "The memory that cached objects take.", cache.bytes);
   minimum("davit_cache_synced", "1 if the cache is filled and may be relied on.",
-        cache.synced ? 1 : 0);
+          cache.synced ? 1 : 0);
   minimum("davit_watch_last_contact_timestamp_seconds",
-        "When the server last answered, in Unix time.",
-        cache.last_contact ? base::Seconds(cache.last_contact->time_since_epoch()) : 0);
+          "When the server last answered, in Unix time.",
+          cache.last_contact ? base::Seconds(cache.last_contact->time_since_epoch()) : 0);
   const cache::InformerCounters& counters = cache.counters;
   count("davit_cache_lists_total", "Finished lists.", counters.lists);
   count("davit_cache_rewinds_total", "Times that resource versions went back.", counters.rewinds);

@@ -13,7 +13,7 @@
 namespace davit::endpoints {
 
 struct ReloadStatus {
-  std::string error;   // Of the last reload; empty if it succeeded.
+  std::string error;     // Of the last reload; empty if it succeeded.
   bool pending = false;  // An upgrade of the config in force has yet to happen.
   std::uint64_t attempts = 0;
   std::uint64_t successes = 0;

@@ -8,7 +8,9 @@
 namespace davit::endpoints {
 namespace {
 
-double Age(base::Duration age) { return std::round(std::max(base::Seconds(age), 0.0) * 1000) / 1000; }
+double Age(base::Duration age) {
+  return std::round(std::max(base::Seconds(age), 0.0) * 1000) / 1000;
+}
 
 void WriteController(json::JsonWriter& json, const plugin::ControllerStatus& status,
                      base::TimePoint now) {
@@ -81,13 +83,10 @@ std::string StatusJson(const Snapshot& snapshot) {
   json.BeginObject().Member("version", base::Version()).Member("leader", snapshot.leader);
   json.Member("dryRun", snapshot.dry_run).Member("server", snapshot.server);
 
-  const auto leader =
-      snapshot.election.value_or(election::LeaderStatus());
+  const auto leader = snapshot.election.value_or(election::LeaderStatus());
   json.Key("election").BeginObject().Member("enabled", snapshot.election.has_value());
   json.Member("lease", snapshot.lease).Member("identity", leader.identity);
-  json.Member("holder", leader.holder)
-      .Member("problem", leader.problem)
-      .EndObject();
+  json.Member("holder", leader.holder).Member("problem", leader.problem).EndObject();
 
   const ReloadStatus& reload = snapshot.reload;
   json.Key("reload").BeginObject().Member("successful", reload.successful());

@@ -212,9 +212,9 @@ class RestApi final : public Api {
     const std::uint64_t timeouts = shared_->timeouts;
     const base::MutexLock lock(mutex_);
     if (!client_ || tls_ != credential.tls || timeouts_ != timeouts) {
-      tls_ GUARDED_BY(mutex_) = credential.tls;
-      timeouts_ GUARDED_BY(mutex_) = timeouts;
-      client_ GUARDED_BY(mutex_) = std::make_shared<net::HttpClient>(route(), tls_);
+      tls_ = credential.tls;
+      timeouts_ = timeouts;
+      client_ = std::make_shared<net::HttpClient>(route(), tls_);
     }
     return client_;
   }
@@ -224,9 +224,10 @@ class RestApi final : public Api {
   Throttle throttle_;
   net::SocketQuota streams_;
   base::Mutex mutex_;
-  std::shared_ptr<net::HttpClient> client_;
-  std::shared_ptr<const net::TlsContext> tls_;  // Both as they were when `client_` was made.
-  std::uint64_t timeouts_ = 0;
+  std::shared_ptr<net::HttpClient> client_ GUARDED_BY(mutex_);
+  // Both as they were when `client_` was made.
+  std::shared_ptr<const net::TlsContext> tls_ GUARDED_BY(mutex_);
+  std::uint64_t timeouts_ GUARDED_BY(mutex_) = 0;
 };
 
 class RestConnection final : public Connection {

@@ -73,7 +73,9 @@ base::Result<CredentialPtr> Credentials::Current(const net::Call& call) {
 
   const ExecConfig& exec = *config_.exec;
   if (!plugin_running_ && clock_.Now() >= next_run_) StartPlugin(exec);
-  if (auto waited = call.WaitFor(plugin_ended_, lock, [&] { return !plugin_running_; }); !waited) {
+  if (auto waited =
+          call.WaitFor(plugin_ended_, lock, [&]() REQUIRES(mutex_) { return !plugin_running_; });
+      !waited) {
     return net::During("waiting for the " + PluginName(exec), waited.error());
   }
   if (plugin_failure_) return *plugin_failure_;

@@ -70,7 +70,7 @@ class Throttle {
   bool MakeRoom(base::Duration pause);
 
  private:
-  int MostCalls() const;
+  int MostCalls() const REQUIRES(group_.mutex_);
   bool IsBusy(int most_calls) const { return rank_ == Rank::kOrdinary && 2 * calls_ > most_calls; }
   void Halve(base::TimePoint now);
 

@@ -60,16 +60,17 @@ Host::Host(HostOptions options)
     : options_(std::move(options)), source_(options_.config_file, options_.dry_run) {}
 
 void Host::Start(std::function<void(const std::exception&)> on_failure) {
-  config_thread_ = os::StartThread("config", [this, on_failure = std::move(on_failure)](const std::stop_token& stop) {
-    try {
-      Load();
-      Serve(stop);
-    } catch (const std::exception& error) {
-      on_failure(error);
-      return;
-    }
-    FollowConfig(stop);
-  });
+  config_thread_ = os::StartThread(
+      "config", [this, on_failure = std::move(on_failure)](const std::stop_token& stop) {
+        try {
+          Load();
+          Serve(stop);
+        } catch (const std::exception& error) {
+          on_failure(error);
+          return;
+        }
+        FollowConfig(stop);
+      });
 }
 
 void Host::RequestReload() {
@@ -111,11 +112,11 @@ void Host::Load() {
     rollout_wakeup_.Signal();
     shutdown_wakeup_.Signal();
   };
-  dependencies_ = std::make_unique<reload::Dependencies>(reload::Dependencies{
-      {*connection_, net::NewWebClient(), clock_, on_progress},
-      *informers_,
-      [this] { return informers_->Sync(); },
-      [this](base::Duration longest) { rollout_wakeup_.Wait(longest); }});
+  dependencies_ = std::make_unique<reload::Dependencies>(
+      reload::Dependencies{{*connection_, net::NewWebClient(), clock_, on_progress},
+                           *informers_,
+                           [this] { return informers_->Sync(); },
+                           [this](base::Duration longest) { rollout_wakeup_.Wait(longest); }});
   rollout.Start(*dependencies_, false);
   rollout.Commit();
   access_ = std::make_unique<AccessCheck>(api);
@@ -150,9 +151,8 @@ void Host::RunLeaderElection() {
     registry_.SetTerm(std::make_shared<election::Term>(clock_, base::TimePoint::max()));
     return;
   }
-  election_ =
-      election::Election::Start(connection_->NewElectionApi(metrics_), *lease_, metrics_,
-                                [this](const auto& term) { registry_.SetTerm(term); });
+  election_ = election::Election::Start(connection_->NewElectionApi(metrics_), *lease_, metrics_,
+                                        [this](const auto& term) { registry_.SetTerm(term); });
 }
 
 void Host::FollowConfig(const std::stop_token& stop) {
@@ -160,7 +160,8 @@ void Host::FollowConfig(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     if (reload_requested_.exchange(false) || source_.Changed(clock_, stop)) Reload();
     if (rollout_) CommitRollout();
-    // Stops the informers that a stuck hook has released since. A failure is tried again at the next tick.
+    // Stops the informers that a stuck hook has released since. A failure is tried again at the
+    // next tick.
     static_cast<void>(informers_->Sync());
     config_wakeup_.Wait(kTick);
   }
@@ -267,7 +268,8 @@ endpoints::Snapshot Host::TakeSnapshot(endpoints::Detail detail) const {
                                .metrics = {metrics_}};
   for (const auto& [name, entry] : registry_.entries()) {
     snapshot.plugins.push_back({entry.plugin, reload::StatusOf(entry, snapshot.now),
-                                access_->Missing(name), entry.pending_upgrade, entry.instance->restarts()});
+                                access_->Missing(name), entry.pending_upgrade,
+                                entry.instance->restarts()});
     if (detail == endpoints::Detail::kControllers) {
       snapshot.plugins.back().controllers = entry.instance->controller_statuses();
     }

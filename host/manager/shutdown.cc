@@ -5,7 +5,8 @@
 namespace davit::manager {
 
 void Shutdown(reload::Registry& registry, election::Election* election, base::Duration timeout,
-              const base::Clock& clock, const std::function<void(base::Duration)>& wait_for_progress) {
+              const base::Clock& clock,
+              const std::function<void(base::Duration)>& wait_for_progress) {
   using namespace std::chrono_literals;
   observe::Logger().Info("stopping");
   // For releasing the Lease and exiting.
@@ -16,8 +17,7 @@ void Shutdown(reload::Registry& registry, election::Election* election, base::Du
   const auto instances = registry.instances();
   for (const auto& instance : instances) instance->lifecycle().BeginDrain();
 
-  while (!std::ranges::all_of(instances, &plugin::Instance::stopped) &&
-         clock.Now() < drain_until) {
+  while (!std::ranges::all_of(instances, &plugin::Instance::stopped) && clock.Now() < drain_until) {
     for (const auto& instance : instances) instance->lifecycle().hooks().CancelOverdue();
     wait_for_progress(std::min<base::Duration>(1s, drain_until - clock.Now()));
   }

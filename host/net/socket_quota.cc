@@ -33,7 +33,8 @@ SocketBudget& SocketBudget::OfProcess() {
 
 base::Result<SocketQuota::Permit> SocketQuota::Acquire(const Call& call) {
   base::MutexLock lock(budget_.mutex_);
-  const auto taken = budget_.waiters_.Wait(call, lock, [this] { return Take(false); });
+  const auto taken =
+      budget_.waiters_.Wait(call, lock, [this]() REQUIRES(budget_.mutex_) { return Take(false); });
   if (!taken) {
     return During("waiting for a socket, as the limit on open files is low", taken.error());
   }
@@ -59,11 +60,10 @@ bool SocketQuota::Take(bool force) {
 }
 
 void SocketQuota::Release::operator()(SocketQuota* quota) const {
-  SocketBudget& budget = quota->budget_;
-  const base::MutexLock lock(budget.mutex_);
+  const base::MutexLock lock(quota->budget_.mutex_);
   --quota->held_;
-  ++budget.free_;
-  budget.waiters_.Serve();
+  ++quota->budget_.free_;
+  quota->budget_.waiters_.Serve();
 }
 
 }  // namespace davit::net

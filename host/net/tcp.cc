@@ -51,7 +51,8 @@ struct Answer {
 std::shared_ptr<Answer> StartLookUp(const std::string& host, std::uint16_t port) {
   struct UnderWay {
     base::Mutex mutex;
-    std::map<std::pair<std::string, std::uint16_t>, std::shared_ptr<Answer>> answers GUARDED_BY(mutex);
+    std::map<std::pair<std::string, std::uint16_t>, std::shared_ptr<Answer>> answers
+        GUARDED_BY(mutex);
   };
   static auto* const under_way = new UnderWay;  // Detached threads may outlive statics.
   const base::MutexLock lock(under_way->mutex);
@@ -69,6 +70,7 @@ std::shared_ptr<Answer> StartLookUp(const std::string& host, std::uint16_t port)
         answer->arrived.notify_all();
       });
   if (!thread) {
+    const base::MutexLock answer_lock(answer->mutex);
     answer->addresses = base::Error{base::ErrorKind::kNetwork, thread.error().message};
     return answer;
   }
@@ -80,8 +82,9 @@ Addresses Resolve(const std::string& host, std::uint16_t port, const Call& call)
   if (ParseIpAddress(host)) return LookUp(host, port);
   const auto answer = StartLookUp(host, port);
   base::MutexLock lock(answer->mutex);
-  const auto waited =
-      call.WaitFor(answer->arrived, lock, [&] { return answer->addresses.has_value(); });
+  const auto waited = call.WaitFor(answer->arrived, lock, [&]() REQUIRES(answer->mutex) {
+    return answer->addresses.has_value();
+  });
   return answer->addresses ? *answer->addresses : waited.error();
 }
 

@@ -51,14 +51,15 @@ class PooledWebClient final : public WebClient {
     if (route.NeedsTls() && !tls_) {
       const auto tls = TlsContext::Create({});
       if (!tls) return tls.error();
-      tls_ GUARDED_BY(mutex_) = *tls;
+      tls_ = *tls;
     }
     if (clients_.size() == kMaxRememberedServers) clients_.clear();
     return clients_[origin] = std::make_shared<HttpClient>(std::move(route), tls_);
   }
 
   base::Mutex mutex_;
-  std::shared_ptr<const TlsContext> tls_;  // Made on first use: the system's roots take megabytes.
+  // Made on first use: the system's roots take megabytes.
+  std::shared_ptr<const TlsContext> tls_ GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<HttpClient>> clients_ GUARDED_BY(mutex_);
 };
 

@@ -85,7 +85,7 @@ class Output {
       return;
     }
     while (!lines_.empty() && bytes_ + line.size() > kMaxQueuedBytes) {
-      Pop() REQUIRES(mutex_);
+      Pop();
       ++lost;
       --unwritten;
     }
@@ -98,12 +98,13 @@ class Output {
 
   void Await() {
     base::MutexLock lock(mutex_);
-    const auto done = [this, wanted = queued_] { return behind_ || queued_ - unwritten >= wanted; };
+    const auto done = [this, wanted = queued_]()
+                          REQUIRES(mutex_) { return behind_ || queued_ - unwritten >= wanted; };
     if (!progress_.wait_for(lock, kLongestWait, done)) behind_ = true;
   }
 
  private:
-  bool StartWriter() {
+  bool StartWriter() REQUIRES(mutex_) {
     const BlockedSignals inherited;
     try {
       std::thread([this] { Run(); }).detach();
@@ -114,7 +115,7 @@ class Output {
     return true;
   }
 
-  std::string Pop() {
+  std::string Pop() REQUIRES(mutex_) {
     std::string line = std::move(lines_.front());
     lines_.pop_front();
     bytes_ -= line.size();
@@ -125,7 +126,7 @@ class Output {
     pthread_setname_np(pthread_self(), "log");
     base::MutexLock lock(mutex_);
     while (true) {
-      work_.wait(lock, [this] { return !lines_.empty(); });
+      work_.wait(lock, [this]() REQUIRES(mutex_) { return !lines_.empty(); });
       std::string line = Pop();
       lock.unlock();
       if (!Write(line)) ++lost;
@@ -157,7 +158,7 @@ class Output {
   size_t bytes_ GUARDED_BY(mutex_) = 0;
   std::uint64_t queued_ GUARDED_BY(mutex_) = 0;
   bool behind_ GUARDED_BY(mutex_) = false;
-  bool has_writer_ = false;
+  bool has_writer_ GUARDED_BY(mutex_) = false;
   bool mid_line_ = false;  // The writer's own, once there is one.
 };
 

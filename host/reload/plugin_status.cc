@@ -20,7 +20,8 @@ PluginStatus StatusOf(const plugin::Instance& instance, bool overdue) {
   }
   if (now.state == State::kSyncing)
     return {PluginState::kStarting, "handling what the caches hold"};
-  return {now.may_write ? PluginState::kRunning : PluginState::kStandby, base::Join(caches.problems, "; ")};
+  return {now.may_write ? PluginState::kRunning : PluginState::kStandby,
+          base::Join(caches.problems, "; ")};
 }
 
 }  // namespace davit::reload

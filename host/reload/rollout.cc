@@ -27,8 +27,7 @@ std::optional<std::vector<std::string>> DeniedPermissions(const Entry& old, cons
   for (const plugin::ResourceAttributes& access :
        plugin::AccessOf(plugin::Manifest{.permissions = next.plugin->manifest.permissions})) {
     if (plugin::Allows(had, access)) continue;
-    const auto allowed =
-        plugin::IsAllowed(next.instance->api(), access, {.timeout = 5s});
+    const auto allowed = plugin::IsAllowed(next.instance->api(), access, {.timeout = 5s});
     if (!allowed) return std::nullopt;
     if (!*allowed) denied.push_back("missing permission: " + access.ToString());
   }
@@ -65,7 +64,8 @@ Rollout::~Rollout() {
   }
 }
 
-void Rollout::Plan(config::PluginConfig config, std::optional<Entry> old, const PluginLoader& loader) {
+void Rollout::Plan(config::PluginConfig config, std::optional<Entry> old,
+                   const PluginLoader& loader) {
   base::MonitoredLoop::Heartbeat(1min);  // For the preflight.
   const auto binary = loader.read(config_, config);
   Entry next;
@@ -91,8 +91,9 @@ void Rollout::Start(const Dependencies& dependencies, bool reload) {
   }
   for (Swap& swap : swaps_) {
     if (!swap.next) continue;
-    swap.warm_up = std::make_unique<plugin::WarmUp>(
-        NameOf(*swap.next), swap.next->plugin->manifest.watches, dependencies.informers, dependencies.on_progress);
+    swap.warm_up =
+        std::make_unique<plugin::WarmUp>(NameOf(*swap.next), swap.next->plugin->manifest.watches,
+                                         dependencies.informers, dependencies.on_progress);
     swap.deadline = Now() + config_.cache_sync_timeout;
   }
   if (const base::Status started = dependencies.sync_informers(); !started) {
@@ -105,7 +106,7 @@ void Rollout::Launch(Swap& swap) {
   const auto& [config, binary, settings, manifest] = *swap.next->plugin;
   const auto instance =
       plugin::Instance::Launch({config.options, binary, settings, manifest},
-swap.old ? swap.old->instance.get() : nullptr, *dependencies_);
+                               swap.old ? swap.old->instance.get() : nullptr, *dependencies_);
   if (!instance) {
     throw base::StatusError(base::ErrorKind::kFailed,
                             "plugin " + config.options.name + ": " + instance.error().message);

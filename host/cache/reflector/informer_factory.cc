@@ -58,7 +58,7 @@ class InformerFactory::SharedInformer {
 
   std::stop_token NewStep() {
     const base::MutexLock lock(mutex_);
-    step_ GUARDED_BY(mutex_) = {};
+    step_ = {};
     return step_.get_token();
   }
 
@@ -74,7 +74,7 @@ class InformerFactory::SharedInformer {
   Informer informer_;
   Reflector reflector_;
   base::Mutex mutex_;
-  std::stop_source step_;
+  std::stop_source step_ GUARDED_BY(mutex_);
   std::jthread watcher_;
   std::jthread lister_;  // Only while a wider list is needed.
 };

@@ -83,12 +83,13 @@ void EventRecorder::Invoke(const CallContext& caller, const Payload& request) {
 
 void EventRecorder::Flush(base::Duration longest) {
   base::MutexLock lock(mutex_);
-  changed_.wait_for(lock, longest, [this] { return pending_.empty() && !sending_; });
+  changed_.wait_for(lock, longest,
+                    [this]() REQUIRES(mutex_) { return pending_.empty() && !sending_; });
 }
 
 void EventRecorder::Run(const std::stop_token& stop) {
   base::MutexLock lock(mutex_);
-  while (changed_.wait(lock, stop, [this] { return !pending_.empty(); }) &&
+  while (changed_.wait(lock, stop, [this]() REQUIRES(mutex_) { return !pending_.empty(); }) &&
          !stop.stop_requested()) {
     Pending next = std::move(pending_.front());
     pending_.pop_front();

@@ -101,7 +101,7 @@ std::optional<Job> Controller::Take(const std::stop_token& stop) {
     if (job) break;
     const auto due = queue_.NextDue();
     work_added_.wait_for(lock, stop, due ? std::min<base::Duration>(*due - clock_.Now(), 1h) : 1h,
-                         [&, seen = wakes_] { return wakes_ != seen; });
+                         [&, seen = wakes_]() REQUIRES(mutex_) { return wakes_ != seen; });
   }
   // This worker may have been the only one that was waiting for the next key's time.
   WakeWorker();
@@ -143,7 +143,7 @@ bool Controller::Forget(base::TimePoint time) {
     return !entry.second.tried && entry.second.tombstone->added < time;
   });
   std::erase_if(failing_, [&](const auto& entry) { return entry.second.time < time; });
-  return queue_.Drop([&](const std::string& key, base::TimePoint added) {
+  return queue_.Drop([&](const std::string& key, base::TimePoint added) REQUIRES(mutex_) {
     return added < time && !tombstones_.contains(key);
   }) > 0;
 }
@@ -157,7 +157,7 @@ void Controller::DropKeys(const std::function<bool(const std::string&)>& unwante
 
 void Controller::DropTombstones(const std::function<bool(const Tombstone&)>& unwanted) {
   const base::MutexLock lock(mutex_);
-  std::erase_if(tombstones_, [&](const auto& entry) {
+  std::erase_if(tombstones_, [&](const auto& entry) REQUIRES(mutex_) {
     if (!unwanted(*entry.second.tombstone)) return false;
     ReportDropped(*entry.second.tombstone, "the plugin no longer takes it");
     failing_.erase(entry.first);

@@ -66,11 +66,14 @@ class Controller {
   };
 
   bool Add(const std::string& key, queue::Priority priority, base::Duration delay) REQUIRES(mutex_);
-  bool AddForChange(const std::string& key, const queue::HotLoopLimiter::Wake& wake) REQUIRES(mutex_);
+  bool AddForChange(const std::string& key, const queue::HotLoopLimiter::Wake& wake)
+      REQUIRES(mutex_);
   std::optional<Job> Begin() REQUIRES(mutex_);
   // Returns how long the key must not run.
-  base::Duration LimitWrites(const std::string& key, const Outcome& outcome, base::TimePoint now) REQUIRES(mutex_);
-  void NoteSlowed(const std::string& key, const std::string& object, std::string_view cause) REQUIRES(mutex_);
+  base::Duration LimitWrites(const std::string& key, const Outcome& outcome, base::TimePoint now)
+      REQUIRES(mutex_);
+  void NoteSlowed(const std::string& key, const std::string& object, std::string_view cause)
+      REQUIRES(mutex_);
   void NoteResult(const Job& job, const Outcome& outcome, base::TimePoint now) REQUIRES(mutex_);
   void WakeWorker() REQUIRES(mutex_);
 

@@ -89,7 +89,8 @@ class NotificationQueue {
 
   mutable base::Mutex mutex_;
   ByKey by_key_ GUARDED_BY(mutex_);
-  std::map<std::uint64_t, ByKey::iterator> ready_ GUARDED_BY(mutex_);  // By the sequence of the key's first change.
+  std::map<std::uint64_t, ByKey::iterator> ready_
+      GUARDED_BY(mutex_);  // By the sequence of the key's first change.
   std::multimap<base::TimePoint, ByKey::iterator> retries_ GUARDED_BY(mutex_);
   std::optional<ByKey::iterator> taken_ GUARDED_BY(mutex_);
   std::uint64_t sequence_ GUARDED_BY(mutex_) = 0;

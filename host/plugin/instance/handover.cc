@@ -92,14 +92,14 @@ void DropOrphanedWork(const InstanceContext& predecessor, const InstanceContext&
 
 }  // namespace
 
-WarmUp::WarmUp(const std::string& plugin, std::vector<WatchSpec> watches, cache::InformerSource& informers,
-               std::function<void()> on_progress)
+WarmUp::WarmUp(const std::string& plugin, std::vector<WatchSpec> watches,
+               cache::InformerSource& informers, std::function<void()> on_progress)
     : watches_(std::move(watches)), on_progress_(std::move(on_progress)) {
   cache::Listener& listener = *this;
   for (const WatchSpec& watch : watches_) {
     subscriptions_.push_back(std::make_unique<cache::Subscription>(
-        informers.InformerFor(watch.key),
-        cache::SubscriptionRequest{plugin, watch.fields}, listener));
+        informers.InformerFor(watch.key), cache::SubscriptionRequest{plugin, watch.fields},
+        listener));
   }
 }
 
@@ -129,9 +129,8 @@ std::string DescribeUnsynced(const WatchSpec& watch, const cache::SubscriptionSt
 
 void MuteContinuedWatches(const InstanceContext& predecessor, const InstanceContext& successor) {
   for (const auto& earlier : predecessor.watches) {
-    const bool continued =
-        std::ranges::any_of(successor.watches,
-                    [&](const auto& watch) { return Continues(*watch, *earlier); });
+    const bool continued = std::ranges::any_of(
+        successor.watches, [&](const auto& watch) { return Continues(*watch, *earlier); });
     if (const auto subscription = earlier->subscription(); continued && subscription) {
       subscription->Mute();
     }

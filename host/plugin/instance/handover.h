@@ -15,8 +15,8 @@ namespace davit::plugin {
 class WarmUp final : private cache::Listener {
  public:
   // `on_progress` runs, on any thread, when done() or causes() may have changed.
-  WarmUp(const std::string& plugin, std::vector<WatchSpec> watches, cache::InformerSource& informers,
-         std::function<void()> on_progress);
+  WarmUp(const std::string& plugin, std::vector<WatchSpec> watches,
+         cache::InformerSource& informers, std::function<void()> on_progress);
 
   // Each cache is synced or has reported a problem.
   bool done() const;

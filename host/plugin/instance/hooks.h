@@ -44,7 +44,8 @@ class Hooks {
   InstanceContext& context_;
   base::Mutex mutex_;
   bool revoked_ GUARDED_BY(mutex_) = false;
-  std::list<Call*> calls_ GUARDED_BY(mutex_);  // The running hooks, so that the watchdog can cancel them.
+  std::list<Call*> calls_
+      GUARDED_BY(mutex_);  // The running hooks, so that the watchdog can cancel them.
 };
 
 }  // namespace davit::plugin

@@ -62,8 +62,10 @@ Instance::Instance(const InstanceSpec& spec, const Instance* predecessor,
           predecessor != nullptr ? predecessor->context_->retained
                                  : NewRetainedState(spec.options.name, dependencies),
           dependencies.clock)),
-      lifecycle_(context_, spec.settings,
-          [start = dependencies.start_runner, binary = spec.binary, context = context_](std::shared_ptr<OperationSink> own_handle) {
+      lifecycle_(
+          context_, spec.settings,
+          [start = dependencies.start_runner, binary = spec.binary,
+           context = context_](std::shared_ptr<OperationSink> own_handle) {
             return start(*binary, context->options, std::move(own_handle),
                          [context] { context->wakeup.Signal(); });
           },

@@ -27,7 +27,7 @@ class InstanceOperations final : public OperationSink {
 
   void SetLeaderContext(std::shared_ptr<const LeaderContext> leader) {
     const base::MutexLock lock(mutex_);
-    leader_ GUARDED_BY(mutex_) = std::move(leader);
+    leader_ = std::move(leader);
   }
 
   // Cancels its calls, now and from now on, so that the plugin can join its threads.
@@ -37,7 +37,7 @@ class InstanceOperations final : public OperationSink {
   const std::shared_ptr<InstanceContext> context_;
   std::stop_source stopping_;
   base::Mutex mutex_;
-  std::shared_ptr<const LeaderContext> leader_;
+  std::shared_ptr<const LeaderContext> leader_ GUARDED_BY(mutex_);
 };
 
 }  // namespace davit::plugin

@@ -75,7 +75,7 @@ HookResult ChildRunner::Call(const HookRequest& request, OperationSink& operatio
   }
   link_.Break();
   base::MutexLock lock(mutex_);
-  died_.wait(lock, [this] { return death_.has_value(); });
+  died_.wait(lock, [this]() REQUIRES(mutex_) { return death_.has_value(); });
   return {DAVIT_ERROR, MessagePayload("the plugin's process ended: " + death_.value_or("")), true};
 }
 

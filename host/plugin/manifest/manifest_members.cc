@@ -16,27 +16,29 @@ constexpr size_t kMaxWarnings = 100;
 // The members of one kind of object, and those of them that are lists of objects.
 struct Shape {
   std::vector<std::string> members;
-  std::vector<std::pair<std::string_view, Shape>> lists;
+  std::vector<std::pair<std::string_view, const Shape*>> lists;
 };
 
-Shape ManifestShape() {
-  const Shape controller{{"name", "keys"}};
-  const Shape index{{"name", "path"}};
-  const Shape trigger{{"controller", "map", "namePrefix", "ownerGroup", "ownerKind", "anyOwner",
-                       "clusterScoped", "key", "path", "includeUnselected", "skipOwnCreates",
-                       "skipUnalteredCreates"}};
-  const Shape watch{
+const Shape& ManifestShape() {
+  static const Shape controller{{"name", "keys"}};
+  static const Shape index{{"name", "path"}};
+  static const Shape trigger{{"controller", "map", "namePrefix", "ownerGroup", "ownerKind",
+                              "anyOwner", "clusterScoped", "key", "path", "includeUnselected",
+                              "skipOwnCreates", "skipUnalteredCreates"}};
+  static const Shape watch{
       {"group", "version", "resource", "namespace", "labelSelector", "fieldSelector", "fields",
        "managedFields", "changes", "indexes", "resyncMs", "optional", "handler", "triggers"},
-      {{"indexes", index}, {"triggers", trigger}}};
-  const Shape permission{{"group", "resource", "subresource", "namespace", "names", "verbs"}};
-  const Shape metric{{"name", "type", "help", "labels", "buckets"}};
-  return {{"name", "version", "description", "configSchema", "controllers", "watches",
-           "permissions", "events", "metrics", "http"},
-          {{"controllers", controller},
-           {"watches", watch},
-           {"permissions", permission},
-           {"metrics", metric}}};
+      {{"indexes", &index}, {"triggers", &trigger}}};
+  static const Shape permission{
+      {"group", "resource", "subresource", "namespace", "names", "verbs"}};
+  static const Shape metric{{"name", "type", "help", "labels", "buckets"}};
+  static const Shape manifest{{"name", "version", "description", "configSchema", "controllers",
+                               "watches", "permissions", "events", "metrics", "http"},
+                              {{"controllers", &controller},
+                               {"watches", &watch},
+                               {"permissions", &permission},
+                               {"metrics", &metric}}};
+  return manifest;
 }
 
 bool Has(const Shape& shape, std::string_view name) {
@@ -77,7 +79,7 @@ void Search(const Payload& object, const Shape& shape, Findings& findings) {
               : fmt::format("the unknown member {} is ignored; {}", path, Advice(name, shape)));
   }
   for (const auto& [list, element] : shape.lists) {
-    for (const Payload& entry : object.Objects(list)) Search(entry, element, findings);
+    for (const Payload& entry : object.Objects(list)) Search(entry, *element, findings);
   }
 }
 

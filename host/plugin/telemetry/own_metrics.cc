@@ -32,6 +32,7 @@ OwnMetrics::OwnMetrics(const std::string& plugin, const std::vector<MetricSpec>&
 }
 
 void OwnMetrics::Invoke(const Payload& request) {
+  const base::MutexLock lock(mutex_);
   Metric& metric = metrics_[request.Position("metric", metrics_.size())];
   const auto action = request.Choice<Action>("action", {{"add", Action::kAdd},
                                                         {"set", Action::kSet},
@@ -42,7 +43,6 @@ void OwnMetrics::Invoke(const Payload& request) {
     request.Fail("labels", fmt::format("must have {} values for {}", metric.spec.labels.size(),
                                        metric.spec.name));
   }
-  const base::MutexLock lock(mutex_);
   if (action == Action::kRemove) {
     if (const auto removed = metric.series.extract(values)) {
       std::visit([&](auto* series) { set_->Remove(metric.spec.name, *series); }, removed.mapped());
