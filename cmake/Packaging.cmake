@@ -1,12 +1,8 @@
 # What operators get beside the programs, and the packages: cpack --config build/CPackConfig.cmake
 install(FILES LICENSE README.md DESTINATION share/doc/davit)
 install(DIRECTORY docs DESTINATION share/doc/davit)
-# The files outside docs/ that the manual links to, at the same relative paths.
-foreach(file IN ITEMS sdk/include/davit/abi.h plugins/nodeca-daemon/node-ca.sh
-    deploy/helm/davit/files/alerts.yaml deploy/helm/davit/files/dashboard.json)
-  get_filename_component(directory ${file} DIRECTORY)
-  install(FILES ${file} DESTINATION share/doc/davit/${directory})
-endforeach()
+# docs/abi.md links to it by this relative path.
+install(FILES sdk/include/davit/abi.h DESTINATION share/doc/davit/sdk/include/davit)
 install(FILES deploy/config.schema.json DESTINATION share/davit)
 install(DIRECTORY deploy/helm deploy/kustomize DESTINATION share/davit)
 
