@@ -5,7 +5,7 @@
 
 namespace davit::base {
 
-// A set of bytes, made when compiling. Testing one is a look-up with no branch.
+// A set of bytes, built at compile time. A membership test is one table look-up.
 class ByteSet {
  public:
   static constexpr ByteSet Range(unsigned char first, unsigned char last) {

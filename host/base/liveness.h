@@ -13,7 +13,7 @@ namespace davit::base {
 //           host's own waits (Clock::SleepFor, Wakeup::Wait, net::Call) call Heartbeat themselves.
 class MonitoredLoop {
  public:
-  // Like those waits, it does not count the time for which the machine is suspended.
+  // Like those waits, this clock stops while the machine is suspended.
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::seconds kGrace{30};
 
@@ -22,11 +22,11 @@ class MonitoredLoop {
   MonitoredLoop& operator=(const MonitoredLoop&) = delete;
   ~MonitoredLoop();
 
-  // The calling thread is alive, and will say so again within `next`. Does nothing on a thread
-  // that is not monitored.
+  // Promises the calling thread's next Heartbeat within `next`. Does nothing on a thread that is
+  // not monitored.
   static void Heartbeat(std::chrono::nanoseconds next = {});
 
-  // The names of the stalled loops. Thread-safe, and waits for none of them.
+  // The names of the stalled loops. Thread-safe; a stalled loop cannot block it.
   static std::vector<std::string> Stalled(Clock::time_point now = Clock::now());
 
  private:

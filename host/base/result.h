@@ -14,11 +14,11 @@ namespace davit::base {
 enum class ErrorKind {
   kFailed,       // Anything without a kind of its own.
   kInvalid,      // The input is wrong, and would be wrong again. A command ends with status 2.
-  kTooLarge,     // A documented limit is passed.
+  kTooLarge,     // A documented limit is exceeded.
   kNetwork,      // No usable answer. A request may have arrived.
   kTimedOut,     // A request may have arrived.
   kCancelled,    // A request may have arrived.
-  kWithheld,     // The caller's own last check said no; nothing was sent.
+  kWithheld,     // CallOptions::may_send returned false; nothing was sent.
   kUnsupported,  // The host has no such operation.
   kUndeclared,   // The plugin's manifest does not declare it.
   kNotLeader,
@@ -39,7 +39,7 @@ struct Error {
 inline Error Failed(std::string message) { return {ErrorKind::kFailed, std::move(message)}; }
 inline Error Invalid(std::string message) { return {ErrorKind::kInvalid, std::move(message)}; }
 
-// A value, or the reason for its absence.
+// A value or an Error.
 template <typename T>
 class [[nodiscard]] Result {
  public:

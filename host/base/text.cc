@@ -1,6 +1,6 @@
 #include "host/base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
@@ -43,7 +43,7 @@ size_t EditDistance(std::string_view from, std::string_view to) {
 std::string Printable(std::string_view text) {
   std::string out;
   while (!text.empty()) {
-    const size_t length = static_cast<unsigned char>(text[0]) < 0x80 ? 1 : Utf8SequenceLength(text);
+    const size_t length = Utf8SequenceLength(text);
     const std::string_view character = text.substr(0, std::max<size_t>(length, 1));
     text.remove_prefix(character.size());
     if (character == "\n") {
@@ -66,28 +66,23 @@ std::string Quote(std::string_view text) {
 }
 
 std::string Join(const std::vector<std::string>& items, std::string_view separator) {
-  std::string text;
-  for (const std::string& item : items) {
-    if (&item != items.data()) text += separator;
-    text += item;
-  }
-  return text;
+  return fmt::to_string(fmt::join(items, separator));
 }
 
 std::optional<std::string> Nearest(std::string_view wrong,
                                    const std::vector<std::string>& choices) {
   constexpr size_t kMaxCompared = 100;
   const std::string lower = AsciiLower(wrong.substr(0, kMaxCompared));
-  const std::string* best = nullptr;
+  std::optional<std::string> best;
   size_t best_distance = std::max<size_t>(2, lower.size() / 3) + 1;
   for (const std::string& choice : choices) {
     const size_t distance = EditDistance(lower, AsciiLower(choice));
     if (distance < best_distance && distance < choice.size()) {
-      best = &choice;
+      best = choice;
       best_distance = distance;
     }
   }
-  return best == nullptr ? std::nullopt : std::optional(*best);
+  return best;
 }
 
 std::string Suggest(std::string_view wrong, const std::vector<std::string>& choices) {

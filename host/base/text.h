@@ -1,6 +1,7 @@
-// Text in messages for people.
+// Text helpers, mostly for error messages.
 #pragma once
 
+#include <charconv>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,5 +25,14 @@ std::optional<std::string> Nearest(std::string_view wrong, const std::vector<std
 std::string Suggest(std::string_view wrong, const std::vector<std::string>& choices);
 
 std::string AsciiLower(std::string_view text);
+
+// Nothing unless all of `text` is a number that fits in T. An integer may be given a base.
+template <typename T>
+std::optional<T> ParseNumber(std::string_view text, auto... base) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base...);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return value;
+}
 
 }  // namespace davit::base

@@ -1,4 +1,5 @@
-// Host and plugins take turns on one thread. These keep what one sets there from the other.
+// Host and plugin code run on the same threads. These scopes keep the locale, floating-point mode
+// and signal mask that one sets from affecting the other.
 #pragma once
 
 #include <cfenv>
@@ -7,7 +8,7 @@
 
 namespace davit::base {
 
-// While it lives, the thread has the "C" locale, whatever setlocale was told, and the default
+// In this scope the thread has the "C" locale, regardless of setlocale, and the default
 // floating-point mode.
 class HostThreadState {
  public:
@@ -21,8 +22,8 @@ class HostThreadState {
   femode_t mode_{};
 };
 
-// While it lives, the thread follows the process's locale, as a plugin expects. Afterwards its
-// locale, floating-point mode and signal mask are as before.
+// In this scope the thread uses the process's locale, as a plugin expects. Afterwards its locale,
+// floating-point mode and signal mask are restored.
 class PluginThreadState {
  public:
   PluginThreadState();

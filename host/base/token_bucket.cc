@@ -4,7 +4,7 @@
 
 namespace davit::base {
 
-TokenBucket::TokenBucket(const base::Clock& clock, double rate, double burst)
+TokenBucket::TokenBucket(const Clock& clock, double rate, double burst)
     : clock_(clock), rate_(rate), burst_(burst), tokens_(burst), refilled_(clock.Now()) {}
 
 bool TokenBucket::TryTake() {
@@ -15,17 +15,17 @@ bool TokenBucket::TryTake() {
   return true;
 }
 
-base::Duration TokenBucket::Reserve() {
+Duration TokenBucket::Reserve() {
   const MutexLock lock(mutex_);
   Refill();
   tokens_ -= 1;
-  return std::chrono::duration_cast<base::Duration>(
+  return std::chrono::duration_cast<Duration>(
       std::chrono::duration<double>(std::max(0.0, -tokens_ / rate_)));
 }
 
 void TokenBucket::Refill() {
-  const base::TimePoint now = clock_.Now();
-  tokens_ = std::min(burst_, tokens_ + (base::Seconds(now - refilled_) * rate_));
+  const TimePoint now = clock_.Now();
+  tokens_ = std::min(burst_, tokens_ + (Seconds(now - refilled_) * rate_));
   refilled_ = now;
 }
 

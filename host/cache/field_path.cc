@@ -46,13 +46,13 @@ bool AnyCovers(const std::set<FieldPath>& paths, const FieldPath& path) {
   }
 }
 
-}  // namespace
-
 std::vector<json::JsonView> ValuesAt(json::JsonView object, const FieldPath& path) {
   std::vector<json::JsonView> found;
   VisitValues(object, path, [&](json::JsonView value) { found.push_back(value); });
   return found;
 }
+
+}  // namespace
 
 bool DiffersAt(json::JsonView before, json::JsonView after, const std::vector<FieldPath>& paths) {
   return std::ranges::any_of(paths, [&](const FieldPath& path) {
@@ -67,8 +67,7 @@ std::vector<std::string> ScalarsAt(json::JsonView object, const FieldPath& path)
     AddScalar(value, scalars);
     for (const json::JsonView element : value.Elements()) AddScalar(element, scalars);
   });
-  if (scalars.size() < 2) return scalars;
-  std::sort(scalars.begin(), scalars.end());
+  std::ranges::sort(scalars);
   scalars.erase(std::unique(scalars.begin(), scalars.end()), scalars.end());
   return scalars;
 }
@@ -96,24 +95,22 @@ bool FieldSet::Covers(const FieldPath& path) const {
 }
 
 bool FieldSet::Covers(const FieldSet& other) const {
-  return std::all_of(other.paths_.begin(), other.paths_.end(),
-                     [this](const FieldPath& path) { return Covers(path); });
+  return std::ranges::all_of(other.paths_, [this](const FieldPath& path) { return Covers(path); });
 }
 
 bool FieldSet::IsMetadataOnly() const {
-  return std::all_of(paths_.begin(), paths_.end(), [](const FieldPath& path) {
-    return !path.empty() && path.front() == "metadata";
-  });
+  return std::ranges::all_of(
+      paths_, [](const FieldPath& path) { return !path.empty() && path.front() == "metadata"; });
 }
 
 const FieldSet& IdentityFields() {
-  static const auto* const meta = new FieldSet{{"metadata", "name"},
-                                               {"metadata", "namespace"},
-                                               {"metadata", "uid"},
-                                               {"metadata", "generation"},
-                                               {"metadata", "resourceVersion"},
-                                               {"metadata", "deletionTimestamp"}};
-  return *meta;
+  static const auto* const fields = new FieldSet{{"metadata", "name"},
+                                                 {"metadata", "namespace"},
+                                                 {"metadata", "uid"},
+                                                 {"metadata", "generation"},
+                                                 {"metadata", "resourceVersion"},
+                                                 {"metadata", "deletionTimestamp"}};
+  return *fields;
 }
 
 }  // namespace davit::cache

@@ -13,14 +13,13 @@ namespace davit::cache {
 using FieldPath = std::vector<std::string>;
 inline constexpr std::string_view kEachElement = "*";
 
-std::vector<json::JsonView> ValuesAt(json::JsonView object, const FieldPath& path);
 // Compares text, so another spelling or order of the same members counts as a difference.
 bool DiffersAt(json::JsonView before, json::JsonView after, const std::vector<FieldPath>& paths);
 // The strings, numbers and booleans at `path`, as text. An array at its end gives its elements.
 std::vector<std::string> ScalarsAt(json::JsonView object, const FieldPath& path);
 
-// The parts of an object that somebody reads, beyond its identity. managedFields belongs to it only
-// through a path that names it, not through a whole object or a whole metadata.
+// The fields that a subscriber reads, besides IdentityFields(). managedFields is included only by a
+// path that names it, not by the whole object or the whole of metadata.
 class FieldSet {
  public:
   FieldSet() = default;
@@ -41,7 +40,7 @@ class FieldSet {
   std::set<FieldPath> paths_;  // None covers another.
 };
 
-// What every object keeps.
+// The metadata fields that every cached object keeps.
 const FieldSet& IdentityFields();
 
 }  // namespace davit::cache

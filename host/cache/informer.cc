@@ -14,8 +14,8 @@ bool IsSameObject(const ObjectPtr& stored, const wire::SkippedObject& skipped) {
   return stored && (skipped.uid.empty() || stored->uid() == skipped.uid);
 }
 
-// Appends the changes that `object` makes by taking the place of `old`, which may be null. With
-// `distrust_version`, one resource version may stand for two states.
+// Appends the changes that result when `object` replaces `old`, which may be null. With
+// `distrust_version`, an equal resource version does not prove that the object is unchanged.
 void AppendChanges(ObjectPtr old, const ObjectPtr& object, bool rewound, bool distrust_version,
                    std::vector<Change>& changes) {
   if (old && old->uid() == object->uid()) {
@@ -85,7 +85,7 @@ Listing Informer::BeginList() {
 }
 
 bool Informer::AddToList(Listing& listing, std::string_view projected) const {
-  // Sharing what has not changed keeps a relist from doubling the memory.
+  // Reuse unchanged objects, so that a relist does not double the memory.
   if (listing.same_fields && !listing.rewound) {
     const ObjectMeta meta = ObjectMeta::Of(json::JsonView::Trusted(projected));
     base::MutexLock lock(store_mutex_);
@@ -215,7 +215,7 @@ void Informer::Bookmark(const std::string& version) {
   {
     const base::MutexLock update_lock(update_mutex_);
     const base::MutexLock lock(store_mutex_);
-    // A server whose cache lags behind our list marks an older version.
+    // A server whose watch cache lags behind our list sends an older version.
     if (!version.empty() && !kube::VersionBefore(version, version_)) version_ = version;
     for (Subscription* subscription : subscriptions_) subscription->overlay_.AfterNewVersion();
   }

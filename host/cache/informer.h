@@ -25,8 +25,8 @@ class Subscription;
 // Why a cache is not being kept current.
 struct Problem {
   std::string message;  // Empty if there is none.
-  // The server refuses (403, 404), so its subscribers must not rely on what it holds. During a mere
-  // outage they may.
+  // The server rejects the requests (400, 403, 404), so subscribers must not rely on the cache.
+  // During an outage they may.
   bool blocking = false;
 
   bool operator==(const Problem&) const = default;
@@ -52,14 +52,14 @@ struct InformerStatus {
   InformerCounters counters;
 };
 
-// A list on its way into the store, which readers see whole or not at all.
+// A list that is being read. It replaces the store's content in one step.
 struct Listing {
-  // `projected` is cut by `projection`. Null if it has no name.
+  // `projected` is the output of `projection`. Returns null if the object has no name.
   ObjectPtr NewObject(std::string_view projected);
 
   std::shared_ptr<const Projection> projection;
   std::uint64_t number = 0;
-  bool same_fields = false;  // As the stored objects have.
+  bool same_fields = false;  // `projection` keeps the same fields as the store has.
   bool consistent = true;
   bool rewound = false;
   bool polled = false;  // No watch follows it, and its resource versions may mean nothing.
@@ -80,38 +80,38 @@ class Informer {
 
   const WatchKey& key() const { return key_; }
   const observe::Logger& log() const { return log_; }
-  // Waits for no reader or writer of the store.
+  // Does not take the store's locks.
   InformerStatus status() const;
 
-  // Whether it is filled, but a subscriber needs fields that only a new list can bring.
+  // Whether the store is filled, but lacks fields that a subscriber needs.
   bool NeedsWiderList() const;
   Listing BeginList();
   // Adds one object, already projected, to `listing`. False if it has no name.
   bool AddToList(Listing& listing, std::string_view projected) const;
   // Keeps the last known state of an object that cannot be read.
   void SkipInList(Listing& listing, const wire::SkippedObject& object);
-  // False, with nothing changed, if a subscriber that came meanwhile reads fields that it lacks.
+  // False, with nothing changed, if the list lacks fields of a subscriber that was added meanwhile.
   bool FinishList(Listing listing);
 
   // Events of the watch that follows a finished list. False if `object` has no name.
   bool Apply(bool deleted, json::JsonView object);
-  // The same for an object that projection() has already cut.
+  // The same for an object that projection() has already been applied to.
   bool ApplyProjected(bool deleted, std::string_view projected);
   // Only for the thread that changes the store.
   const Projection& projection() const { return *stored_; }
   void Skip(bool deleted, const wire::SkippedObject& object);
   void Bookmark(const std::string& version);
-  // Lets old entries of the overlays go. Call only when the watch has nothing more to deliver, or
-  // nobody may read.
+  // Drops old writes from the subscribers' overlays. Call only when the watch has delivered
+  // everything, or while reads are blocked.
   void ExpireWrites();
 
   // The resource version up to which the store is complete.
   std::string version() const;
-  // That of its last list or event, which a bookmark does not move.
+  // The resource version of the last list or event. Bookmarks do not change it.
   std::string last_change_version() const;
   // Subscribers count as synced only from the first call that follows a list.
   void SetProblem(Problem problem);
-  // Concerns only the subscribers that wait for more fields.
+  // Reported only to subscribers that wait for a list with more fields.
   void SetWiderListProblem(std::string message);
   void NoteContact();
   void Count(std::uint64_t InformerCounters::* counter);

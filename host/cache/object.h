@@ -28,11 +28,11 @@ struct ObjectMeta {
   static ObjectMeta Of(json::JsonView object);
 };
 
-// Stands for the set of fields that an object was cut to. Equal sets have equal shapes.
+// Identifies the set of fields that an object was projected to. Equal sets have equal shapes.
 enum class Shape : std::uint16_t { kUnknown };
 
-// One state of one object. Immutable. It may have more than a reader's fields, since caches are
-// shared and a subscriber's own write may be kept uncut.
+// One version of one object. Immutable. It may have more fields than a subscriber asked for, since
+// caches are shared.
 class Object {
  public:
   Object(const ObjectMeta& meta, Packed packed, Shape shape = Shape::kUnknown);
@@ -42,12 +42,12 @@ class Object {
   std::string_view version() const { return Part(version_at_, json_at_); }
   bool terminating() const { return terminating_; }
   bool HasShape(Shape shape) const { return shape == shape_ && shape != Shape::kUnknown; }
-  // The memory that it takes.
+  // Its size in memory.
   size_t bytes() const { return sizeof(*this) + data_.size(); }
 
   size_t json_bytes() const { return UnpackedSize(Part(json_at_, data_.size()), sample_.get()); }
 
-  // Valid as long as this object lives and `scratch` is left alone.
+  // Valid while this object lives and `scratch` is unchanged.
   json::JsonView Json(std::string& scratch) const {
     return json::JsonView::Trusted(Unpack(Part(json_at_, data_.size()), sample_.get(), scratch));
   }
@@ -74,11 +74,11 @@ struct Change {
   ChangeType type = ChangeType::kAdd;
   ObjectPtr object;      // The new state, or the last known one.
   ObjectPtr old;         // In an update.
-  bool initial = false;  // An add of what was there before the subscriber.
-  bool resync = false;   // An update with equal sides.
+  bool initial = false;  // An add for an object that was cached before the subscription began.
+  bool resync = false;   // An update in which `old` and `object` are the same.
   bool rewound = false;  // A delete that a restore of the server's storage caused.
 
-  // Whether it only repeats what was there, so that its keys can wait behind others.
+  // Whether the object did not change, so that its keys are queued at low priority.
   bool IsRoutine() const { return initial || resync; }
 };
 

@@ -7,8 +7,8 @@
 namespace davit::cache {
 namespace {
 
-// For writes whose place in the stream is unknown.
-constexpr std::chrono::minutes kLongestUnplaced(5);
+// How long a write is kept if no watch event is seen to match it.
+constexpr std::chrono::minutes kMaxWriteAge(5);
 
 bool Hides(const Overlay::Write& write, const ObjectPtr& stored) {
   return stored && !write.deleted_uid.empty() && stored->uid() == write.deleted_uid;
@@ -98,7 +98,7 @@ void Overlay::AfterList(std::uint64_t complete_before) {
 
 void Overlay::Expire(base::TimePoint now) {
   for (const std::string& key : Keys()) {
-    if (now - writes_.at(key).time > kLongestUnplaced) Erase(key);
+    if (now - writes_.at(key).time > kMaxWriteAge) Erase(key);
   }
 }
 

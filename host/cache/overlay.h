@@ -26,8 +26,8 @@ struct IndexCounts {
   ValueCounts counts;
 };
 
-// One subscriber's writes that the store does not show yet, so that it can read them back. No read
-// costs more for the writes that are not in its result.
+// One subscriber's writes that the store does not show yet, so that it can read them back. A read's
+// cost does not grow with the writes outside its result.
 //
 // Ownership: borrows the store, and the resource version up to which the store is complete.
 // Threading: not synchronized.
@@ -63,7 +63,7 @@ class Overlay {
   void Expire(base::TimePoint now);
 
  private:
-  // Ordered as resource versions are: by length, and then by text.
+  // Sorts as resource versions do: by length, and then by text.
   using VersionAndKey = std::tuple<size_t, std::string, std::string>;
 
   bool IsAhead(const Write& write) const;
@@ -76,7 +76,7 @@ class Overlay {
   const Store& store_;
   const std::string& reached_;
   std::map<std::string, Write, std::less<>> writes_;
-  std::set<VersionAndKey> ahead_;  // Of the writes that `reached_` had not passed.
+  std::set<VersionAndKey> ahead_;  // The writes that are newer than `reached_`.
   Store shown_;                    // What reads get in place of the store's objects.
   Store replaced_;                 // The store's objects that reads do not get.
 };

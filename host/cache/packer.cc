@@ -14,12 +14,12 @@ namespace {
 constexpr size_t kSmallestPacked = 1536;
 constexpr size_t kLargestSample = size_t{16} << 10U;
 // A sample is shared by at least this many objects, which bounds what samples add to each.
-constexpr int kLeastUses = 64;
+constexpr int kMinSampleUses = 64;
 constexpr size_t kGoodRatio = 6;
 // Negative levels leave out entropy coding, whose tables cost more than they save on small inputs.
 constexpr int kLevel = -1;
 
-// A context takes about 100 KiB: too much to give one to each thread that ever reads.
+// A decompression context takes about 100 KiB, which is too much to keep one per thread.
 class ContextPool {
  public:
   size_t Decompress(std::string& out, std::string_view packed, const std::string& sample) {
@@ -69,7 +69,7 @@ Packed Packer::Pack(std::string_view json) {
                                                json.data(), json.size(), dictionary_.get());
   if (ZSTD_isError(size) != 0 || size >= json.size()) return {json};
   Packed packed{std::string_view(buffer_).substr(0, size), sample_};
-  if (uses_ < kLeastUses) {
+  if (uses_ < kMinSampleUses) {
     ++uses_;
   } else if (size * kGoodRatio > json.size()) {
     Resample(json);

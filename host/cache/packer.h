@@ -16,7 +16,7 @@ struct Packed {
   std::shared_ptr<const std::string> sample;
 };
 
-// The JSON. It is `packed` itself where that is plain, and otherwise lies in `scratch`.
+// Returns the JSON: `packed` itself if it is not compressed, and otherwise a view of `scratch`.
 std::string_view Unpack(std::string_view packed, const std::string* sample, std::string& scratch);
 
 size_t UnpackedSize(std::string_view packed, const std::string* sample);
@@ -27,7 +27,7 @@ size_t UnpackedSize(std::string_view packed, const std::string* sample);
 // Threading: not synchronized.
 class Packer {
  public:
-  // The result's bytes are valid until the next call, and as long as `json`.
+  // The result's bytes are valid until the next call, and no longer than `json` is.
   Packed Pack(std::string_view json);
 
  private:

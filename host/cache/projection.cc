@@ -11,17 +11,9 @@ namespace {
 using Node = Projection::Node;
 
 Node& Child(Node& parent, std::string_view name) {
-  const auto found = std::find_if(parent.children.begin(), parent.children.end(),
-                                  [&](const Node& child) { return child.name == name; });
+  const auto found = std::ranges::find(parent.children, name, &Node::name);
   if (found != parent.children.end()) return *found;
   return parent.children.emplace_back(Node{std::string(name), parent.keep_others});
-}
-
-const Node* FindChild(const Node& parent, std::string_view name) {
-  for (const Node& child : parent.children) {
-    if (child.name == name) return &child;
-  }
-  return nullptr;
 }
 
 const Node* FindMember(const Node& parent, std::string_view quoted) {
@@ -36,14 +28,14 @@ const Node* FindMember(const Node& parent, std::string_view quoted) {
 // Whether anything is kept of a value that begins with `first`.
 bool Keeps(const Node& node, char first) {
   if (node.keep_others) return true;
-  return std::any_of(node.children.begin(), node.children.end(), [&](const Node& child) {
+  return std::ranges::any_of(node.children, [&](const Node& child) {
     return first == (child.name == kEachElement ? '[' : '{');
   });
 }
 
-class Cutter {
+class Projector {
  public:
-  Cutter(json::JsonScanner& scanner, std::string& out) : scanner_(scanner), out_(out) {}
+  Projector(json::JsonScanner& scanner, std::string& out) : scanner_(scanner), out_(out) {}
 
   bool Object(const Node& node, int depth) {
     if (!Open('{', depth)) return false;
@@ -93,7 +85,7 @@ class Cutter {
     const char first = scanner_.Peek();
     if (first == '{' && !node.children.empty()) return Object(node, depth);
     if (node.keep_others) return Copy(depth);
-    return Array(*FindChild(node, kEachElement), depth);
+    return Array(*std::ranges::find(node.children, kEachElement, &Node::name), depth);
   }
 
   bool Copy(int depth) {
@@ -107,10 +99,10 @@ class Cutter {
   std::string& out_;
 };
 
-// Shapes are never forgotten, since objects outlive their projection. They only save work, so past
-// a number that no host's plugins come near there are no new ones.
+// Shapes are never removed, since objects outlive their projection. They are only an optimization,
+// so field sets beyond the limit get kUnknown.
 Shape ShapeOf(const FieldSet& fields) {
-  constexpr size_t kMostShapes = 1024;
+  constexpr size_t kMaxShapes = 1024;
   struct Known {
     base::Mutex mutex;
     std::map<std::set<FieldPath>, Shape> shapes GUARDED_BY(mutex);
@@ -118,7 +110,7 @@ Shape ShapeOf(const FieldSet& fields) {
   static auto* const known = new Known;  // Detached threads may outlive statics.
   const base::MutexLock lock(known->mutex);
   auto& shapes = known->shapes;
-  if (shapes.size() == kMostShapes && !shapes.contains(fields.paths())) return Shape::kUnknown;
+  if (shapes.size() == kMaxShapes && !shapes.contains(fields.paths())) return Shape::kUnknown;
   return shapes.try_emplace(fields.paths(), static_cast<Shape>(shapes.size() + 1)).first->second;
 }
 
@@ -140,7 +132,7 @@ Projection::Projection(FieldSet fields) : fields_(std::move(fields)), shape_(Sha
 }
 
 bool Projection::Apply(json::JsonScanner& scanner, std::string& out) const {
-  return Cutter(scanner, out).Object(root_, 0);
+  return Projector(scanner, out).Object(root_, 0);
 }
 
 void Projection::Apply(json::JsonView object, std::string& out) const {

@@ -30,7 +30,7 @@ class Projection {
   // One step of the kept paths.
   struct Node {
     std::string name;
-    bool keep_others = false;  // Members without a child here.
+    bool keep_others = false;  // Keep the members that `children` does not name.
     std::vector<Node> children;
   };
 

@@ -4,14 +4,13 @@
 
 namespace davit::cache {
 
-template <typename Slots>
-std::vector<ObjectPtr> Store::InNamespace(const Slots& slots, std::string_view name_space) {
+std::vector<ObjectPtr> Store::InNamespace(const SortedSlots& slots, std::string_view name_space) {
   const std::string prefix = MakeKey(name_space, "");
   std::vector<ObjectPtr> found;
   if (prefix.empty()) found.reserve(slots.size());
   for (auto at = slots.lower_bound(std::string_view(prefix));
        at != slots.end() && (prefix.empty() || KeyOf(*at).starts_with(prefix)); ++at) {
-    found.push_back(ObjectOf(*at));
+    found.push_back((*at)->object);
   }
   return found;
 }
@@ -69,7 +68,8 @@ Store::Index Store::BuildIndex(const FieldPath& path) const {
   Index index;
   if (indexes_.contains(path)) return index;
   std::string scratch;
-  for (const Slot* slot : order_) Enter(index, ScalarsAt(slot->object->Json(scratch), path), *slot);
+  for (const Slot* slot : order_)
+    AddToIndex(index, ScalarsAt(slot->object->Json(scratch), path), *slot);
   return index;
 }
 
@@ -107,19 +107,20 @@ void Store::Reindex(const Slot& slot, const Object* before, const Object* after)
     const std::vector<std::string> old_values = ScalarsAt(old_json, path);
     std::vector<std::string> new_values = ScalarsAt(new_json, path);
     if (new_values == old_values) continue;
-    Leave(index, old_values, slot);
-    Enter(index, std::move(new_values), slot);
+    RemoveFromIndex(index, old_values, slot);
+    AddToIndex(index, std::move(new_values), slot);
   }
 }
 
-void Store::Enter(Index& index, std::vector<std::string> values, const Slot& slot) {
+void Store::AddToIndex(Index& index, std::vector<std::string> values, const Slot& slot) {
   for (std::string& value : values) {
     auto& bucket = index.by_value[std::move(value)];
     bucket.insert(bucket.end(), &slot);
   }
 }
 
-void Store::Leave(Index& index, const std::vector<std::string>& values, const Slot& slot) {
+void Store::RemoveFromIndex(Index& index, const std::vector<std::string>& values,
+                            const Slot& slot) {
   for (const std::string& value : values) {
     const auto bucket = index.by_value.find(value);
     bucket->second.erase(&slot);

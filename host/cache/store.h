@@ -32,7 +32,7 @@ class Store {
   Store EmptyCopy() const;
 
   ObjectPtr Get(std::string_view key) const;
-  // An empty namespace stands for all.
+  // An empty namespace means all namespaces.
   std::vector<ObjectPtr> List(std::string_view name_space) const;
 
   // At most `count` objects whose keys come after `key`.
@@ -42,8 +42,8 @@ class Store {
   ObjectPtr Put(const ObjectPtr& object);
   ObjectPtr Erase(std::string_view key);
 
-  // An index is shared by all who add its path, and goes when all have dropped it.
-  // Building one reads every object, so it is a step of its own that changes nothing.
+  // Indexes are reference-counted by path. BuildIndex reads every object, so it is a separate,
+  // const step that can run while others read the store.
   Index BuildIndex(const FieldPath& path) const;
   void AddIndex(const FieldPath& path, Index built);
   void DropIndex(const FieldPath& path);
@@ -55,15 +55,15 @@ class Store {
   size_t bytes() const { return bytes_; }
 
  private:
-  // Holds each state of one key in turn, so an update leaves the orders that point here alone.
+  // Holds a key's current object. `order_` and the indexes point to the slot, so an update does not
+  // have to change them.
   struct Slot {
     mutable ObjectPtr object;
   };
 
-  static const ObjectPtr& ObjectOf(const Slot& slot) { return slot.object; }
-  static const ObjectPtr& ObjectOf(const Slot* slot) { return slot->object; }
   static std::string_view KeyOf(std::string_view key) { return key; }
-  static std::string_view KeyOf(const auto& slot) { return ObjectOf(slot)->key(); }
+  static std::string_view KeyOf(const Slot& slot) { return slot.object->key(); }
+  static std::string_view KeyOf(const Slot* slot) { return KeyOf(*slot); }
 
   struct ByKey {
     using is_transparent = void;
@@ -78,20 +78,21 @@ class Store {
     size_t operator()(const auto& a) const { return std::hash<std::string_view>()(KeyOf(a)); }
   };
 
+  using SortedSlots = std::set<const Slot*, ByKey>;
   struct Index {
     int users = 0;
-    std::map<std::string, std::set<const Slot*, ByKey>> by_value;
+    std::map<std::string, SortedSlots> by_value;
   };
 
-  template <typename Slots>
-  static std::vector<ObjectPtr> InNamespace(const Slots& slots, std::string_view name_space);
-  static void Enter(Index& index, std::vector<std::string> values, const Slot& slot);
-  static void Leave(Index& index, const std::vector<std::string>& values, const Slot& slot);
-  // From one state of the slot's object to the next. Null stands for none.
+  static std::vector<ObjectPtr> InNamespace(const SortedSlots& slots, std::string_view name_space);
+  static void AddToIndex(Index& index, std::vector<std::string> values, const Slot& slot);
+  static void RemoveFromIndex(Index& index, const std::vector<std::string>& values,
+                              const Slot& slot);
+  // Updates the indexes for a change from `before` to `after`. Either may be null.
   void Reindex(const Slot& slot, const Object* before, const Object* after);
 
   std::unordered_set<Slot, HashOfKey, SameKey> slots_;
-  std::set<const Slot*, ByKey> order_;
+  SortedSlots order_;
   std::map<FieldPath, Index> indexes_;
   size_t bytes_ = 0;
 };

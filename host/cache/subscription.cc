@@ -71,7 +71,7 @@ void Subscription::RecordWrite(json::JsonView object, const ObjectMeta& meta) {
   const bool fields_match = watched.fields.Matches(object);
   const bool unsure = !fields_match && !watched.fields.FindsAllFields(object);
   const base::MutexLock lock(informer_->store_mutex_);
-  // If only the server can tell, the object stays in or out until the watch says otherwise.
+  // If the field selector cannot be evaluated here, assume that its result has not changed.
   const bool selected = labels_match && (unsure ? !!overlay_.Get(meta.key) : fields_match);
   Overlay::Write write{.version = meta.version};
   if (selected && !kube::VersionReached(informer_->version_, meta.version)) {
@@ -111,7 +111,7 @@ void Subscription::InheritWrites(const Subscription& predecessor) {
   overlay_.CopyWrites(predecessor.overlay_);
 }
 
-// To all that the store has or will have, so that a successor can take the write over.
+// Keeps the fields of all subscribers, so that a successor can inherit the write.
 ObjectPtr Subscription::Project(json::JsonView object, const ObjectMeta& meta) const {
   const auto& stored = informer_->stored_;
   const auto& wanted = informer_->wanted_;
@@ -129,7 +129,7 @@ void Subscription::Record(const std::string& key, Overlay::Write write) {
 }
 
 void Subscription::Notify(const Change& change) {
-  // An object that is still to get its initial add gets it with this change included.
+  // Skip an object whose initial add is still to come: that add will include this change.
   const bool had_add = filled_ || change.object->key() <= last_initial_add_;
   const bool inherited = request_.successor && change.type == ChangeType::kDelete;
   if (listener_ != nullptr && (had_add || inherited)) listener_->OnChange(change, informer_->kind_);

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,7 +10,7 @@
 
 namespace davit::cache {
 
-// Called while the informer holds back further changes: be quick, and call no subscription.
+// Called with the informer's update mutex held: be quick, and do not call any Subscription.
 class Listener {
  public:
   virtual ~Listener() = default;
@@ -25,8 +24,8 @@ struct SubscriptionRequest {
   std::string subscriber;
   FieldSet fields;
   std::vector<FieldPath> indexes;  // Among `fields`.
-  // It takes over from a subscriber that may be gone before this one's fields are listed, and must
-  // hear of the deletes in between.
+  // It replaces a subscriber that may be gone before this one's fields are listed, so it must
+  // receive the deletes in between.
   bool successor = false;
 };
 
@@ -39,17 +38,17 @@ struct SubscriptionStatus {
 // Whether a read shows the subscriber's own writes ahead of the watch.
 enum class View { kOwnWrites, kStored };
 
-// One reader's share of an informer. Its listener first gets an add for each cached object, maybe
-// before the constructor returns. Thread-safe.
+// One subscriber's access to an informer. Its listener first gets an add for each cached object,
+// possibly before the constructor returns. Thread-safe.
 class Subscription {
  public:
-  // `listener` must outlive the subscription, or Mute.
+  // `listener` must stay valid until Mute or the destructor returns.
   Subscription(std::shared_ptr<Informer> informer, SubscriptionRequest request, Listener& listener);
   Subscription(const Subscription&) = delete;
   Subscription& operator=(const Subscription&) = delete;
   ~Subscription();
 
-  // Waits for no reader or writer of the store.
+  // Does not take the store's locks.
   SubscriptionStatus status() const;
   std::string kind() const;
 
@@ -59,17 +58,17 @@ class Subscription {
   std::vector<ObjectPtr> List(const Selection& selection, View view) const;
   IndexCounts Count(const FieldPath& index, View view) const;
 
-  // Gives the listener `model`, an add or a resync, for each cached object. Changes
-  // go on meanwhile.
+  // Sends the listener a copy of `model`, an add or a resync, for each cached object. Watch events
+  // may be delivered in between.
   void Replay(const Change& model);
-  // The listener hears nothing more. Reads go on working.
+  // Stops calling the listener. Reads still work.
   void Mute();
 
-  // The subscriber's write left this state, which is the server's whole reply.
+  // Records the subscriber's own write. `object` is the server's whole reply.
   void RecordWrite(json::JsonView object, const ObjectMeta& meta);
   // `uid` and `version` may be empty.
   void RecordDelete(const std::string& key, const std::string& uid, const std::string& version);
-  // Until the store has reached `version`, `longest` has passed, or `cancel`.
+  // Blocks until the store has reached `version`, `longest` has passed, or `cancel` is stopped.
   void AwaitVersion(const std::string& version, base::Duration longest,
                     const std::stop_token& cancel) const;
   // Does nothing unless both read the same informer.
@@ -86,7 +85,7 @@ class Subscription {
   void Notify(const Change& change);
   void NotifyStatusChanged() const;
   void SendNextInitialAdds();
-  // Sends `model` for a few objects after the key `cursor`, and moves that on. False at the end.
+  // Sends `model` for a few objects after the key `cursor`, and advances it. False at the end.
   bool SendChunk(Change model, std::string& cursor);
 
   const std::shared_ptr<Informer> informer_;
@@ -96,7 +95,7 @@ class Subscription {
   // Guarded by the informer's `update_mutex_`.
   Listener* listener_;
   bool subscribed_ = false;       // The store has its fields, and must keep them.
-  std::string last_initial_add_;  // The key up to which it has had them.
+  std::string last_initial_add_;  // The last key that has had its initial add.
 
   Overlay overlay_;  // Guarded by its `store_mutex_`.
 };

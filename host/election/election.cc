@@ -14,7 +14,7 @@
 namespace davit::election {
 namespace {
 
-// HOSTNAME_UUID. A restarted process must not take its predecessor's Lease for its own.
+// HOSTNAME_UUID, so that a restarted process does not mistake the old process's Lease for its own.
 std::string NewIdentity() {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), host.size() - 1);

@@ -28,11 +28,11 @@ struct LeaderStatus {
   std::string problem;  // Why the Lease cannot be read or written now; empty if it can.
 };
 
-// Contends for a Lease on a thread of its own, again and again, until it is stopped.
+// Runs leader election on its own thread until it is stopped, also after losing the Lease.
 class Election {
  public:
-  // Called on the election's thread with each new term, and must not block. The end of a
-  // term is told through Term::ended.
+  // Called on the election's thread with each new term, and must not block. Term::ended signals the
+  // end of the term.
   using OnElected = std::function<void(std::shared_ptr<const Term>)>;
 
   // `api` should be used by nothing else, so that a renewal never waits.
@@ -46,7 +46,7 @@ class Election {
   virtual LeaderStatus status() const = 0;
   // Keeps renewing a Lease that it holds, but acquires none from now on.
   virtual void StopContending() = 0;
-  // Ends the term, stops, and hands the Lease back if it is ours. Takes at most `timeout`.
+  // Ends the term, stops, and releases the Lease if this host holds it. Takes at most `timeout`.
   virtual void Release(base::Duration timeout) = 0;
 };
 

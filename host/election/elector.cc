@@ -13,7 +13,7 @@ constexpr int kNotFound = 404;
 constexpr int kConflict = 409;
 constexpr seconds kLongestWatch(60);
 constexpr seconds kLongestWatchBackoff(30);
-constexpr seconds kComplaintPeriod(60);
+constexpr seconds kWarningPeriod(60);
 
 }  // namespace
 
@@ -66,13 +66,13 @@ Elector::Problem Elector::AcquireOrRenew(const std::stop_token& stop) {
     return current.error();
   }
   EndOverdueTerm();
-  // Deleting the Lease does not tell its holder, so that too must run out first.
+  // The holder of a deleted Lease may still be leading, so wait for that Lease to expire too.
   if (HeldByAnother() || (!term_ && !contending_)) return std::nullopt;
   Problem problem = Claim(stop);
   if (!problem && renewing) slow_paths_.Increment();
   if (!problem || problem->code != kConflict) return problem;
 
-  // Losing a race is no fault. Learn who won.
+  // A conflict means that another candidate wrote first, which is no error. Read the new holder.
   auto winner = client_.Get(RequestOptions(stop));
   if (!winner) return winner.error();
   Observe(std::move(*winner));
@@ -95,7 +95,7 @@ Elector::Problem Elector::Claim(const std::stop_token& stop) {
       lease_ ? client_.Update(*lease_, record, options) : client_.Create(record, options);
   if (!written) return written.error();
   Observe(std::move(*written));
-  // From the send time: the others may have seen the write long before its reply got here.
+  // Count from the send time: other candidates may have seen the write long before its reply came.
   if (record_.holder == identity_) ExtendOrBeginTerm(sent + settings_.renew_deadline);
   return std::nullopt;
 }
@@ -147,7 +147,8 @@ void Elector::StandBy(const std::stop_token& stop) {
   clock_.SleepFor(std::clamp(expiry_ - clock_.Now(), base::Duration::zero(), period), stop);
 }
 
-// Ends before the Lease can expire, and as soon as it is released. False if it was of no use.
+// Returns before the Lease can expire, and as soon as it is released. False if the watch failed or
+// ended early, so that the caller must poll.
 bool Elector::Watch(const Lease& from, const std::stop_token& stop) {
   const base::TimePoint start = clock_.Now();
   const seconds span = std::min(std::chrono::floor<seconds>(expiry_ - start), kLongestWatch);
@@ -173,7 +174,7 @@ void Elector::Release(base::Duration timeout) {
   EndTerm();
   const base::TimePoint deadline = clock_.Now() + timeout;
   const auto options = [&] { return net::CallOptions{.timeout = deadline - clock_.Now()}; };
-  // A renewal that was cancelled may still land, between our read and our write.
+  // A cancelled renewal may still be applied between the read and the write.
   constexpr int kTries = 3;
   for (int tries = 1; may_hold_; ++tries) {
     auto result = client_.Get(options());
@@ -203,12 +204,12 @@ LeaderStatus Elector::status() const {
 void Elector::Report(const Problem& problem) {
   const std::string message = problem ? problem->message : "";
   base::MutexLock lock(mutex_);
-  const bool was_well = std::exchange(status_.problem, message).empty();
+  const bool was_healthy = std::exchange(status_.problem, message).empty();
   lock.unlock();
   if (!problem) {
-    if (!was_well) log_.Info("the Lease can be used again");
-  } else if (was_well || clock_.Now() >= next_complaint_) {
-    next_complaint_ = clock_.Now() + kComplaintPeriod;
+    if (!was_healthy) log_.Info("the Lease can be used again");
+  } else if (was_healthy || clock_.Now() >= next_warning_) {
+    next_warning_ = clock_.Now() + kWarningPeriod;
     log_.Warn("cannot use the Lease", {{"error", message}});
   }
 }

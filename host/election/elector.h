@@ -28,7 +28,7 @@ class Elector {
 
   // Tries once to acquire or renew the Lease, then waits until the next try is due.
   void Step(const std::stop_token& stop);
-  // Ends the term, and hands the Lease back if it is ours.
+  // Ends the term, and releases the Lease if this host holds it.
   void Release(base::Duration timeout);
 
   void StopContending() { contending_ = false; }
@@ -68,7 +68,7 @@ class Elector {
   bool may_hold_ = false;  // Also after a write whose reply was lost.
   base::Duration watch_backoff_{};
   base::TimePoint next_watch_;
-  base::TimePoint next_complaint_;
+  base::TimePoint next_warning_;
 
   mutable base::Mutex mutex_;
   LeaderStatus status_ GUARDED_BY(mutex_);

@@ -23,12 +23,12 @@ struct LeaseRecord {
 // A Lease as the server gave it.
 class Lease {
  public:
-  // Nothing if `object` is not a stored object.
+  // Nothing if `object` has no resourceVersion.
   static std::optional<Lease> From(json::JsonView object);
 
   // The body that creates a Lease.
   static std::string NewBody(const std::string& name, const LeaseRecord& record);
-  // The body that replaces this very version's record, and keeps all its other fields.
+  // The body of an update that replaces the record, and keeps resourceVersion and all other fields.
   std::string UpdateBody(const LeaseRecord& record) const;
 
   const LeaseRecord& record() const { return record_; }

@@ -12,7 +12,7 @@ kube::Target LeaseTarget(const std::string& name_space, const std::string& name)
 
 class LeaseEvents final : public wire::WatchDecoder {
  public:
-  explicit LeaseEvents(const std::function<bool(Lease)>& go_on) : go_on_(go_on) {}
+  explicit LeaseEvents(const std::function<bool(Lease)>& on_change) : on_change_(on_change) {}
 
   bool failed() const { return failed_; }
 
@@ -22,7 +22,7 @@ class LeaseEvents final : public wire::WatchDecoder {
     if (type == kBookmark) return true;
     auto lease = type == kAdded || type == kModified ? Lease::From(object) : std::nullopt;
     failed_ = !lease;
-    return lease && go_on_(std::move(*lease));
+    return lease && on_change_(std::move(*lease));
   }
 
   bool OnSkipped(wire::WatchEventType /*type*/, const wire::SkippedObject& /*object*/) override {
@@ -30,7 +30,7 @@ class LeaseEvents final : public wire::WatchDecoder {
     return false;
   }
 
-  const std::function<bool(Lease)>& go_on_;
+  const std::function<bool(Lease)>& on_change_;
   bool failed_ = false;
 };
 
@@ -50,13 +50,14 @@ LeaseResult LeaseClient::Update(const Lease& current, const LeaseRecord& record,
 }
 
 bool LeaseClient::Watch(const Lease& from, std::chrono::seconds span,
-                        const net::CallOptions& options, const std::function<bool(Lease)>& go_on) {
+                        const net::CallOptions& options,
+                        const std::function<bool(Lease)>& on_change) {
   kube::Target target = LeaseTarget(name_space_, "");
   target.Query("watch", "1")
       .Query("fieldSelector", "metadata.name=" + name_)
       .Query("resourceVersion", from.resource_version())
       .Query("timeoutSeconds", std::to_string(span.count()));
-  LeaseEvents events(go_on);
+  LeaseEvents events(on_change);
   const auto response = api_->Stream({.target = target.str()}, options, events);
   return response && response->ok() && !events.failed() && !events.broken();
 }

@@ -12,7 +12,7 @@ namespace davit::election {
 
 using LeaseResult = base::Result<Lease>;
 
-// The four requests of an election. None but Create needs a right beyond the one named Lease.
+// The requests of an election. For all but Create, RBAC rules can name the one Lease.
 class LeaseClient {
  public:
   LeaseClient(std::shared_ptr<kube::Api> api, std::string name_space, std::string name)
@@ -24,10 +24,10 @@ class LeaseClient {
   LeaseResult Update(const Lease& current, const LeaseRecord& record,
                      const net::CallOptions& options);
 
-  // Shows each version after `from` to `go_on`, until it says no or the server ends the watch
-  // after `span`. False if the watch failed, or the Lease was deleted.
+  // Calls `on_change` with each version after `from`, until it returns false or the server ends the
+  // watch after `span`. False if the watch failed, or the Lease was deleted.
   bool Watch(const Lease& from, std::chrono::seconds span, const net::CallOptions& options,
-             const std::function<bool(Lease)>& go_on);
+             const std::function<bool(Lease)>& on_change);
 
  private:
   LeaseResult Send(const char* method, const std::string& name, std::string body,

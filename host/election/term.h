@@ -8,14 +8,14 @@
 
 namespace davit::election {
 
-// One unbroken stretch of leadership. Once over, it stays over. Thread-safe.
+// One continuous period of leadership. It cannot be extended once it has ended. Thread-safe.
 class Term {
  public:
   // `clock` must outlive the term.
   Term(const base::Clock& clock, base::TimePoint deadline) : clock_(clock), deadline_(deadline) {}
 
-  // Reads the clock itself, so it is right even in a process that has just been resumed. Whoever
-  // first finds the deadline passed records that, so that no later Extend can undo it.
+  // Reads the clock, so it is right even in a process that was just resumed. The first caller to
+  // find the deadline passed records that, so that a later Extend fails.
   bool MayWrite() const {
     base::TimePoint deadline = deadline_;
     while (clock_.Now() >= deadline) {
@@ -32,7 +32,7 @@ class Term {
     return std::max(deadline_.load(), now) - now;
   }
 
-  // False if it is too late. For one thread at a time.
+  // False if the term has ended. For one thread at a time.
   bool Extend(base::TimePoint deadline) {
     base::TimePoint current = deadline_;
     return MayWrite() && deadline_.compare_exchange_strong(current, deadline);

@@ -93,16 +93,10 @@ class Nesting {
 
 bool JsonScanner::SkipEscape() {
   if (++at_ == end_) return Unexpected();
-  if (*at_ != 'u') {
-    const char c = *at_;
-    if (c != 'n' && c != '"' && c != '\\' && c != '/' && c != 'b' && c != 'f' && c != 'r' &&
-        c != 't') {
-      return Unexpected();
-    }
-    ++at_;
-    return true;
-  }
+  const char letter = *at_;
+  if (std::string_view(R"("\/bfnrtu)").find(letter) == std::string_view::npos) return Unexpected();
   ++at_;
+  if (letter != 'u') return true;
   for (int i = 0; i < 4; ++i, ++at_) {
     if (at_ == end_ || std::isxdigit(static_cast<unsigned char>(*at_)) == 0) return Unexpected();
   }

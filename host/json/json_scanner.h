@@ -13,8 +13,8 @@ inline constexpr int kMaxJsonDepth = 256;
 
 enum class ScanFault { kNone, kIncomplete, kMalformed, kTooDeep };
 
-// A cursor that checks JSON as it passes over it, and copies nothing. Skipped values are checked as
-// strictly as kept ones. A step that returns false has set fault(), and the scanner is spent.
+// A cursor that validates JSON as it advances, and copies nothing. Skipped values are checked as
+// strictly as kept ones. A step that returns false has set fault(); do not use the scanner further.
 class JsonScanner {
  public:
   explicit JsonScanner(std::string_view text) : at_(text.data()), end_(at_ + text.size()) {}

@@ -3,9 +3,9 @@
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
 
-#include <charconv>
 #include <utility>
 
+#include "host/base/text.h"
 #include "host/json/json_scanner.h"
 
 namespace davit::json {
@@ -29,14 +29,6 @@ std::string_view Inside(std::string_view text) { return text.substr(1, text.size
   return std::move(receiver.text);
 }
 
-template <typename T>
-std::optional<T> ParseNumber(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return value;
-}
-
 }  // namespace
 
 base::Result<JsonView> JsonView::Parse(std::string_view text) {
@@ -47,11 +39,9 @@ base::Result<JsonView> JsonView::Parse(std::string_view text) {
     return base::Error{base::ErrorKind::kTooLarge,
                        "JSON is nested deeper than " + std::to_string(kMaxJsonDepth) + " levels"};
   }
-  if (scanner.fault() == ScanFault::kIncomplete) {
-    return base::Error{base::ErrorKind::kInvalid, "JSON ends too early"};
-  }
-  return base::Error{base::ErrorKind::kInvalid,
-                     "malformed JSON at byte " + std::to_string(scanner.position() - text.data())};
+  if (scanner.fault() == ScanFault::kIncomplete) return base::Invalid("JSON ends too early");
+  const auto offset = scanner.position() - text.data();
+  return base::Invalid("malformed JSON at byte " + std::to_string(offset));
 }
 
 JsonType JsonView::type() const {
@@ -88,26 +78,26 @@ std::string JsonView::String() const {
   return text_.find('\\') == std::string_view::npos ? std::string(Inside(text_)) : Unescaped(text_);
 }
 
-bool JsonView::Spells(std::string_view expected) const {
+bool JsonView::DecodesTo(std::string_view expected) const {
   if (!is_string()) return false;
   if (text_.find('\\') == std::string_view::npos) return Inside(text_) == expected;
   return Unescaped(text_) == expected;
 }
 
-std::optional<std::int64_t> JsonView::Int() const { return ParseNumber<std::int64_t>(text_); }
+std::optional<std::int64_t> JsonView::Int() const { return base::ParseNumber<std::int64_t>(text_); }
 
 std::optional<double> JsonView::Number() const {
-  return type() == JsonType::kNumber ? ParseNumber<double>(text_) : std::nullopt;
+  return type() == JsonType::kNumber ? base::ParseNumber<double>(text_) : std::nullopt;
 }
 
 JsonDescent& JsonDescent::Into(std::string_view key) {
-  const std::string_view text = std::exchange(onwards_, {});
+  const std::string_view text = std::exchange(rest_, {});
   JsonScanner scanner(text);
   if (!scanner.Accept('{')) return *this;
   for (std::string_view name; scanner.Name(name); scanner.Accept(',')) {
     if (JsonView::Trusted(name).IsString(key)) {
       scanner.Peek();
-      onwards_ = {scanner.position(), text.end()};
+      rest_ = {scanner.position(), text.end()};
       break;
     }
     if (!scanner.SkipValue(0)) break;
@@ -117,11 +107,11 @@ JsonDescent& JsonDescent::Into(std::string_view key) {
 
 JsonView JsonDescent::value() const {
   std::string_view text;
-  return JsonScanner(onwards_).Value(text, 0) ? JsonView::Trusted(text) : JsonView();
+  return JsonScanner(rest_).Value(text, 0) ? JsonView::Trusted(text) : JsonView();
 }
 
 JsonRange<JsonMember> JsonDescent::Members() const {
-  return JsonRange<JsonMember>(onwards_.starts_with('{') ? onwards_.substr(1) : std::string_view());
+  return JsonRange<JsonMember>(rest_.starts_with('{') ? rest_.substr(1) : std::string_view());
 }
 
 bool TakeJsonItem(std::string_view& rest, JsonView& element) {

@@ -41,9 +41,9 @@ class JsonView {
 
   std::string String() const;
   bool IsString(std::string_view expected) const {
-    // Most calls look for a name among others, and the first byte tells those apart.
+    // Most calls compare member names, which usually differ in the first byte.
     return text_.size() >= expected.size() + 2 &&
-           (expected.empty() || text_[1] == expected[0] || text_[1] == '\\') && Spells(expected);
+           (expected.empty() || text_[1] == expected[0] || text_[1] == '\\') && DecodesTo(expected);
   }
   std::optional<std::int64_t> Int() const;
   std::optional<double> Number() const;
@@ -51,7 +51,7 @@ class JsonView {
 
  private:
   explicit JsonView(std::string_view text) : text_(text) {}
-  bool Spells(std::string_view expected) const;
+  bool DecodesTo(std::string_view expected) const;
 
   std::string_view text_;
 };
@@ -61,17 +61,17 @@ struct JsonMember {
   JsonView value;
 };
 
-// A way down through objects. A chain of look-ups gives the same, but scans each to its end.
+// Looks up a nested member. Unlike chained operator[], it does not scan each level to its end.
 class JsonDescent {
  public:
-  explicit JsonDescent(JsonView top) : onwards_(top.text()) {}
+  explicit JsonDescent(JsonView top) : rest_(top.text()) {}
 
   JsonDescent& Into(std::string_view key);
   JsonView value() const;
   JsonRange<JsonMember> Members() const;
 
  private:
-  std::string_view onwards_;  // From the start of the value reached; empty if that is absent.
+  std::string_view rest_;  // From the start of the value reached; empty if that is absent.
 };
 
 // Take the next item off the inside of an array or object. False at its end.

@@ -10,7 +10,7 @@
 namespace davit::json {
 namespace {
 
-// The bytes that stand for themselves in a string.
+// The bytes that need no escape in a string.
 constexpr base::ByteSet kPlain = base::ByteSet::Range(' ', '~').Without(R"("\)");
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include <chrono>
 
 #include "host/base/clock.h"
 #include "host/base/result.h"
@@ -9,13 +9,13 @@
 
 namespace davit::kube {
 
-// By default the API server gives up on a request after 60 s, and says so.
+// By default the API server answers with a timeout error after 60 s.
 inline constexpr std::chrono::seconds kLongestServerWait(65);
 
 base::Error ErrorFromStatus(json::JsonView status);
 // The body is a Status, or any text from a proxy.
 base::Error ErrorFromResponse(const net::Response& response);
-// Of a call that gave an error, or a status outside 2xx.
+// The error of a call that failed, or whose status is not 2xx.
 base::Error ErrorOf(const base::Result<net::Response>& result);
 
 }  // namespace davit::kube

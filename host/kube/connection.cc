@@ -19,7 +19,8 @@ namespace {
 constexpr int kMaxRetries = 10;
 constexpr std::array<std::string_view, 3> kReplyHeaders = {"Content-Type", "Retry-After",
                                                            "Warning"};
-// How long a refused request waits for those of busier transports to finish. It doubles each time.
+// How long a request waits after a 429 for busier transports' requests to finish. It doubles with
+// each retry.
 constexpr base::Duration kFirstWaitForRoom = std::chrono::milliseconds(20);
 constexpr base::Duration kLongestWaitForRoom = std::chrono::milliseconds(500);
 
@@ -61,7 +62,7 @@ struct Shared {
   std::atomic<std::uint64_t> timeouts = 0;
 };
 
-// Tells when a stream has opened, since its end may be a long way off.
+// Reports when a stream opens, so that a long watch is counted at its start.
 class OpenNotifier final : public net::BodySink {
  public:
   OpenNotifier(net::BodySink& sink, std::function<void()> on_open)
@@ -86,13 +87,13 @@ std::optional<std::chrono::seconds> RetryDelay(const net::Response& response) {
   return std::chrono::seconds(seconds);
 }
 
-// Without Retry-After, a 429 is an answer, such as a refused eviction.
+// A 429 without Retry-After is not about load; a refused eviction is an example.
 bool IsOverload(const base::Result<net::Response>& response) {
   return response && response->status == 429 && RetryDelay(*response);
 }
 
-// Priority and fairness refuses in plain text. A Status is about one resource, such as one whose
-// storage is starting, and other transports are not its cause.
+// API Priority and Fairness rejects in plain text. A 429 with a Status is about one resource, such
+// as one whose storage is starting, so other transports are not its cause.
 bool IsOutOfSeats(const net::Response& response) {
   return net::FindHeader(response.headers, "Content-Type").value_or("").starts_with("text/plain");
 }
@@ -160,7 +161,7 @@ class RestApi final : public Api {
     return true;
   }
 
-  // Tries once more if the credentials may be to blame, and there are newer ones.
+  // Retries once if the failure may be due to the credentials, and there are newer ones.
   base::Result<net::Response> Authenticated(const net::Request& request, const net::Call& call,
                                             net::BodySink* sink) {
     Credentials& credentials = shared_->credentials;

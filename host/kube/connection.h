@@ -25,9 +25,9 @@ class Connection {
   // The pod's namespace or the context's, else "default".
   virtual std::string default_namespace() const = 0;
 
-  // A transport with a pool of its own, which counts its requests in `metrics`. When a call on any
-  // transport of this connection times out, all of them drop their idle connections, which
-  // probably died the same way. A transport may outlive the Connection.
+  // A transport with its own connection pool, which counts its requests in `metrics`. When a call
+  // on any transport times out, all of them drop their idle connections, which are probably broken
+  // too. A transport may outlive the Connection.
   virtual std::shared_ptr<Api> NewApi(std::shared_ptr<observe::MetricSet> metrics) = 0;
   // The same, but after a 429 its requests go before those of all other transports.
   virtual std::shared_ptr<Api> NewElectionApi(std::shared_ptr<observe::MetricSet> metrics) = 0;

@@ -169,8 +169,7 @@ void Credentials::StartPlugin(const ExecConfig& exec) {
 void Credentials::Adopt(const ExecConfig& exec, const base::Result<ExecCredential>& answer) {
   next_run_ = clock_.Now() + kPluginPause;
   if (const base::Status built = answer ? Rebuild(*answer) : answer.error(); !built) {
-    plugin_failure_ = {base::ErrorKind::kFailed,
-                       fmt::format("{}: {}", PluginName(exec), built.error().message)};
+    plugin_failure_ = base::Failed(fmt::format("{}: {}", PluginName(exec), built.error().message));
     return;
   }
   plugin_failure_.reset();

@@ -19,8 +19,8 @@ struct Credential {
 };
 using CredentialPtr = std::shared_ptr<const Credential>;
 
-// Keeps a rest_config's credential current, as its files are rotated and its plugin's answers
-// expire. Files that are unreadable or do not fit together leave the last good credential in use.
+// Keeps a RestConfig's credential current as its files are rotated and its exec plugin's results
+// expire. If files are unreadable or do not match, the last good credential stays in use.
 // Thread-safe.
 class Credentials {
  public:
@@ -36,7 +36,7 @@ class Credentials {
 
   // Makes the next Current read the files again.
   void SuspectFiles();
-  // After a 401 for `rejected`: also makes it run the plugin again.
+  // Call after a 401 for `rejected`. The next Current reads the files and runs the plugin again.
   void Reject(const CredentialPtr& rejected);
 
  private:

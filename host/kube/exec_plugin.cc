@@ -19,16 +19,16 @@ namespace {
 
 constexpr size_t kMaxOutputBytes = size_t{1} << 20U;
 
-std::string ExecInfo(const ExecConfig& exec, const RestConfig& rest_config,
+std::string ExecInfo(const ExecConfig& exec, const RestConfig& config,
                      const std::string& authorities, bool interactive) {
   json::JsonWriter json;
   json.BeginObject().Member("apiVersion", exec.api_version).Member("kind", "ExecCredential");
   json.Key("spec").BeginObject().Member("interactive", interactive);
   if (exec.wants_cluster_info) {
-    const net::Route& route = rest_config.route;
+    const net::Route& route = config.route;
     json.Key("cluster").BeginObject().Member("server", route.server.Origin() + route.server.target);
     if (!route.tls_server_name.empty()) json.Member("tls-server-name", route.tls_server_name);
-    if (rest_config.skip_verification) json.Member("insecure-skip-tls-verify", true);
+    if (config.skip_verification) json.Member("insecure-skip-tls-verify", true);
     if (!authorities.empty()) {
       json.Member("certificate-authority-data", Base64Encode(authorities));
     }
@@ -75,7 +75,8 @@ base::Result<std::string> Capture(os::SpawnOptions options, const std::string& i
   }
 }
 
-// As for Go, the last of a repeated name counts. It ignores the case of some names; this, of all.
+// As in Go, the last of repeated names counts. Go ignores the case of some names; this ignores the
+// case of all.
 json::JsonView Member(json::JsonView object, std::string_view name) {
   json::JsonView found;
   for (const auto& member : object.Members()) {
@@ -124,7 +125,7 @@ base::Result<ExecCredential> ParseCredential(const std::string& output,
 
 }  // namespace
 
-base::Result<ExecCredential> RunExecPlugin(const ExecConfig& exec, const RestConfig& rest_config,
+base::Result<ExecCredential> RunExecPlugin(const ExecConfig& exec, const RestConfig& config,
                                            const std::string& authorities,
                                            const std::stop_token& stop) {
   const bool interactive = exec.may_use_terminal && tcgetpgrp(STDIN_FILENO) == getpgrp();
@@ -136,7 +137,7 @@ base::Result<ExecCredential> RunExecPlugin(const ExecConfig& exec, const RestCon
       .program = exec.command, .arguments = exec.arguments, .own_process_group = !interactive};
   spawn.arguments.insert(spawn.arguments.begin(), exec.command);
   spawn.environment.insert(exec.environment.begin(), exec.environment.end());
-  spawn.environment["KUBERNETES_EXEC_INFO"] = ExecInfo(exec, rest_config, authorities, interactive);
+  spawn.environment["KUBERNETES_EXEC_INFO"] = ExecInfo(exec, config, authorities, interactive);
   const os::UniqueFd nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   if (!interactive) spawn.descriptors[STDIN_FILENO] = nothing.get();
 

@@ -16,9 +16,9 @@ struct ExecCredential {
   std::optional<std::chrono::sys_seconds> expiry;
 };
 
-// Runs a credential plugin to its end, or kills it at its time-out or on `stop`. `authorities` is
-// the cluster's, as PEM. The plugin shares our standard error; its output is in no error's message.
-base::Result<ExecCredential> RunExecPlugin(const ExecConfig& exec, const RestConfig& rest_config,
+// Runs a credential plugin, and kills it at its time-out or on `stop`. `authorities` is the
+// cluster's CA bundle, as PEM. The plugin shares our standard error. Errors never quote its output.
+base::Result<ExecCredential> RunExecPlugin(const ExecConfig& exec, const RestConfig& config,
                                            const std::string& authorities,
                                            const std::stop_token& stop);
 

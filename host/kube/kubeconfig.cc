@@ -17,12 +17,12 @@ namespace {
 namespace fs = std::filesystem;
 using yaml::YamlNode;
 
-std::string Variable(const char* name) {
+std::string GetEnv(const char* name) {
   const char* const value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
 
-// A file that cannot even be looked at counts as there, so that reading it tells why.
+// If stat fails for another reason, the file counts as present, so that reading it reports why.
 bool IsMissing(const fs::path& path) {
   std::error_code error;
   return fs::status(path, error).type() == fs::file_type::not_found;
@@ -68,7 +68,7 @@ class NamedEntries {
 };
 
 RestConfig FromFiles(const std::vector<std::string>& files, const std::string& chosen_context) {
-  RestConfig rest_config{.source = base::Join(files, ":"), .context = chosen_context};
+  RestConfig config{.source = base::Join(files, ":"), .context = chosen_context};
   NamedEntries clusters("cluster");
   NamedEntries users("user");
   NamedEntries contexts("context");
@@ -76,29 +76,29 @@ RestConfig FromFiles(const std::vector<std::string>& files, const std::string& c
     const YamlNode root = YamlNode::Load(file, yaml::kMaxYamlBytes, yaml::YamlDialect::kKubectl);
     const fs::path folder = fs::absolute(file).parent_path();
     for (NamedEntries* const entries : {&clusters, &users, &contexts}) entries->Add(root, folder);
-    if (rest_config.context.empty()) rest_config.context = root["current-context"].String();
+    if (config.context.empty()) config.context = root["current-context"].String();
   }
-  if (rest_config.context.empty() && !contexts.Has("")) {
-    throw base::InvalidInput(rest_config.source +
+  if (config.context.empty() && !contexts.Has("")) {
+    throw base::InvalidInput(config.source +
                              ": current-context is not set; set it, or pass --context");
   }
 
-  const YamlNode& context = contexts.Get(rest_config.context, rest_config.source).node;
+  const YamlNode& context = contexts.Get(config.context, config.source).node;
   if (const std::string name = context["namespace"].String(); !name.empty()) {
-    rest_config.name_space = name;
+    config.name_space = name;
   }
   const KubeconfigEntry& cluster = clusters.Get(context["cluster"]);
-  ReadCluster(cluster, rest_config);
-  // Over plain HTTP, no credentials are sent, so kubectl does not miss the user either.
+  ReadCluster(cluster, config);
+  // No credentials are sent over plain HTTP, so, as in kubectl, the user need not exist.
   const std::string user = context["user"].String();
-  if (users.Has(user) || (!user.empty() && rest_config.route.server.secure())) {
-    ReadUser(users.Get(context["user"]), cluster, rest_config);
+  if (users.Has(user) || (!user.empty() && config.route.server.secure())) {
+    ReadUser(users.Get(context["user"]), cluster, config);
   }
-  return rest_config;
+  return config;
 }
 
 fs::path ServiceAccountFolder() {
-  const std::string folder = Variable("DAVIT_SERVICE_ACCOUNT_DIR");
+  const std::string folder = GetEnv("DAVIT_SERVICE_ACCOUNT_DIR");
   return fs::absolute(folder.empty() ? "/var/run/secrets/kubernetes.io/serviceaccount" : folder);
 }
 
@@ -118,28 +118,28 @@ Material ServiceAccountFile(const char* name) {
 }
 
 RestConfig FromServiceAccount() {
-  std::string host = Variable("KUBERNETES_SERVICE_HOST");
+  std::string host = GetEnv("KUBERNETES_SERVICE_HOST");
   if (host.find(':') != std::string::npos && !host.starts_with('[')) host = "[" + host + "]";
   const auto server =
-      net::Url::Parse(fmt::format("https://{}:{}", host, Variable("KUBERNETES_SERVICE_PORT")));
+      net::Url::Parse(fmt::format("https://{}:{}", host, GetEnv("KUBERNETES_SERVICE_PORT")));
   if (!server) {
     throw base::InvalidInput("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT: " +
                              server.error().message);
   }
-  RestConfig rest_config{.source = "in-cluster",
-                         .route = {.server = *server},
-                         .authorities = ServiceAccountFile("ca.crt"),
-                         .token = ServiceAccountFile("token")};
-  if (const std::string name = PodNamespace(); !name.empty()) rest_config.name_space = name;
-  return rest_config;
+  RestConfig config{.source = "in-cluster",
+                    .route = {.server = *server},
+                    .authorities = ServiceAccountFile("ca.crt"),
+                    .token = ServiceAccountFile("token")};
+  if (const std::string name = PodNamespace(); !name.empty()) config.name_space = name;
+  return config;
 }
 
-// Those that KUBECONFIG lists, else the one in the home folder; but only if they exist.
+// The existing files among those in KUBECONFIG or, if that is empty, ~/.kube/config.
 std::vector<std::string> DefaultFiles(const std::string& listed) {
   std::vector<std::string> files;
   std::istringstream list(listed);
   for (std::string file; std::getline(list, file, ':');) files.push_back(file);
-  if (const std::string home = Variable("HOME"); listed.empty() && !home.empty()) {
+  if (const std::string home = GetEnv("HOME"); listed.empty() && !home.empty()) {
     files.push_back(home + "/.kube/config");
   }
   std::erase_if(files, IsMissing);
@@ -148,10 +148,10 @@ std::vector<std::string> DefaultFiles(const std::string& listed) {
 
 RestConfig Choose(const ConnectOptions& options) {
   if (!options.kubeconfig.empty()) return FromFiles({options.kubeconfig}, options.context);
-  const std::string listed = Variable("KUBECONFIG");
+  const std::string listed = GetEnv("KUBECONFIG");
   const std::vector<std::string> files = DefaultFiles(listed);
   // A context can only come from a kubeconfig, and a pod need not have a token mounted.
-  const bool in_pod = !Variable("KUBERNETES_SERVICE_HOST").empty() && options.context.empty();
+  const bool in_pod = !GetEnv("KUBERNETES_SERVICE_HOST").empty() && options.context.empty();
   if (in_pod &&
       (files.empty() || (listed.empty() && !IsMissing(ServiceAccountFolder() / "token")))) {
     return FromServiceAccount();
@@ -165,32 +165,33 @@ RestConfig Choose(const ConnectOptions& options) {
       "pod");
 }
 
-// The Lease cannot move there by default: hosts of two versions would then both lead.
-void WarnIfPodIsElsewhere(RestConfig& rest_config) {
+// The Lease cannot default to the pod's namespace: during an upgrade, an old and a new host would
+// use different Leases and both lead.
+void WarnIfPodIsElsewhere(RestConfig& config) {
   const std::string own = PodNamespace();
-  if (own.empty() || own == rest_config.name_space) return;
-  rest_config.warnings.push_back(fmt::format(
+  if (own.empty() || own == config.name_space) return;
+  config.warnings.push_back(fmt::format(
       "the Lease is in the kubeconfig's namespace {}, but controller-runtime would use the pod's, "
       "{}, and lead at the same time; set leaderElection.namespace to the one you mean",
-      base::Quote(rest_config.name_space), base::Quote(own)));
+      base::Quote(config.name_space), base::Quote(own)));
 }
 
 }  // namespace
 
 RestConfig LoadRestConfig(const ConnectOptions& options) {
-  RestConfig rest_config = Choose(options);
-  if (options.lease_in_default_namespace) WarnIfPodIsElsewhere(rest_config);
-  const net::Url& server = rest_config.route.server;
-  if (server.secure() && !server.user.empty() && !rest_config.exec &&
-      rest_config.basic_authorization.empty()) {
-    rest_config.basic_authorization = net::BasicAuthorization(server.user, server.password);
+  RestConfig config = Choose(options);
+  if (options.lease_in_default_namespace) WarnIfPodIsElsewhere(config);
+  const net::Url& server = config.route.server;
+  if (server.secure() && !server.user.empty() && !config.exec &&
+      config.basic_authorization.empty()) {
+    config.basic_authorization = net::BasicAuthorization(server.user, server.password);
   }
-  if (!rest_config.route.proxy) {
+  if (!config.route.proxy) {
     const auto proxy = net::ProxyFromEnvironment(server);
     if (!proxy) throw base::InvalidInput(proxy.error().message);
-    rest_config.route.proxy = *proxy;
+    config.route.proxy = *proxy;
   }
-  return rest_config;
+  return config;
 }
 
 }  // namespace davit::kube

@@ -14,8 +14,8 @@ namespace davit::kube {
 struct Material {
   std::string data;
   std::string file;  // Absolute.
-  // A kubeconfig may hold the secret itself where a file's name belongs, so messages show these and
-  // never `file`: what names the file, and what to check if it does not exist.
+  // Messages show these two and never `file`, since a secret may have been pasted in place of a
+  // file name. They say where the file is named, and what to check if it does not exist.
   std::string origin;
   std::string advice;
 
@@ -35,7 +35,7 @@ struct ExecConfig {
   base::Duration timeout = std::chrono::seconds(60);
 };
 
-// One server and the credential to show it: a kubeconfig's context, or the pod's service account.
+// One server and its credential, from a kubeconfig's context or the pod's service account.
 struct RestConfig {
   std::string source;  // For people: the files, or "in-cluster".
   std::string context;
@@ -48,7 +48,7 @@ struct RestConfig {
 
   Material certificate;
   Material key;
-  Material token;  // With both forms, the file counts once it can be read.
+  Material token;  // If both are set, the file takes precedence once it can be read.
   std::string basic_authorization;
   std::optional<ExecConfig> exec;
   net::Headers impersonation;

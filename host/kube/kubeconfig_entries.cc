@@ -13,12 +13,11 @@ using yaml::YamlNode;
 
 // kubectl ignores unknown keys. The key is not quoted, as "token:SECRET" can be one.
 void WarnOfMisspeltKeys(const YamlNode& node, const std::vector<std::string>& keys,
-                        RestConfig& rest_config) {
+                        RestConfig& config) {
   for (const yaml::YamlMember& member : node.Members()) {
     if (const auto meant = base::Nearest(member.name, keys); meant && *meant != member.name) {
-      rest_config.warnings.push_back(
-          fmt::format("{}: this unknown key is ignored; did you mean {}?", member.key.Place(),
-                      base::Quote(*meant)));
+      config.warnings.push_back(fmt::format("{}: this unknown key is ignored; did you mean {}?",
+                                            member.key.Place(), base::Quote(*meant)));
     }
   }
 }
@@ -85,24 +84,23 @@ net::Url ReadUrl(const YamlNode& node, std::string_view default_scheme) {
   return *url;
 }
 
-void ReadServer(const YamlNode& node, RestConfig& rest_config) {
-  const bool has_tls = !rest_config.authorities.empty() || rest_config.skip_verification;
-  net::Url& server = rest_config.route.server = ReadUrl(node, has_tls ? "https" : "http");
+void ReadServer(const YamlNode& node, RestConfig& config) {
+  const bool has_tls = !config.authorities.empty() || config.skip_verification;
+  net::Url& server = config.route.server = ReadUrl(node, has_tls ? "https" : "http");
   if (server.scheme == "socks5") node.Fail("expected an https:// or http:// URL");
   std::string& prefix = server.target;
   prefix = prefix.substr(0, prefix.find('?'));
   while (prefix.ends_with('/')) prefix.pop_back();
 }
 
-void ReadAuthProvider(const YamlNode& provider, RestConfig& rest_config) {
+void ReadAuthProvider(const YamlNode& provider, RestConfig& config) {
   const std::string name = provider["name"].String();
   if (name == "oidc") {
-    if (!rest_config.token.empty()) return;  // kubectl prefers it too.
-    rest_config.token.data = provider["config"]["id-token"].String();
+    if (!config.token.empty()) return;  // kubectl prefers it too.
+    config.token.data = provider["config"]["id-token"].String();
     constexpr std::string_view kAdvice = "use an exec plugin such as kubelogin";
-    if (rest_config.token.data.empty())
-      provider.Fail(fmt::format("it has no id-token; {}", kAdvice));
-    rest_config.warnings.push_back(
+    if (config.token.data.empty()) provider.Fail(fmt::format("it has no id-token; {}", kAdvice));
+    config.warnings.push_back(
         fmt::format("the oidc auth-provider's id-token is not renewed; {}", kAdvice));
     return;
   }
@@ -183,72 +181,66 @@ net::Headers ReadImpersonation(const YamlNode& user) {
 }
 
 void ReadCredentials(const KubeconfigEntry& user, const KubeconfigEntry& cluster,
-                     RestConfig& rest_config) {
+                     RestConfig& config) {
   const YamlNode& node = user.node;
-  rest_config.certificate = ReadPem(user, "client-certificate");
-  if (!rest_config.certificate.empty()) {
-    rest_config.key = ReadPem(user, "client-key");
-    if (rest_config.key.empty())
-      node.Fail("a client certificate needs client-key or client-key-data");
+  config.certificate = ReadPem(user, "client-certificate");
+  if (!config.certificate.empty()) {
+    config.key = ReadPem(user, "client-key");
+    if (config.key.empty()) node.Fail("a client certificate needs client-key or client-key-data");
   }
-  rest_config.token = ReadFileName(user, "tokenFile", "token");
-  rest_config.token.data = node["token"].String();
+  config.token = ReadFileName(user, "tokenFile", "token");
+  config.token.data = node["token"].String();
   if (const std::string name = node["username"].String(); !name.empty()) {
-    if (!rest_config.token.empty())
-      node["username"].Fail("a token is set too; give only one of them");
-    rest_config.basic_authorization = net::BasicAuthorization(name, node["password"].String());
+    if (!config.token.empty()) node["username"].Fail("a token is set too; give only one of them");
+    config.basic_authorization = net::BasicAuthorization(name, node["password"].String());
   }
   if (node["auth-provider"].present()) {
     if (node["exec"].present())
       node["exec"].Fail("auth-provider is set too; give only one of them");
-    ReadAuthProvider(node["auth-provider"], rest_config);
+    ReadAuthProvider(node["auth-provider"], config);
   }
   if (node["exec"].present()) {
     ExecConfig exec = ReadExec(node["exec"], user.folder, cluster.node);
-    if (rest_config.token.empty() && rest_config.certificate.empty() &&
-        rest_config.basic_authorization.empty()) {
-      rest_config.exec = std::move(exec);
+    if (config.token.empty() && config.certificate.empty() && config.basic_authorization.empty()) {
+      config.exec = std::move(exec);
     }
   }
 }
 
 }  // namespace
 
-void ReadCluster(const KubeconfigEntry& cluster, RestConfig& rest_config) {
+void ReadCluster(const KubeconfigEntry& cluster, RestConfig& config) {
   const YamlNode& node = cluster.node;
   WarnOfMisspeltKeys(node,
                      {"server", "certificate-authority", "certificate-authority-data",
                       "insecure-skip-tls-verify", "tls-server-name", "proxy-url"},
-                     rest_config);
-  rest_config.authorities = ReadPem(cluster, "certificate-authority");
+                     config);
+  config.authorities = ReadPem(cluster, "certificate-authority");
   const YamlNode insecure = node["insecure-skip-tls-verify"];
-  rest_config.skip_verification = insecure.Bool();
-  if (rest_config.skip_verification) {
-    if (!rest_config.authorities.empty()) {
+  config.skip_verification = insecure.Bool();
+  if (config.skip_verification) {
+    if (!config.authorities.empty()) {
       insecure.Fail("a certificate authority is set too; give only one of them");
     }
-    rest_config.warnings.emplace_back(
+    config.warnings.emplace_back(
         "insecure-skip-tls-verify is set: anyone on the path can pose as the API server");
   }
-  ReadServer(node["server"], rest_config);
-  rest_config.route.tls_server_name = node["tls-server-name"].String();
-  if (!node["proxy-url"].String().empty())
-    rest_config.route.proxy = ReadUrl(node["proxy-url"], "http");
+  ReadServer(node["server"], config);
+  config.route.tls_server_name = node["tls-server-name"].String();
+  if (!node["proxy-url"].String().empty()) config.route.proxy = ReadUrl(node["proxy-url"], "http");
 }
 
-void ReadUser(const KubeconfigEntry& user, const KubeconfigEntry& cluster,
-              RestConfig& rest_config) {
+void ReadUser(const KubeconfigEntry& user, const KubeconfigEntry& cluster, RestConfig& config) {
   WarnOfMisspeltKeys(user.node,
                      {"client-certificate", "client-certificate-data", "client-key",
                       "client-key-data", "token", "tokenFile", "username", "password", "as",
                       "as-uid", "as-groups", "as-user-extra", "exec", "auth-provider"},
-                     rest_config);
-  rest_config.impersonation = ReadImpersonation(user.node);
-  if (rest_config.route.server.secure()) {
-    ReadCredentials(user, cluster, rest_config);
+                     config);
+  config.impersonation = ReadImpersonation(user.node);
+  if (config.route.server.secure()) {
+    ReadCredentials(user, cluster, config);
   } else if (!user.node.Members().empty()) {
-    rest_config.warnings.emplace_back(
-        "no credentials are sent, because the server's URL is not https");
+    config.warnings.emplace_back("no credentials are sent, because the server's URL is not https");
   }
 }
 

@@ -13,8 +13,8 @@ struct KubeconfigEntry {
   std::filesystem::path folder;  // Of its file: relative paths start here.
 };
 
-// Each adds one entry to `rest_config`, the cluster first. Both throw base::StatusError.
-void ReadCluster(const KubeconfigEntry& cluster, RestConfig& rest_config);
-void ReadUser(const KubeconfigEntry& user, const KubeconfigEntry& cluster, RestConfig& rest_config);
+// Each adds one entry to `config`; call ReadCluster first. Both throw base::StatusError.
+void ReadCluster(const KubeconfigEntry& cluster, RestConfig& config);
+void ReadUser(const KubeconfigEntry& user, const KubeconfigEntry& cluster, RestConfig& config);
 
 }  // namespace davit::kube

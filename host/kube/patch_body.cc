@@ -4,7 +4,6 @@
 #include <rapidjson/encodings.h>
 #include <rapidjson/memorystream.h>
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -49,7 +48,8 @@ unsigned TakeCharacter(std::string_view& text) {
   text.remove_prefix(6);
   if (code < 0xD800 || code > 0xDFFF) return code;
   const unsigned low = CodeUnit(text);
-  if (code > 0xDBFF || low < 0xDC00 || low > 0xDFFF) return 0xFFFD;  // As Go reads half a pair.
+  // Go reads a lone surrogate as U+FFFD.
+  if (code > 0xDBFF || low < 0xDC00 || low > 0xDFFF) return 0xFFFD;
   text.remove_prefix(6);
   return 0x10000 + ((code - 0xD800) << 10U) + (low - 0xDC00);
 }
@@ -127,7 +127,7 @@ std::string GoNumber(std::string_view text) {
   return shortest;
 }
 
-std::string Respell(std::string_view text, Reader reader) {
+std::string Reencode(std::string_view text, Reader reader) {
   std::string out;
   out.reserve(text.size());
   for (TakeSpan(text, kSpace); !text.empty(); TakeSpan(text, kSpace)) {
@@ -146,8 +146,8 @@ std::string Respell(std::string_view text, Reader reader) {
 
 }  // namespace
 
-std::string JsonPatchBody(json::JsonView patch) { return Respell(patch.text(), Reader::kGo); }
+std::string JsonPatchBody(json::JsonView patch) { return Reencode(patch.text(), Reader::kGo); }
 
-std::string ApplyBody(json::JsonView object) { return Respell(object.text(), Reader::kYaml); }
+std::string ApplyBody(json::JsonView object) { return Reencode(object.text(), Reader::kYaml); }
 
 }  // namespace davit::kube

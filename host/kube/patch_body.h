@@ -1,5 +1,5 @@
-// The API server does not read all spellings of a JSON value alike. These choose the one that it
-// reads as meant.
+// Equivalent JSON texts are not all equivalent to the API server. These functions re-encode a body
+// in the form that it reads correctly.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace davit::kube {
 
-// A JSON patch's `test` compares bytes with the stored object as Go writes it, so this spells
+// A JSON patch's `test` compares bytes with the stored object as Go writes it, so this encodes
 // strings and numbers as Go does.
 std::string JsonPatchBody(json::JsonView patch);
 

@@ -1,6 +1,5 @@
 #include "host/kube/resource.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "host/net/url.h"
@@ -9,27 +8,25 @@ namespace davit::kube {
 
 bool IsPathSegment(std::string_view text) {
   return !text.empty() && text != "." && text != ".." &&
-         std::ranges::none_of(text, [](char c) { return c == '/' || c == '%'; });
+         text.find_first_of("/%") == std::string_view::npos;
 }
 
 Target Target::GroupVersion(const GroupVersionResource& resource) {
-  constexpr size_t kUsualBytes = 200;
   Target target;
-  target.text_.reserve(kUsualBytes);
-  target.Step(resource.group.empty() ? "api" : "apis");
-  target.Step(resource.group);
-  target.Step(resource.version);
+  target.AddSegment(resource.group.empty() ? "api" : "apis");
+  target.AddSegment(resource.group);
+  target.AddSegment(resource.version);
   return target;
 }
 
 Target::Target(const GroupVersionResource& resource, std::string_view name_space,
                std::string_view name, std::string_view subresource)
     : Target(GroupVersion(resource)) {
-  if (!name_space.empty()) Step("namespaces");
-  Step(name_space);
-  Step(resource.plural);
-  Step(name);
-  Step(subresource);
+  if (!name_space.empty()) AddSegment("namespaces");
+  AddSegment(name_space);
+  AddSegment(resource.plural);
+  AddSegment(name);
+  AddSegment(subresource);
 }
 
 Target& Target::Query(std::string_view name, std::string_view value) {
@@ -39,7 +36,7 @@ Target& Target::Query(std::string_view name, std::string_view value) {
   return *this;
 }
 
-void Target::Step(std::string_view segment) {
+void Target::AddSegment(std::string_view segment) {
   if (!segment.empty()) (text_ += '/') += net::PercentEncode(segment);
 }
 

@@ -40,7 +40,7 @@ class Target {
 
  private:
   Target() = default;
-  void Step(std::string_view segment);
+  void AddSegment(std::string_view segment);
 
   std::string text_;
   bool has_query_ = false;

@@ -7,7 +7,7 @@ namespace davit::kube {
 
 inline bool IsOrderedVersion(std::string_view version) {
   return !version.empty() &&
-         std::all_of(version.begin(), version.end(), [](char c) { return c >= '0' && c <= '9'; });
+         std::ranges::all_of(version, [](char c) { return c >= '0' && c <= '9'; });
 }
 
 // Versions of one resource compare as decimal integers of any length. Any other text is neither

@@ -1,11 +1,13 @@
 #include "host/kube/selector.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <optional>
+
+#include "host/base/byte_set.h"
+#include "host/base/text.h"
 
 namespace davit::kube {
 namespace {
@@ -34,10 +36,8 @@ class Tokens {
   // A key or value; it may be empty.
   std::string Word() {
     if (AtEnd()) return {};
-    const auto* end = std::find_if_not(rest_.begin(), rest_.end(), [](unsigned char c) {
-      return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.' || c == '/';
-    });
-    std::string word(rest_.begin(), end);
+    static constexpr auto kWordBytes = base::ByteSet::Alphanumeric().With("-_./");
+    std::string word(rest_.substr(0, kWordBytes.Span(rest_)));
     rest_.remove_prefix(word.size());
     return word;
   }
@@ -45,10 +45,6 @@ class Tokens {
  private:
   std::string_view rest_;
 };
-
-std::optional<std::int64_t> AsInteger(std::string_view text) {
-  return json::JsonView::Trusted(text).Int();
-}
 
 std::optional<LabelSelector::Requirement> ParseRequirement(Tokens& tokens) {
   const bool negated = tokens.Accept("!");
@@ -59,7 +55,7 @@ std::optional<LabelSelector::Requirement> ParseRequirement(Tokens& tokens) {
   if (tokens.Accept("==") || tokens.Accept("=")) return {{key, Operator::kIn, {tokens.Word()}}};
   if (const bool greater = tokens.Accept(">"); greater || tokens.Accept("<")) {
     const std::string bound = tokens.Word();
-    if (!AsInteger(bound)) return std::nullopt;
+    if (!base::ParseNumber<std::int64_t>(bound)) return std::nullopt;
     return {{key, greater ? Operator::kGreater : Operator::kLess, {bound}}};
   }
   const std::string word = tokens.Word();
@@ -87,8 +83,8 @@ bool Holds(const LabelSelector::Requirement& requirement, json::JsonView label) 
     case Operator::kLess:
       break;
   }
-  const auto value = AsInteger(label.String());
-  const auto bound = AsInteger(*requirement.values.begin());
+  const auto value = base::ParseNumber<std::int64_t>(label.String());
+  const auto bound = base::ParseNumber<std::int64_t>(*requirement.values.begin());
   return value && (requirement.op == Operator::kGreater ? value > bound : value < bound);
 }
 
@@ -102,7 +98,7 @@ std::string Joined(const Range& items, Format format) {
 
 std::string Format(const LabelSelector::Requirement& requirement) {
   const auto& [key, op, values] = requirement;
-  const std::string list = Joined(values, [](const std::string& value) { return value; });
+  const std::string list = fmt::to_string(fmt::join(values, ","));
   switch (op) {
     case Operator::kIn:
       return values.size() == 1 ? key + "=" + list : fmt::format("{} in ({})", key, list);
@@ -171,7 +167,7 @@ std::optional<std::string> ScalarAt(json::JsonView object, std::string_view path
   return scalar ? std::optional<std::string>(value.text()) : std::nullopt;
 }
 
-// The text that the server compares a selector's value with, if the object tells.
+// The text that the server compares a selector's value with. Nothing if `object` lacks the field.
 std::optional<std::string> FieldValue(json::JsonView object, std::string_view field) {
   std::optional<std::string> if_omitted;
   for (const SpecialField& special : kSpecialFields) {
@@ -206,8 +202,8 @@ base::Result<LabelSelector> LabelSelector::Parse(std::string_view text) {
 bool LabelSelector::Matches(json::JsonView object) const {
   if (empty()) return true;
   const json::JsonView labels = object["metadata"]["labels"];
-  return std::all_of(requirements_.begin(), requirements_.end(),
-                     [&](const Requirement& one) { return Holds(one, labels[one.key]); });
+  return std::ranges::all_of(requirements_,
+                             [&](const Requirement& one) { return Holds(one, labels[one.key]); });
 }
 
 std::string LabelSelector::ToString() const { return Joined(requirements_, Format); }
@@ -243,7 +239,7 @@ FieldSelector FieldSelector::ForName(std::string_view name) {
 }
 
 bool FieldSelector::Matches(json::JsonView object) const {
-  return std::all_of(requirements_.begin(), requirements_.end(), [&](const Requirement& one) {
+  return std::ranges::all_of(requirements_, [&](const Requirement& one) {
     return (FieldValue(object, one.field).value_or("") == one.value) == one.equal;
   });
 }

@@ -106,7 +106,7 @@ bool Throttle::MakeRoom(base::Duration pause) {
 
 void Throttle::Halve(base::TimePoint now) {
   last_refusal_ = last_change_ = now;
-  // Requests that were sent together are refused together, which says nothing of the new limit.
+  // Requests sent before the last halving say nothing about the new limit.
   if (limit_ && sent_before_halving_ > 0) return;
   limit_ = std::max(1, std::min(limit_.value_or(in_flight_), in_flight_) / 2);
   sent_before_halving_ = in_flight_;

@@ -41,10 +41,10 @@ class Throttle {
 
   enum class Rank {
     kOrdinary,
-    kFirst,  // Is never slowed, and all others make room for it.
+    kFirst,  // Is never throttled; a 429 for it throttles all the others.
   };
 
-  // While they live, a call counts as in progress, and a request as in flight.
+  // A call counts as in progress, and a request as in flight, until its scope is destroyed.
   using CallScope = std::unique_ptr<Throttle, EndCall>;
   using RequestScope = std::unique_ptr<Throttle, EndRequest>;
 
@@ -62,11 +62,11 @@ class Throttle {
   base::Result<RequestScope> BeginRequest(const net::Call& call);
 
   void NoteSuccess();
-  // Halves this transport's limit, unless the account is `out_of_seats` and this one is quiet. Call
-  // it while the refused request counts as in flight.
+  // Halves this transport's limit, unless the account is `out_of_seats` and this transport is not
+  // busy. Call it while the rejected request counts as in flight.
   void NoteRefusal(bool out_of_seats);
-  // If this transport is quiet and others are busy, slows those, and keeps them from starting
-  // requests for `pause`. False if there are none.
+  // If this transport is not busy, halves the limits of those that are, and keeps them from
+  // starting requests for `pause`. Returns whether it slowed any.
   bool MakeRoom(base::Duration pause);
 
  private:

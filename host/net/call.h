@@ -1,7 +1,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <optional>
 #include <string_view>
 
 #include "host/base/clock.h"
@@ -28,13 +27,13 @@ class Call {
   // kCancelled or kTimedOut, once the call must end.
   base::Status Check() const;
 
-  // Until `socket` has one of poll's `events`, or has failed. A cancellation shuts the socket down,
-  // which ends the wait without a second descriptor for each thread.
+  // Waits until `socket` has one of poll's `events`, or has failed. A cancellation shuts the socket
+  // down, which ends the wait without a second descriptor for each thread.
   base::Status WaitFor(int socket, short events) const;
-  // Until `pipe` can be read. A cancellation is noticed within 50 ms.
+  // Waits until `pipe` can be read. A cancellation is noticed within 50 ms.
   base::Status WaitForPipe(int pipe) const;
 
-  // Until `ready` returns true. It is asked with `lock` held.
+  // Waits until `ready` returns true. It is called with `lock` held.
   template <typename Predicate>
   base::Status WaitFor(std::condition_variable_any& changed, base::MutexLock& lock,
                        Predicate ready) const {

@@ -85,7 +85,7 @@ std::string_view ExplainPurpose(X509* certificate) {
   return "its keyUsage lacks digitalSignature; reissue it with that";
 }
 
-// Of the faults that belong to one certificate of the chain.
+// Explains a verification error that concerns one certificate of the chain.
 std::string ExplainFault(int fault, X509* certificate) {
   switch (fault) {
     case X509_V_ERR_INVALID_PURPOSE:

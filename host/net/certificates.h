@@ -1,4 +1,4 @@
-// Reads and judges certificates for tls.cc. Each function may leave errors in OpenSSL's queue.
+// Parses and checks certificates for tls.cc. Each function may leave errors in OpenSSL's queue.
 #pragma once
 
 #include <openssl/x509.h>
@@ -26,7 +26,7 @@ KeyPtr ParsePrivateKey(std::string_view pem);
 // though several may share a name. This picks the one whose key made the signature, as Go does.
 int IsIssuedBy(X509_STORE_CTX* verification, X509* certificate, X509* issuer);
 
-// The cause of a failed verification, and its cure.
+// Why a verification failed, and how to fix it.
 std::string ExplainRefusal(X509_STORE_CTX* verification, std::string_view server_name);
 
 }  // namespace davit::net

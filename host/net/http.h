@@ -40,21 +40,21 @@ struct Response {
 };
 
 struct CallOptions {
-  // For the whole call, connecting and retries included. Passing it gives kTimedOut.
+  // For the whole call, connecting and retries included. Exceeding it gives kTimedOut.
   base::Duration timeout = std::chrono::seconds(30);
-  // The longest silence. Passing it gives kTimedOut.
+  // The longest wait for the peer. Exceeding it gives kTimedOut.
   std::optional<base::Duration> idle_timeout;
-  // For a limit that depends on what has arrived. Asked before each wait, and again when the time
-  // that it gave has passed. Zero or less gives kTimedOut.
+  // For a limit that depends on what has arrived. Called before each wait, and again when the time
+  // that it returned has passed. Zero or less gives kTimedOut.
   std::function<base::Duration()> time_left;
   // Ends the call at once, from any thread, with kCancelled.
   std::stop_token cancel;
-  // Asked after all waiting and connecting, just before each try's bytes go out. False gives
+  // Called after all waiting and connecting, just before each attempt is sent. False gives
   // kWithheld.
   std::function<bool()> may_send;
-  // For a long reply of which only the end matters: it is read in fewer, larger pieces.
+  // Reads a long reply in fewer, larger pieces, at the cost of a little latency.
   bool bulk = false;
-  // For a body that is held whole. Passing it gives kTooLarge.
+  // For a body that is not streamed. Exceeding it gives kTooLarge.
   size_t max_reply_bytes = size_t{128} << 20U;
 };
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <utility>
 
 #include "host/base/byte_set.h"
 #include "host/base/version.h"
@@ -13,7 +13,7 @@
 namespace davit::net {
 namespace {
 
-// For the name, the connection, the proxy and the handshake together.
+// For DNS, connecting, the proxy and the TLS handshake together.
 constexpr std::chrono::seconds kDialTimeout(15);
 // A body up to this size shares a write, and so a packet, with the head.
 constexpr size_t kMaxJoinedBodyBytes = size_t{64} << 10U;
@@ -37,12 +37,6 @@ base::Status CheckRequest(const Request& request) {
     }
   }
   return base::Ok{};
-}
-
-size_t BytesOf(const Headers& headers) {
-  size_t bytes = 0;
-  for (const Header& header : headers) bytes += header.name.size() + header.value.size() + 4;
-  return bytes;
 }
 
 base::Status AppendHeader(std::string& head, const Header& header) {
@@ -106,9 +100,9 @@ base::Result<Response> HttpClient::Send(Attempt& attempt, const Call& call) {
       if (reader.reusable()) idle_.Keep(std::move(stream));
       return response;
     }
-    const bool harmless = (request.method == "GET" || request.method == "HEAD") &&
-                          (attempt.sink == nullptr || (reused && !reader.started()));
-    if (!first || !harmless || response.error().kind != base::ErrorKind::kNetwork) {
+    const bool retryable = (request.method == "GET" || request.method == "HEAD") &&
+                           (attempt.sink == nullptr || (reused && !reader.started()));
+    if (!first || !retryable || response.error().kind != base::ErrorKind::kNetwork) {
       return During("request to " + route_.server.HostAndPort(), response.error());
     }
   }
@@ -117,14 +111,7 @@ base::Result<Response> HttpClient::Send(Attempt& attempt, const Call& call) {
 base::Result<std::string> HttpClient::FormatHead(const Attempt& attempt) const {
   const Request& request = attempt.request;
   if (auto valid = CheckRequest(request); !valid) return valid.error();
-  constexpr size_t kFramingBytes = 40;
-  std::string head;
-  head.reserve(request.method.size() + target_prefix_.size() + request.target.size() +
-               BytesOf(standard_headers_) + BytesOf(attempt.default_headers) +
-               BytesOf(request.headers) + kFramingBytes +
-               (request.body.size() <= kMaxJoinedBodyBytes ? request.body.size() : 0));
-  head.append(request.method).append(" ").append(target_prefix_).append(request.target);
-  head += " HTTP/1.1\r\n";
+  std::string head = request.method + " " + target_prefix_ + request.target + " HTTP/1.1\r\n";
   for (const Headers* const defaults : {&standard_headers_, &attempt.default_headers}) {
     for (const Header& header : *defaults) {
       if (FindHeader(request.headers, header.name)) continue;
@@ -143,16 +130,9 @@ base::Result<std::string> HttpClient::FormatHead(const Attempt& attempt) const {
 
 base::Result<std::unique_ptr<Stream>> HttpClient::Dial(const Call& call) const {
   const Url& server = route_.server;
-  auto stream = route_.proxy ? ConnectToProxy(*route_.proxy, call)
+  auto stream = route_.proxy ? ConnectViaProxy(*route_.proxy, call)
                              : ConnectTcp(server.host, server.port, call);
-  if (route_.proxy) {
-    if (stream && !forwarded_) {
-      if (auto open = OpenTunnel(**stream, *route_.proxy, server, call); !open) {
-        stream = open.error();
-      }
-    }
-    if (!stream) return During("proxy " + route_.proxy->Origin(), stream.error());
-  }
+  if (!stream && route_.proxy) return During("proxy " + route_.proxy->Origin(), stream.error());
   if (!stream || !server.secure()) return stream;
   const std::string& name = route_.tls_server_name.empty() ? server.host : route_.tls_server_name;
   stream = tls_->Secure(std::move(*stream), name, call);
@@ -160,11 +140,13 @@ base::Result<std::unique_ptr<Stream>> HttpClient::Dial(const Call& call) const {
   return stream;
 }
 
-base::Result<std::unique_ptr<Stream>> HttpClient::ConnectToProxy(const Url& proxy,
-                                                                 const Call& call) const {
+base::Result<std::unique_ptr<Stream>> HttpClient::ConnectViaProxy(const Url& proxy,
+                                                                  const Call& call) const {
   auto stream = ConnectTcp(proxy.host, proxy.port, call);
-  if (!stream || !proxy.secure()) return stream;
-  return tls_->Secure(std::move(*stream), proxy.host, call);
+  if (stream && proxy.secure()) stream = tls_->Secure(std::move(*stream), proxy.host, call);
+  if (!stream || forwarded_) return stream;
+  if (auto open = OpenTunnel(**stream, proxy, route_.server, call); !open) return open.error();
+  return stream;
 }
 
 }  // namespace davit::net

@@ -11,7 +11,7 @@
 
 namespace davit::net {
 
-// The way to one server.
+// How to reach one server.
 struct Route {
   Url server;  // Its path goes before each request's target.
   std::optional<Url> proxy;
@@ -20,12 +20,12 @@ struct Route {
   bool NeedsTls() const { return server.secure() || (proxy && proxy->secure()); }
 };
 
-// One try at a request, and what came of it besides the reply.
+// One attempt to send a request.
 struct Attempt {
   const Request& request;
   const Headers& default_headers;  // Each is sent unless the request has one of that name.
   BodySink* sink = nullptr;        // Takes a 2xx body, if given.
-  HeaderNames wanted_headers;      // Of the reply. None stands for all.
+  HeaderNames wanted_headers;      // The reply headers to keep. Empty keeps all.
   bool sent = false;               // Set once the server may have got the request.
 };
 
@@ -44,7 +44,7 @@ class HttpClient {
  private:
   base::Result<std::string> FormatHead(const Attempt& attempt) const;
   base::Result<std::unique_ptr<Stream>> Dial(const Call& call) const;
-  base::Result<std::unique_ptr<Stream>> ConnectToProxy(const Url& proxy, const Call& call) const;
+  base::Result<std::unique_ptr<Stream>> ConnectViaProxy(const Url& proxy, const Call& call) const;
 
   const Route route_;
   const std::shared_ptr<const TlsContext> tls_;

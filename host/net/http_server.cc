@@ -231,7 +231,8 @@ class BeastServer final : public HttpServer {
     });
   }
 
-  // Refusing the newcomer instead would let idle clients fail the liveness probe.
+  // Closes the connection that has waited longest. Refusing the new one instead would let idle
+  // clients make the liveness probe fail.
   void MakeRoom() {
     std::erase_if(sessions_, [](const auto& session) { return session.expired(); });
     if (sessions_.size() < options_.connections) return;

@@ -10,11 +10,11 @@
 namespace davit::net {
 
 struct ServerOptions {
-  size_t header_bytes = size_t{16} << 10U;  // Passing it gives 431.
-  size_t body_bytes = size_t{64} << 10U;    // Passing it gives 413.
+  size_t header_bytes = size_t{16} << 10U;  // Exceeding it gives 431.
+  size_t body_bytes = size_t{64} << 10U;    // Exceeding it gives 413.
   // For a whole request to arrive, and again for its reply to be taken.
   base::Duration timeout = std::chrono::seconds(10);
-  // One more closes the connection that has waited longest.
+  // At this limit, a new connection closes the one that has waited longest.
   size_t connections = 128;
   // The requests for which this is true are handled on a second thread, and delay no others.
   std::function<bool(const Request&)> is_slow;

@@ -9,8 +9,8 @@
 namespace davit::net {
 namespace {
 
-constexpr size_t kMostOfAClient = 32;
-constexpr std::int64_t kMostOfTheProcess = 1024;
+constexpr size_t kMaxPerClient = 32;
+constexpr std::int64_t kMaxPerProcess = 1024;
 // Below the idle limits of the API server (90 s) and of common load balancers (50 s and more).
 constexpr std::chrono::seconds kMaxIdleTime(45);
 
@@ -35,7 +35,7 @@ struct IdleConnections::All {
     return stream;
   }
 
-  const std::int64_t capacity = std::min(DescriptorLimit() / 8, kMostOfTheProcess);
+  const std::int64_t capacity = std::min(DescriptorLimit() / 8, kMaxPerProcess);
   base::Mutex mutex;
   std::deque<Entry> entries GUARDED_BY(mutex);  // Oldest first.
 };
@@ -63,7 +63,7 @@ void IdleConnections::Keep(std::unique_ptr<Stream> stream) {
   All& all = All::Get();
   const base::MutexLock lock(all.mutex);
   all.entries.push_back({this, std::move(stream), base::SystemClock().Now()});
-  if (++count_ > kMostOfAClient) {
+  if (++count_ > kMaxPerClient) {
     all.Remove(std::ranges::find(all.entries, this, &All::Entry::owner));
   } else if (std::ssize(all.entries) > all.capacity) {
     all.Remove(all.entries.begin());

@@ -13,7 +13,7 @@
 namespace davit::net {
 namespace {
 
-std::string Variable(const char* name, const char* other_name) {
+std::string GetEnv(const char* name, const char* other_name) {
   const char* value = std::getenv(name);
   if (value == nullptr || *value == '\0') value = std::getenv(other_name);
   return value == nullptr ? "" : value;
@@ -65,21 +65,22 @@ base::Status OpenHttpTunnel(Stream& stream, const Url& proxy, const Url& server,
 }
 
 // The client's side of RFC 1928 and RFC 1929.
-class SocksDialogue {
+class SocksHandshake {
  public:
-  SocksDialogue(Stream& stream, const Call& call) : stream_(stream), call_(call) {}
+  SocksHandshake(Stream& stream, const Call& call) : stream_(stream), call_(call) {}
 
   base::Status LogIn(const Url& proxy) {
     const std::string methods =
         proxy.user.empty() ? std::string{kNoLogin} : std::string{kNoLogin, kPassword};
-    if (auto asked = Ask(kVersion + Counted(methods), 2); !asked) return asked;
+    if (auto asked = Ask(kVersion + LengthPrefixed(methods), 2); !asked) return asked;
     if (answer_[0] != kVersion) return ProxyError("it does not speak SOCKS5");
     if (answer_[1] == kNoLogin) return base::Ok{};
     if (answer_[1] != kPassword || proxy.user.empty()) return ProxyError("it asks for a login");
     if (std::max(proxy.user.size(), proxy.password.size()) > UINT8_MAX) {
       return ProxyError("the user name or password is too long for SOCKS5");
     }
-    if (auto asked = Ask('\1' + Counted(proxy.user) + Counted(proxy.password), 2); !asked) {
+    if (auto asked = Ask('\1' + LengthPrefixed(proxy.user) + LengthPrefixed(proxy.password), 2);
+        !asked) {
       return asked;
     }
     if (answer_[1] != 0) return ProxyError("it refused the user name and password");
@@ -89,8 +90,8 @@ class SocksDialogue {
   base::Status Connect(const Url& server) {
     std::string request{kVersion, kConnect, 0};
     const auto address = ParseIpAddress(server.host);
-    request +=
-        address ? (address->size() == 4 ? kIpv4 : kIpv6) + *address : kName + Counted(server.host);
+    request += address ? (address->size() == 4 ? kIpv4 : kIpv6) + *address
+                       : kName + LengthPrefixed(server.host);
     request += {static_cast<char>(server.port / 256), static_cast<char>(server.port % 256)};
     if (auto asked = Ask(request, 5); !asked) return asked;
     if (answer_[1] != 0) {
@@ -110,7 +111,7 @@ class SocksDialogue {
   static constexpr char kName = 3;
   static constexpr char kIpv6 = 4;
 
-  static std::string Counted(const std::string& text) {
+  static std::string LengthPrefixed(const std::string& text) {
     return static_cast<char>(text.size()) + text;
   }
 
@@ -151,8 +152,8 @@ bool BypassesProxy(const Url& url, std::string_view no_proxy) {
 
 base::Result<std::optional<Url>> ProxyFromEnvironment(const Url& url) {
   const char* const name = url.secure() ? "HTTPS_PROXY" : "HTTP_PROXY";
-  const std::string text = Variable(name, url.secure() ? "https_proxy" : "http_proxy");
-  if (text.empty() || BypassesProxy(url, Variable("NO_PROXY", "no_proxy"))) {
+  const std::string text = GetEnv(name, url.secure() ? "https_proxy" : "http_proxy");
+  if (text.empty() || BypassesProxy(url, GetEnv("NO_PROXY", "no_proxy"))) {
     return std::optional<Url>();
   }
   auto proxy = Url::Parse(text.find("://") == std::string::npos ? "http://" + text : text);
@@ -162,9 +163,9 @@ base::Result<std::optional<Url>> ProxyFromEnvironment(const Url& url) {
 
 base::Status OpenTunnel(Stream& stream, const Url& proxy, const Url& server, const Call& call) {
   if (proxy.scheme != "socks5") return OpenHttpTunnel(stream, proxy, server, call);
-  SocksDialogue dialogue(stream, call);
-  if (auto done = dialogue.LogIn(proxy); !done) return done;
-  return dialogue.Connect(server);
+  SocksHandshake handshake(stream, call);
+  if (auto done = handshake.LogIn(proxy); !done) return done;
+  return handshake.Connect(server);
 }
 
 }  // namespace davit::net

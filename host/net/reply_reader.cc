@@ -12,7 +12,7 @@ namespace http = boost::beast::http;
 using boost::beast::error_code;
 using boost::beast::string_view;
 
-// Beast's parser, handing body bytes on from where they lie.
+// Beast's parser, which passes body bytes to the sink without copying them.
 class Parser final : public http::basic_parser<false> {
  public:
   Parser(std::string_view method, BodySink* sink, HeaderNames wanted, size_t max_body_bytes)

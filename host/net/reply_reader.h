@@ -7,7 +7,7 @@ namespace davit::net {
 
 inline constexpr size_t kMaxReplyHeaderBytes = size_t{256} << 10U;
 
-// Reads one HTTP/1.1 reply off a stream, passing over interim ones.
+// Reads one HTTP/1.1 reply from a stream, skipping 1xx replies.
 class ReplyReader {
  public:
   // `method` is the request's. With a `sink`, a 2xx body goes there and not into the Response.

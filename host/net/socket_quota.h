@@ -46,7 +46,7 @@ class SocketQuota {
   base::Result<Permit> Acquire(const Call& call);
   // Null if Acquire would wait.
   Permit TryAcquire();
-  // For a socket that is opened in any case, and leaves that much less for the others.
+  // Takes a permit even if none is free, for a socket that cannot wait.
   Permit Force();
 
  private:

@@ -46,8 +46,8 @@ struct Answer {
   std::optional<Addresses> addresses GUARDED_BY(mutex);
 };
 
-// getaddrinfo cannot be interrupted, so it runs on a thread that the caller can walk away from.
-// Callers share one that is under way, or those that time out would pile up threads and sockets.
+// getaddrinfo cannot be interrupted, so it runs on a detached thread. Callers share a look-up that
+// is in progress; otherwise time-outs would pile up threads and sockets.
 std::shared_ptr<Answer> StartLookUp(const std::string& host, std::uint16_t port) {
   struct UnderWay {
     base::Mutex mutex;
@@ -93,13 +93,13 @@ class TcpStream final : public Stream {
   explicit TcpStream(os::UniqueFd socket) : socket_(std::move(socket)) {}
 
   base::Result<std::string_view> Receive(const Call& call) override {
-    if (trickling_ && call.options().bulk) std::this_thread::sleep_for(kGatheringTime);
+    if (partial_read_ && call.options().bulk) std::this_thread::sleep_for(kBatchDelay);
     while (true) {
       auto ready = drained_ ? call.WaitFor(socket_.get(), POLLIN) : call.Check();
       if (!ready) return ready.error();
       const ssize_t size = recv(socket_.get(), buffer_.data(), buffer_.size(), 0);
       drained_ = size < std::ssize(buffer_);
-      trickling_ = drained_ && size >= kSmallestTrickle;
+      partial_read_ = drained_ && size >= kMinPartialRead;
       if (size >= 0) return std::string_view(buffer_.data(), size);
       if (errno != EAGAIN && errno != EINTR) return SystemError(errno);
     }
@@ -127,12 +127,12 @@ class TcpStream final : public Stream {
 
  private:
   // The API server writes a list in pieces of a few KiB, and waking for each costs more than
-  // parsing it. A sender that is faster than we are fills the buffer, and so meets no pause.
-  static constexpr std::chrono::milliseconds kGatheringTime{2};
-  static constexpr ssize_t kSmallestTrickle = 2048;
+  // parsing it. So pause after a partial read. A fast sender fills the buffer and causes no pause.
+  static constexpr std::chrono::milliseconds kBatchDelay{2};
+  static constexpr ssize_t kMinPartialRead = 2048;
 
   os::UniqueFd socket_;
-  bool trickling_ = false;
+  bool partial_read_ = false;
   // After a short read the next would find nothing, so that system call is saved.
   bool drained_ = true;
   // Left uninitialized, so that only the pages that are used take memory.
@@ -173,7 +173,7 @@ base::Result<std::unique_ptr<Stream>> ConnectTcp(const std::string& host, std::u
   base::Error failure{base::ErrorKind::kNetwork, "it has no address"};
   auto untried = std::ssize(*addresses);
   for (const Address& address : *addresses) {
-    // An address that swallows packets must leave time for the others.
+    // Split the time, so that an address that does not answer leaves some for the others.
     auto stream = ConnectTo(address, Call(call, call.Remaining() / untried--));
     if (stream) return stream;
     failure = stream.error();

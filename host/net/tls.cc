@@ -6,7 +6,6 @@
 #include <openssl/x509v3.h>
 
 #include <array>
-#include <vector>
 
 #include "host/net/certificates.h"
 #include "host/net/url.h"
@@ -79,7 +78,7 @@ class TlsStream final : public Stream {
     SSL_set_bio(ssl_.get(), bio, bio);
   }
 
-  base::Status ShakeHands(const std::string& server_name, const Call& call) {
+  base::Status Handshake(const std::string& server_name, const Call& call) {
     // OpenSSL would take it for any name below that domain.
     if (server_name.starts_with('.')) {
       return base::Invalid("a server's name cannot begin with a dot");
@@ -88,7 +87,7 @@ class TlsStream final : public Stream {
     SSL_set_app_data(ssl_.get(), this);
     SSL_set_verify(ssl_.get(), SSL_get_verify_mode(ssl_.get()), NoteRefusal);
     ERR_clear_error();
-    if (!Expect(server_name)) return Failure();
+    if (!SetServerName(server_name)) return Failure();
     while (true) {
       ERR_clear_error();
       if (SSL_connect(ssl_.get()) == 1) return Flush(call);
@@ -126,7 +125,7 @@ class TlsStream final : public Stream {
   bool IsQuiet() const override { return !closed_ && !HasInput() && lower_->IsQuiet(); }
 
  private:
-  // Never changes the verdict.
+  // OpenSSL's verify callback. Records why a certificate is rejected, without changing the result.
   static int NoteRefusal(int accepted, X509_STORE_CTX* verification) noexcept {
     if (accepted == 1) return 1;
     const auto* const ssl = static_cast<const SSL*>(
@@ -136,7 +135,7 @@ class TlsStream final : public Stream {
     return 0;
   }
 
-  bool Expect(std::string name) {
+  bool SetServerName(std::string name) {
     if (name.starts_with('[') && name.ends_with(']')) name = name.substr(1, name.size() - 2);
     if (ParseIpAddress(name)) {
       return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl_.get()), name.c_str()) == 1;
@@ -198,7 +197,7 @@ class TlsStream final : public Stream {
   std::string server_name_;
   std::string refusal_;
   bool closed_ = false;
-  std::optional<base::Error> failure_;         // Told after the bytes that came before it.
+  std::optional<base::Error> failure_;         // Returned after the bytes that preceded it.
   std::array<char, size_t{64} << 10U> plain_;  // Uninitialized: unused pages take no memory.
 };
 
@@ -207,7 +206,7 @@ base::Error Unusable(std::string message) {
   return {base::ErrorKind::kInvalid, std::move(message)};
 }
 
-base::Status Trust(SSL_CTX* context, const std::string& authorities) {
+base::Status LoadAuthorities(SSL_CTX* context, const std::string& authorities) {
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   X509_STORE* const store = SSL_CTX_get_cert_store(context);
   X509_STORE_set_check_issued(store, IsIssuedBy);
@@ -225,7 +224,7 @@ base::Status Trust(SSL_CTX* context, const std::string& authorities) {
   return base::Ok{};
 }
 
-base::Status Identify(SSL_CTX* context, const TlsSettings& settings) {
+base::Status LoadClientCertificate(SSL_CTX* context, const TlsSettings& settings) {
   const auto chain = ParseCertificates(settings.certificate);
   if (chain.empty()) return Unusable("the client certificate holds no PEM certificate");
   const KeyPtr key = ParsePrivateKey(settings.key);
@@ -254,7 +253,7 @@ class OpenSslContext final : public TlsContext {
                                                const std::string& server_name,
                                                const Call& call) const override {
     auto stream = std::make_unique<TlsStream>(context_.get(), std::move(lower));
-    if (auto done = stream->ShakeHands(server_name, call); !done) return done.error();
+    if (auto done = stream->Handshake(server_name, call); !done) return done.error();
     return std::unique_ptr<Stream>(std::move(stream));
   }
 
@@ -272,10 +271,11 @@ base::Result<std::shared_ptr<const TlsContext>> TlsContext::Create(const TlsSett
   SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_mode(context.get(), SSL_MODE_NO_AUTO_CHAIN);
   if (!settings.skip_verification) {
-    if (auto done = Trust(context.get(), settings.authorities); !done) return done.error();
+    if (auto done = LoadAuthorities(context.get(), settings.authorities); !done)
+      return done.error();
   }
   if (!settings.certificate.empty() || !settings.key.empty()) {
-    if (auto done = Identify(context.get(), settings); !done) return done.error();
+    if (auto done = LoadClientCertificate(context.get(), settings); !done) return done.error();
   }
   ERR_clear_error();
   return std::shared_ptr<const TlsContext>(std::make_shared<OpenSslContext>(std::move(context)));

@@ -16,13 +16,13 @@ struct TlsSettings {
   bool operator==(const TlsSettings&) const = default;
 };
 
-// Whom a client trusts, and who it is. Immutable and thread-safe.
+// A client's trusted authorities and its own certificate. Immutable and thread-safe.
 class TlsContext {
  public:
   static base::Result<std::shared_ptr<const TlsContext>> Create(const TlsSettings& settings);
   virtual ~TlsContext() = default;
 
-  // Shakes hands over `lower`, with TLS 1.2 or later. The server's certificate must be for
+  // Does a handshake over `lower`, with TLS 1.2 or later. The server's certificate must be for
   // `server_name`, which is a host name or an IP address.
   virtual base::Result<std::unique_ptr<Stream>> Secure(std::unique_ptr<Stream> lower,
                                                        const std::string& server_name,

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <boost/url.hpp>
-#include <charconv>
 
 #include "davit/text.h"
 #include "host/base/byte_set.h"
@@ -16,7 +15,7 @@ namespace {
 
 namespace urls = boost::urls;
 
-// People write a bare "%" in passwords, so text that is not well encoded stands for itself.
+// People write a bare "%" in passwords, so text that is not validly encoded is taken literally.
 std::string PercentDecode(std::string_view text) {
   const auto encoded = urls::make_pct_string_view(text);
   return encoded ? encoded->decode() : std::string(text);
@@ -46,10 +45,8 @@ std::optional<HostPort> HostPort::Parse(std::string_view text) {
   if (!authority || authority->has_userinfo()) return std::nullopt;
   HostPort parsed{base::AsciiLower(std::string_view(authority->encoded_host_address()))};
   if (authority->has_port()) {
-    const std::string_view port = authority->port();
-    if (std::from_chars(port.begin(), port.end(), parsed.port.emplace()).ec != std::errc()) {
-      return std::nullopt;
-    }
+    parsed.port = base::ParseNumber<std::uint16_t>(authority->port());
+    if (!parsed.port) return std::nullopt;
   }
   // RFC 3986 allows more in a name than DNS does.
   constexpr size_t kLongestName = 255;

@@ -9,12 +9,12 @@
 
 namespace davit::net {
 
-// Calls that wait for something scarce, and get it in their order of arrival.
+// Calls that wait for a limited resource, served in order of arrival.
 //
 // Threading: its owner's mutex is held around every use.
 class WaitQueue {
  public:
-  // Until `try_take` has returned true, here or in Serve, or `call` must end.
+  // Waits until `try_take` has returned true, here or in Serve, or `call` must end.
   base::Status Wait(const Call& call, base::MutexLock& lock,
                     const std::function<bool()>& try_take) {
     if (try_take()) return base::Ok{};
@@ -24,7 +24,7 @@ class WaitQueue {
     return waited;
   }
 
-  // Call it whenever more is free, so that a newcomer finds only what no waiter can take.
+  // Call it whenever some of the resource is freed, so that new calls cannot overtake waiting ones.
   void Serve() {
     for (Waiter& waiter : waiters_) {
       if (waiter.served || !waiter.try_take()) continue;

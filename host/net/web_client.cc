@@ -9,7 +9,7 @@
 namespace davit::net {
 namespace {
 
-// Bounds the idle connections of a caller that visits ever new servers.
+// Bounds the idle connections of a caller that contacts many different servers.
 constexpr size_t kMaxRememberedServers = 16;
 
 class PooledWebClient final : public WebClient {

@@ -20,7 +20,7 @@ class WebClient {
                                       const CallOptions& options) = 0;
 };
 
-// Costs next to nothing until it is used. Honours HTTP_PROXY, HTTPS_PROXY and NO_PROXY.
+// Loads no certificates until it is used. Honours HTTP_PROXY, HTTPS_PROXY and NO_PROXY.
 std::unique_ptr<WebClient> NewWebClient();
 
 }  // namespace davit::net

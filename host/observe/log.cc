@@ -50,7 +50,7 @@ void AppendQuoted(std::string& line, std::string_view text) {
 
 // Quotes only what could be mistaken for the line's own structure.
 void AppendText(std::string& line, std::string_view text, bool is_message) {
-  const bool plain = std::all_of(text.begin(), text.end(), [&](char c) {
+  const bool plain = std::ranges::all_of(text, [&](char c) {
     return c >= ' ' && c < '\x7f' && (is_message || (c != ' ' && c != '"' && c != '='));
   });
   if (plain && !text.empty()) {

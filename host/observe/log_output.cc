@@ -30,8 +30,8 @@ constexpr auto kLongestFlush = 1s;
 std::atomic<std::uint64_t> lost = 0;
 std::atomic<std::uint64_t> unwritten = 0;
 
-// The next socket would take a closed standard descriptor's number, and receive the log. Opened for
-// reading, the stand-in refuses writes as a closed descriptor does.
+// The next socket would take a closed standard descriptor's number, and receive the log. /dev/null
+// is opened read-only, so that writes fail as on a closed descriptor.
 [[gnu::constructor]] void OccupyStandardDescriptors() {
   for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDONLY);
@@ -54,7 +54,7 @@ class BlockedSignals {
   sigset_t before_{};
 };
 
-// The events of standard error within the time-out, which is endless if negative.
+// Polls standard error, and returns its events. A negative time-out means no limit.
 int PollOutput(int timeout_ms) {
   pollfd output{.fd = STDERR_FILENO, .events = POLLOUT};
   poll(&output, 1, timeout_ms);

@@ -1,5 +1,5 @@
-// The way of finished log lines to standard error. One thread writes them, in order, so that no
-// other is held up by a full pipe or a stopped terminal. All of this is thread-safe.
+// Writes formatted log lines to standard error. One thread writes them, in order, so that no other
+// is blocked by a full pipe or a stopped terminal. All of this is thread-safe.
 #pragma once
 
 #include <cstdint>

@@ -34,7 +34,7 @@ class MetricSet {
                                    const std::vector<double>& buckets,
                                    const MetricLabels& labels = {});
 
-  // Each ends the life of one series of the family `name`.
+  // Each removes one series of the family `name`, and invalidates the reference.
   void Remove(const std::string& name, prometheus::Counter& series);
   void Remove(const std::string& name, prometheus::Gauge& series);
   void Remove(const std::string& name, prometheus::Histogram& series);

@@ -7,7 +7,7 @@
 
 namespace davit::os {
 
-// Notices that files were written, replaced, created or removed, by looking at them. Unlike
+// Notices that files were written, replaced, created or removed, by comparing stat results. Unlike
 // inotify, that follows any chain of symbolic links and works on every file system.
 //
 // Threading: not synchronized.

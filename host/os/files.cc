@@ -12,9 +12,7 @@
 namespace davit::os {
 
 base::Result<std::string> ReadFile(const std::string& path, size_t max_bytes) {
-  const auto last_error = [] {
-    return base::Error{base::ErrorKind::kFailed, std::generic_category().message(errno)};
-  };
+  const auto last_error = [] { return base::Failed(std::generic_category().message(errno)); };
   const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return last_error();
   std::string content;

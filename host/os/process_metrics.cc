@@ -17,7 +17,7 @@ const std::chrono::system_clock::time_point kStartTime = std::chrono::system_clo
 
 double OpenDescriptors() {
   std::error_code error;
-  double count = -1;  // The listing's own.
+  double count = -1;  // Leaves out the iterator's own descriptor.
   for (std::filesystem::directory_iterator at("/proc/self/fd", error), end; !error && at != end;
        at.increment(error)) {
     ++count;

@@ -4,8 +4,7 @@
 
 namespace davit::os {
 
-// Prometheus's standard process_* series, and the others that are about the whole process, as of
-// now.
+// Adds the current values of Prometheus's standard process_* series.
 void AddProcessMetrics(observe::MetricSet& metrics);
 
 }  // namespace davit::os

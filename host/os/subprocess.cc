@@ -122,9 +122,8 @@ std::string ExitStatus::ToString() const {
 base::Result<std::unique_ptr<Subprocess>> Subprocess::Spawn(const SpawnOptions& options) {
   pid_t pid = 0;
   if (const int error = SpawnPlan(options).Run(pid, options); error != 0) {
-    return base::Error{
-        base::ErrorKind::kFailed,
-        fmt::format("cannot run {}: {}", options.program, std::generic_category().message(error))};
+    return base::Failed(
+        fmt::format("cannot run {}: {}", options.program, std::generic_category().message(error)));
   }
   return std::unique_ptr<Subprocess>(new Subprocess(pid, options.own_process_group));
 }

@@ -24,12 +24,12 @@ struct SpawnOptions {
   // child gets no other.
   std::map<int, int> descriptors;
   std::string directory;           // Empty: ours.
-  bool own_process_group = false;  // Then killing it in the destructor takes its children too.
+  bool own_process_group = false;  // Killing it then also kills its children.
 };
 
 struct ExitStatus {
   int code = 0;    // When `signal` is 0.
-  int signal = 0;  // That ended it.
+  int signal = 0;  // The signal that ended it, or 0.
 
   // "exit status 3" or "signal SIGSEGV".
   std::string ToString() const;

@@ -31,8 +31,7 @@ base::Result<std::jthread> TryStartThread(std::string name,
   try {
     return StartThread(std::move(name), std::move(body));
   } catch (const std::system_error& error) {
-    return base::Error{base::ErrorKind::kFailed,
-                       "cannot start a thread: " + error.code().message()};
+    return base::Failed("cannot start a thread: " + error.code().message());
   }
 }
 

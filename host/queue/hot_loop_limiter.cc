@@ -20,7 +20,7 @@ std::optional<HotLoopLimiter::Wake> HotLoopLimiter::OnChange(const std::string& 
   if (streak.running && streak.seen_while_running.size() < kRememberedVersions) {
     streak.seen_while_running.emplace_back(version);
     if (streak.runs < kFreeRuns) return Wake{};
-    streak.withheld = true;
+    streak.deferred = true;
     return std::nullopt;
   }
   Note(streak, version);
@@ -32,8 +32,8 @@ void HotLoopLimiter::Begin(const std::string& key) {
   if (found == streaks_.end()) return;
   Streak& streak = found->second;
   streak.running = true;
-  // A timer or a retry brought this run, so the writes before it were no loop.
-  if (!std::exchange(streak.echoed, false)) streak.runs = 0;
+  // A timer or a retry caused this run, so the earlier writes were not a loop.
+  if (!std::exchange(streak.self_triggered, false)) streak.runs = 0;
 }
 
 std::optional<HotLoopLimiter::Wake> HotLoopLimiter::Finish(const std::string& key,
@@ -45,7 +45,7 @@ std::optional<HotLoopLimiter::Wake> HotLoopLimiter::Finish(const std::string& ke
   }
   if (written.empty()) {
     const auto ended = streaks_.extract(key);
-    return ended && ended.mapped().withheld ? std::optional(Wake{}) : std::nullopt;
+    return ended && ended.mapped().deferred ? std::optional(Wake{}) : std::nullopt;
   }
   Streak& streak = streaks_[key];
   streak.own.insert(streak.own.begin(), written.rbegin(), written.rend());
@@ -59,7 +59,7 @@ std::optional<HotLoopLimiter::Wake> HotLoopLimiter::Finish(const std::string& ke
   for (const std::string& version : std::exchange(streak.seen_while_running, {})) {
     Note(streak, version);
   }
-  if (!std::exchange(streak.withheld, false)) return std::nullopt;
+  if (!std::exchange(streak.deferred, false)) return std::nullopt;
   return Delay(streak);
 }
 
@@ -71,7 +71,7 @@ void HotLoopLimiter::ForgetIdleSince(base::TimePoint time) {
 
 void HotLoopLimiter::Note(Streak& streak, std::string_view version) {
   if (std::binary_search(streak.own_sorted.begin(), streak.own_sorted.end(), version)) {
-    streak.echoed = true;
+    streak.self_triggered = true;
   } else {
     streak.runs = 0;
   }

@@ -11,8 +11,9 @@
 
 namespace davit::queue {
 
-// Slows a key whose every run writes something that wakes it again. Changes by anybody else pass at
-// once. It tells them apart by resource version, and keeps nothing for keys that do not write.
+// Slows a key whose every run makes a write that triggers it again. Changes by others are not
+// delayed. It tells the two apart by resource version, and keeps nothing for keys that do not
+// write.
 //
 // Threading: not synchronized.
 class HotLoopLimiter {
@@ -21,11 +22,11 @@ class HotLoopLimiter {
 
   struct Wake {
     base::Duration delay{};
-    std::string object;  // With a delay: the last that the key wrote.
+    std::string object;  // With a delay: the last object that the key wrote.
   };
 
-  // When the key should run for a change to `version`. Nothing: Finish will tell, once it is known
-  // whether the running pass wrote that version.
+  // When the key should run for a change to `version`. Nothing if the key is running and may have
+  // written that version; Finish then returns the answer.
   std::optional<Wake> OnChange(const std::string& key, std::string_view version);
 
   void Begin(const std::string& key);
@@ -36,11 +37,11 @@ class HotLoopLimiter {
 
  private:
   struct Streak {
-    int runs = 0;  // That wrote, with no change by another in between.
+    int runs = 0;  // Consecutive runs that wrote, with no change by others in between.
     bool running = false;
-    bool echoed = false;  // One of its own writes has woken it since its last run began.
-    bool withheld = false;
-    // The versions that it wrote, newest first, and the same to search in.
+    bool self_triggered = false;  // By one of its own writes, since its last run began.
+    bool deferred = false;
+    // The versions that it wrote, newest first, and a sorted copy for searching.
     std::vector<std::string> own;
     std::vector<std::string> own_sorted;
     std::vector<std::string> seen_while_running;

@@ -19,9 +19,9 @@ bool WorkQueue::Add(const std::string& key, Priority priority, base::TimePoint n
   entry.second.last_added = now;
   if (const auto due = std::max(now + delay, entry.second.not_before); due > now) {
     Schedule(entry, priority, due);
-    return true;
+  } else {
+    MarkQueued(entry, priority, now);
   }
-  Want(entry, priority, now);
   return true;
 }
 
@@ -29,7 +29,7 @@ std::optional<Item> WorkQueue::TryTake(base::TimePoint now) {
   while (!timers_.empty() && timers_.begin()->first <= now) {
     Entry& entry = *timers_.extract(timers_.begin()).mapped();
     entry.second.timer.reset();
-    Want(entry, entry.second.timer_priority, now);
+    MarkQueued(entry, entry.second.timer_priority, now);
   }
   const bool has_low = !ListOf(Priority::kLow).empty();
   const bool has_high = !ListOf(Priority::kHigh).empty();
@@ -40,10 +40,10 @@ std::optional<Item> WorkQueue::TryTake(base::TimePoint now) {
   const Priority priority = take_low ? Priority::kLow : Priority::kHigh;
   Entry& entry = *ListOf(priority).front();
   ListOf(priority).pop_front();
-  entry.second.wanted.reset();
+  entry.second.queued.reset();
   entry.second.running = true;
   entry.second.run = running_.emplace(running_.end(), &entry, now);
-  return Item{entry.first, priority, entry.second.failures, now - entry.second.wanted_since, now};
+  return Item{entry.first, priority, entry.second.failures, now - entry.second.queued_at, now};
 }
 
 void WorkQueue::Done(const Item& item, const Requeue& requeue, base::TimePoint now) {
@@ -60,15 +60,15 @@ void WorkQueue::Done(const Item& item, const Requeue& requeue, base::TimePoint n
     if (delay > base::Duration::zero() || state.timer) {
       Schedule(entry, item.priority, now + delay);
     } else {
-      Want(entry, item.priority, now);
+      MarkQueued(entry, item.priority, now);
     }
   }
-  if (state.wanted && state.not_before > now) {
-    Schedule(entry, *std::exchange(state.wanted, std::nullopt), state.not_before);
+  if (state.queued && state.not_before > now) {
+    Schedule(entry, *std::exchange(state.queued, std::nullopt), state.not_before);
   }
   state.running = false;
-  if (state.wanted) {
-    Enter(entry);
+  if (state.queued) {
+    PushBack(entry);
   } else if (!state.timer && state.not_before <= now) {
     entries_.erase(item.key);
   }
@@ -88,7 +88,7 @@ void WorkQueue::EndBackoffs(base::TimePoint now) {
 void WorkQueue::ForgetEndedBackoffs(base::TimePoint now) {
   std::erase_if(entries_, [&](const Entry& entry) {
     const State& state = entry.second;
-    return !state.wanted && !state.running && !state.timer && state.not_before <= now;
+    return !state.queued && !state.running && !state.timer && state.not_before <= now;
   });
 }
 
@@ -96,7 +96,7 @@ size_t WorkQueue::Drop(const std::function<bool(const std::string&, base::TimePo
   return std::erase_if(entries_, [&](const Entry& entry) {
     const State& state = entry.second;
     if (state.running || !unwanted(entry.first, state.last_added)) return false;
-    if (state.wanted) ListOf(*state.wanted).erase(state.place);
+    if (state.queued) ListOf(*state.queued).erase(state.position);
     if (state.timer) timers_.erase(*state.timer);
     return true;
   });
@@ -118,22 +118,22 @@ std::vector<std::pair<std::string, base::TimePoint>> WorkQueue::Running() const 
   return keys;
 }
 
-void WorkQueue::Want(Entry& entry, Priority priority, base::TimePoint now) {
+void WorkQueue::MarkQueued(Entry& entry, Priority priority, base::TimePoint now) {
   State& state = entry.second;
-  if (state.wanted && *state.wanted >= priority) return;
-  if (!state.wanted) {
+  if (state.queued && *state.queued >= priority) return;
+  if (!state.queued) {
     ++adds_;
-    state.wanted_since = now;
+    state.queued_at = now;
   } else if (!state.running) {
-    ListOf(*state.wanted).erase(state.place);
+    ListOf(*state.queued).erase(state.position);
   }
-  state.wanted = priority;
-  if (!state.running) Enter(entry);
+  state.queued = priority;
+  if (!state.running) PushBack(entry);
 }
 
-void WorkQueue::Enter(Entry& entry) {
-  KeyList& line = ListOf(entry.second.wanted.value_or(Priority::kLow));
-  entry.second.place = line.insert(line.end(), &entry);
+void WorkQueue::PushBack(Entry& entry) {
+  KeyList& list = ListOf(entry.second.queued.value_or(Priority::kLow));
+  entry.second.position = list.insert(list.end(), &entry);
 }
 
 void WorkQueue::Schedule(Entry& entry, Priority priority, base::TimePoint due) {

@@ -14,7 +14,7 @@
 
 namespace davit::queue {
 
-// Real changes are high. What a first list or a resync queues is low.
+// Keys from watch events have high priority; those from an initial list or a resync have low.
 enum class Priority { kLow, kHigh };
 
 struct Item {
@@ -29,7 +29,7 @@ struct Item {
 struct Requeue {
   bool retry = false;                   // With backoff.
   std::optional<base::Duration> again;  // After this long; the failures are forgotten.
-  base::Duration backoff{};             // Not even a new add runs it sooner.
+  base::Duration backoff{};             // The key does not run sooner, even if it is added again.
 };
 
 struct QueueStats {
@@ -63,7 +63,7 @@ class WorkQueue {
   bool Add(const std::string& key, Priority priority, base::TimePoint now,
            base::Duration delay = {});
 
-  // Each taken item is owed one Done.
+  // Call Done exactly once for each item.
   std::optional<Item> TryTake(base::TimePoint now);
   void Done(const Item& item, const Requeue& requeue, base::TimePoint now);
 
@@ -73,8 +73,8 @@ class WorkQueue {
   void EndBackoffs(base::TimePoint now);
   // Frees the entries that only a backoff kept.
   void ForgetEndedBackoffs(base::TimePoint now);
-  // Forgets those of the keys that wait for which `unwanted` holds, given when each was last added.
-  // Returns how many.
+  // Removes the waiting keys for which `unwanted(key, time of the last add)` is true, and returns
+  // their number.
   size_t Drop(const std::function<bool(const std::string&, base::TimePoint)>& unwanted);
 
   QueueStats stats(base::TimePoint now) const;
@@ -88,24 +88,24 @@ class WorkQueue {
   using Timers = std::multimap<base::TimePoint, Entry*>;
   using Runs = std::list<std::pair<Entry*, base::TimePoint>>;
 
-  // An entry exists while it is wanted, running, timed or in backoff. It is in a line exactly while
-  // it is wanted and not running.
+  // An entry exists while it is queued, running, has a timer or is in backoff. It is in one of
+  // `lists_` exactly while it is queued and not running.
   struct State {
-    std::optional<Priority> wanted;
+    std::optional<Priority> queued;
     bool running = false;
     Priority timer_priority = Priority::kLow;
     int failures = 0;
-    KeyList::iterator place;
+    KeyList::iterator position;
     Runs::iterator run;
     std::optional<Timers::iterator> timer;
-    base::TimePoint wanted_since;
+    base::TimePoint queued_at;
     base::TimePoint last_added;
     base::TimePoint not_before;
   };
 
   KeyList& ListOf(Priority priority) { return lists_.at(static_cast<size_t>(priority)); }
-  void Want(Entry& entry, Priority priority, base::TimePoint now);
-  void Enter(Entry& entry);
+  void MarkQueued(Entry& entry, Priority priority, base::TimePoint now);
+  void PushBack(Entry& entry);
   void Schedule(Entry& entry, Priority priority, base::TimePoint due);
 
   std::array<KeyList, 2> lists_;

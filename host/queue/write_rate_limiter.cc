@@ -28,16 +28,16 @@ std::optional<WriteRateLimiter::Limit> WriteRateLimiter::Finish(
     const bool repeated = std::ranges::count(history.body_hashes, body_hash) > 0;
     std::shift_right(history.body_hashes.begin(), history.body_hashes.end(), 1);
     history.body_hashes.front() = body_hash;
-    history.paid_until = std::clamp(history.paid_until, now, now + kBurst) +
-                         (repeated ? kRepeatedWriteInterval : kNewWriteInterval);
-    const base::Duration delay = history.paid_until - now - kBurst;
+    history.next_allowed = std::clamp(history.next_allowed, now, now + kBurst) +
+                           (repeated ? kRepeatedWriteInterval : kNewWriteInterval);
+    const base::Duration delay = history.next_allowed - now - kBurst;
     if (delay > (limit ? limit->delay : base::Duration())) limit = {delay, std::string(object)};
   }
   return limit;
 }
 
 void WriteRateLimiter::ForgetIdleSince(base::TimePoint time) {
-  std::erase_if(histories_, [&](const auto& entry) { return entry.second.paid_until < time; });
+  std::erase_if(histories_, [&](const auto& entry) { return entry.second.next_allowed < time; });
 }
 
 }  // namespace davit::queue

@@ -13,7 +13,7 @@ namespace davit::queue {
 // One successful write to the API server.
 struct ObjectWrite {
   std::string object;   // Such as "nodes/a" or "deployments.apps/default/web".
-  std::string version;  // The resource version that it left; empty after some deletes.
+  std::string version;  // The resulting resource version; empty after some deletes.
   size_t body_hash = 0;
 };
 
@@ -42,7 +42,7 @@ class WriteRateLimiter {
 
  private:
   struct History {
-    base::TimePoint paid_until;  // Each run moves it on by its interval.
+    base::TimePoint next_allowed;  // Each run advances it by its interval.
     size_t version_hash = 0;
     std::array<size_t, 4> body_hashes{};  // Of the last runs.
   };

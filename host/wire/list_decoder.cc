@@ -115,7 +115,7 @@ bool ListDecoder::StepMember(json::JsonScanner& scanner) {
   }
   std::string_view text;
   if (!scanner.Value(text, 0)) return false;
-  // A number may go on in the next piece.
+  // A number may continue in the next piece.
   if (scanner.AtEnd()) return scanner.Fail(json::ScanFault::kIncomplete);
   if (is_items && text == "null") has_items_ = true;
   if (name == R"("metadata")") {

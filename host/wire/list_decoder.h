@@ -35,9 +35,10 @@ class ListDecoder : public net::BodySink {
   base::Result<ListMetadata> Finish();
 
  protected:
-  // Steps `scanner` over one object, and leaves no trace: it may be called again for the same one.
+  // Steps `scanner` over one object. It must not store it yet: it may be called again for the same
+  // one.
   virtual bool ReadItem(json::JsonScanner& scanner) = 0;
-  // The last ReadItem was of a whole item. False if that is no Kubernetes object.
+  // Stores the item of the last ReadItem. False if that is not a Kubernetes object.
   virtual bool KeepItem() = 0;
   virtual void OnSkipped(const SkippedObject& object) = 0;
 

@@ -40,10 +40,10 @@ bool WatchDecoder::OnData(std::string_view bytes) {
     }
     if (!complete) break;
 
-    const bool go_on = skimmer_ ? FinishSkimming() : Decode(piece);
+    const bool keep_reading = skimmer_ ? FinishSkimming() : Decode(piece);
     line_.clear();
     if (line_.capacity() > kKeptBufferBytes) line_.shrink_to_fit();
-    if (!go_on) return false;
+    if (!keep_reading) return false;
   }
   return true;
 }

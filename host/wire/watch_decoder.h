@@ -12,7 +12,7 @@ namespace davit::wire {
 
 enum class WatchEventType { kAdded, kModified, kDeleted, kBookmark, kError };
 
-// Splits a watch's body into events, wherever its pieces were cut.
+// Splits a watch's body into events, which may span several OnData calls.
 class WatchDecoder : public net::BodySink {
  public:
   explicit WatchDecoder(size_t max_object_bytes = kMaxObjectBytes)

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <set>
@@ -26,14 +25,6 @@ std::string_view Trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(" \t\n") + 1 - first);
 }
 
-template <typename T, typename... Base>
-std::optional<T> FromChars(std::string_view text, Base... base) {
-  T value{};
-  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
-  if (fault != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
-
 // Without a plus sign and the underscores that YAML 1.1 allows between digits.
 std::string BareNumber(std::string_view text) {
   text = Trim(text);
@@ -44,14 +35,14 @@ std::string BareNumber(std::string_view text) {
 }
 
 std::optional<std::int64_t> ParseInteger(std::string_view bare) {
-  if (bare.starts_with("0x")) return FromChars<std::int64_t>(bare.substr(2), 16);
-  if (bare.starts_with("0o")) return FromChars<std::int64_t>(bare.substr(2), 8);
-  return FromChars<std::int64_t>(bare, 10);
+  if (bare.starts_with("0x")) return base::ParseNumber<std::int64_t>(bare.substr(2), 16);
+  if (bare.starts_with("0o")) return base::ParseNumber<std::int64_t>(bare.substr(2), 8);
+  return base::ParseNumber<std::int64_t>(bare, 10);
 }
 
 // YAML 1.1, and so kubectl, reads 010 as eight; YAML 1.2 reads it as ten.
 void RefuseAmbiguousOctal(const YamlNode& node, std::string_view bare) {
-  const auto octal = FromChars<std::int64_t>(bare, 8);
+  const auto octal = base::ParseNumber<std::int64_t>(bare, 8);
   if ((bare.starts_with('0') || bare.starts_with("-0")) && octal && octal != ParseInteger(bare)) {
     node.Fail(fmt::format("{} could be octal or decimal; write it without the leading zero",
                           base::Quote(bare)));
@@ -96,7 +87,7 @@ YamlNode YamlNode::Load(const std::string& file, size_t max_bytes, YamlDialect d
 }
 
 YamlNode YamlNode::Parse(std::string_view bytes, const std::string& file, YamlDialect dialect) {
-  const auto tree = ParseYamlTree(bytes, file, dialect);
+  const auto tree = ParseYamlTree(DecodeYamlText(bytes, file), file, dialect);
   return {tree, tree->root, ""};
 }
 
@@ -183,7 +174,7 @@ std::int64_t YamlNode::Int(std::int64_t fallback) const {
   if (const auto integer = ParseInteger(bare)) return *integer;
   // Helm writes a million as 1e+06.
   constexpr double kMaxExact = 0x1p53;
-  const auto number = FromChars<double>(bare);
+  const auto number = base::ParseNumber<double>(bare);
   if (number && std::trunc(*number) == *number) {
     if (std::abs(*number) > kMaxExact) Fail(base::Quote(value_->text) + " is too large");
     return static_cast<std::int64_t>(*number);
@@ -196,7 +187,8 @@ double YamlNode::Number(double fallback) const {
   const std::string bare = BareNumber(Scalar("a number"));
   RefuseAmbiguousOctal(*this, bare);
   if (const auto integer = ParseInteger(bare)) return static_cast<double>(*integer);
-  if (const auto number = FromChars<double>(bare); number && std::isfinite(*number)) return *number;
+  if (const auto number = base::ParseNumber<double>(bare); number && std::isfinite(*number))
+    return *number;
   Fail("expected a number, found " + base::Quote(value_->text));
 }
 
@@ -204,8 +196,8 @@ base::Duration YamlNode::GoDuration(base::Duration fallback) const {
   if (!present()) return fallback;
   const auto duration = ParseDuration(Trim(Scalar("a duration such as 30s")));
   if (duration) return *duration;
-  const bool is_number =
-      FromChars<double>(Trim(value_->text)).has_value() && ParseDuration(value_->text + "s");
+  const bool is_number = base::ParseNumber<double>(Trim(value_->text)).has_value() &&
+                         ParseDuration(value_->text + "s");
   Fail(fmt::format("{} is not a duration; {}", base::Quote(value_->text),
                    is_number
                        ? fmt::format("did you mean {}?", base::Quote(value_->text + "s"))

@@ -71,7 +71,7 @@ class YamlNode {
   // "FILE:LINE:COLUMN"; for a missing value, that of the mapping that lacks it.
   std::string Place() const;
   const std::string& path() const { return path_; }
-  // These add what is odd in the value's text, such as an invisible character.
+  // Also reports likely typos in the value's text, such as an invisible character.
   [[noreturn]] void Fail(std::string_view cause) const;
   // Says "expected `expected`, found a list" or the like, and never quotes the value.
   [[noreturn]] void FailExpecting(std::string_view expected) const;

@@ -22,15 +22,14 @@ std::uint32_t JoinSurrogates(std::uint32_t high, std::uint32_t low) {
   return 0x10000U + ((high & 0x3FFU) << 10U) + (low & 0x3FFU);
 }
 
-// yaml-cpp decodes UTF-16 too, but never shows the text, which has to be prepared for it and is
-// needed for messages. What is ill-formed comes out as ill-formed UTF-8, to be refused with its
-// place.
+// yaml-cpp decodes UTF-16 too, but does not expose the text, which we need for checks and messages.
+// Ill-formed input becomes ill-formed UTF-8, which the caller rejects with its position.
 std::string ToUtf8(std::string bytes) {
   using Transcoder = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>;
   const size_t size = bytes.size();
   bytes.resize(std::max<size_t>(size, 4));  // RapidJSON looks at four bytes.
   rapidjson::MemoryStream memory(bytes.data(), bytes.size());
-  // Without a BOM it wants two Latin characters, where YAML asks for one.
+  // Without a BOM, RapidJSON needs two ASCII characters to detect UTF-16; YAML requires only one.
   const auto by_first = bytes[0] == '\0' ? rapidjson::kUTF16BE : rapidjson::kUTF16LE;
   rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(
       memory, (bytes[0] == '\0') != (bytes[1] == '\0') ? by_first : rapidjson::kUTF8);
@@ -85,7 +84,7 @@ std::string DecodeYamlText(std::string_view bytes, const std::string& file) {
     }
     // In brackets, the two sides of a conflict would be read as values.
     if (position.column == 1 && IsConflictMarker(rest)) FailAt(file, position, kConflictCause);
-    const size_t length = byte < 0x80 ? 1 : base::Utf8SequenceLength(rest);
+    const size_t length = base::Utf8SequenceLength(rest);
     if (length == 0) FailAt(file, position, "this is not UTF-8 text; save the file as UTF-8");
     if (byte < ' ' && byte != '\t') {
       FailAt(file, position, fmt::format("the control character 0x{:02X} is not text", byte));

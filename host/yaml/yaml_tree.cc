@@ -24,11 +24,10 @@ using Kind = YamlValue::Kind;
 YamlPosition PositionOf(const YAML::Mark& mark) { return {mark.line + 1, mark.column + 1}; }
 
 // yaml-cpp turns the escapes \_ and \N into single Latin-1 bytes. All else is UTF-8 already.
-std::string MendEscapes(std::string_view text) {
+std::string FixLatin1Escapes(std::string_view text) {
   std::string mended;
   while (!text.empty()) {
-    const size_t length =
-        static_cast<unsigned char>(text[0]) < 0x80 ? 1 : base::Utf8SequenceLength(text);
+    const size_t length = base::Utf8SequenceLength(text);
     if (length == 0) mended += '\xC2';
     const std::string_view character = text.substr(0, std::max<size_t>(length, 1));
     mended += character;
@@ -73,7 +72,7 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     YamlValue& value = Begin(Kind::kScalar, mark, tag);
-    value.text = MendEscapes(text);
+    value.text = FixLatin1Escapes(text);
     value.plain = tag != "!" && tag != "tag:yaml.org,2002:str";
     if (!strict_ && tag == "tag:yaml.org,2002:binary") {
       const auto decoded = base::Base64Decode(text);
@@ -120,7 +119,7 @@ class TreeBuilder final : public YAML::EventHandler {
     position.line = std::min(position.line, static_cast<int>(lines_.size()));
     const bool in_brackets = error.msg == YAML::ErrorMsg::END_OF_MAP_FLOW ||
                              error.msg == YAML::ErrorMsg::END_OF_SEQ_FLOW;
-    BlameLines(latest_.line, position.line);
+    FailOnTypoBetween(latest_.line, position.line);
     if (in_brackets) Fail(latest_, "a comma or a closing bracket is missing after this value");
     if (error.msg == YAML::ErrorMsg::MAP_VALUE || error.msg == YAML::ErrorMsg::END_OF_MAP ||
         error.msg == YAML::ErrorMsg::END_OF_SEQ) {
@@ -131,7 +130,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
  private:
-  // What a value counts for besides its text, so that aliases of small ones reach the limit too.
+  // Added to each value's size, so that aliases of small values reach the limit too.
   static constexpr size_t kValueBytes = 64;
 
   struct Finished {
@@ -170,21 +169,21 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
-  void BlameLine(int line) const {
+  void FailOnTypo(int line) const {
     if (const auto typo = FindTypoInLine(Line(line))) {
       Fail({line, static_cast<int>(typo->offset) + 1}, typo->cause);
     }
   }
 
   // The cause of a syntax error lies between the last value that was read and the error's place.
-  void BlameLines(int first, int last) const {
+  void FailOnTypoBetween(int first, int last) const {
     size_t free_text_past = std::string_view::npos;  // The indentation of a block scalar's key.
     for (int line = first; line <= last; ++line) {
       const size_t indentation = Line(line).find_first_not_of(' ');
       if (indentation > free_text_past && line < last) continue;
       free_text_past = OpensBlockScalar(Line(line)) ? indentation : std::string_view::npos;
       CheckIndentation(line);
-      BlameLine(line);
+      FailOnTypo(line);
     }
   }
 
@@ -226,10 +225,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void Add(const Finished& item, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) anchors_.insert_or_assign(anchor, item);
-    if (open_.empty()) {
-      AddDocument(*item.value);
-      return;
-    }
+    if (open_.empty()) return AddDocument(*item.value);
     Collection& parent = open_.back();
     parent.bytes += item.bytes;
     parent.height = std::max(parent.height, item.height + 1);
@@ -252,16 +248,13 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void AddMember(Collection& mapping, const YamlValue& key, const YamlValue& value) const {
     if (key.kind != Kind::kScalar) {
-      BlameLine(key.position.line);
+      FailOnTypo(key.position.line);
       Fail(key.position, "a key must be text; quote it, and fill in any {{ template }}");
     }
-    if (key.plain && key.text == "<<") {
-      Merge(mapping, key.position, value);
-      return;
-    }
+    if (key.plain && key.text == "<<") return Merge(mapping, key.position, value);
     const auto* const earlier = Put(mapping, key, value, true);
     if (strict_ && earlier != nullptr && mapping.merged_keys.erase(key.text) == 0) {
-      BlameLine(key.position.line);
+      FailOnTypo(key.position.line);
       Fail(key.position, fmt::format("duplicate key {}; it is also on line {}",
                                      base::Quote(key.text), earlier->position.line));
     }
@@ -303,7 +296,7 @@ class TreeBuilder final : public YAML::EventHandler {
 };
 
 // Tabs become spaces where they indent nothing: on blank lines and before comments.
-std::string WithoutIdleTabs(std::string text) {
+std::string WithoutBlankLineTabs(std::string text) {
   for (size_t line = 0; line < text.size(); line = text.find('\n', line) + 1) {
     const size_t first = text.find_first_not_of(" \t", line);
     if (text[first] == '\n' || text[first] == '#') std::fill(&text[line], &text[first], ' ');
@@ -311,8 +304,10 @@ std::string WithoutIdleTabs(std::string text) {
   return text;
 }
 
-std::shared_ptr<const YamlTree> BuildTree(const std::string& text, const std::string& file,
-                                          YamlDialect dialect) {
+}  // namespace
+
+std::shared_ptr<const YamlTree> ParseYamlTree(const std::string& text, const std::string& file,
+                                              YamlDialect dialect) {
   auto tree = std::make_shared<YamlTree>();
   tree->file = file;
   TreeBuilder builder(*tree, text, dialect);
@@ -324,23 +319,17 @@ std::shared_ptr<const YamlTree> BuildTree(const std::string& text, const std::st
     }
   } catch (const YAML::Exception& error) {
     if (!builder.WantsMore()) return tree;  // It had looked ahead into the next document.
-    // It trips over tabs after a scalar. They are left alone otherwise, for block scalars' sake.
+    // yaml-cpp rejects tabs after a scalar. Replace them only then, since block scalars keep
+    // theirs.
     if (error.msg == YAML::ErrorMsg::TAB_IN_INDENTATION) {
-      if (const std::string calmer = WithoutIdleTabs(text); calmer != text) {
-        return BuildTree(calmer, file, dialect);
+      if (const std::string untabbed = WithoutBlankLineTabs(text); untabbed != text) {
+        return ParseYamlTree(untabbed, file, dialect);
       }
     }
     builder.Explain(error);
   }
   if (tree->root == nullptr) tree->root = &tree->values.emplace_back();
   return tree;
-}
-
-}  // namespace
-
-std::shared_ptr<const YamlTree> ParseYamlTree(std::string_view bytes, const std::string& file,
-                                              YamlDialect dialect) {
-  return BuildTree(DecodeYamlText(bytes, file), file, dialect);
 }
 
 }  // namespace davit::yaml

@@ -36,8 +36,8 @@ struct YamlTree {
   const YamlValue* root = nullptr;
 };
 
-// Throws StatusError.
-std::shared_ptr<const YamlTree> ParseYamlTree(std::string_view bytes, const std::string& file,
+// `text` comes from DecodeYamlText. Throws StatusError.
+std::shared_ptr<const YamlTree> ParseYamlTree(const std::string& text, const std::string& file,
                                               YamlDialect dialect);
 
 // The file as UTF-8 with no BOM, and a line feed after each line. Throws StatusError.

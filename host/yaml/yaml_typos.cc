@@ -17,7 +17,7 @@ struct OddCharacters {
   std::string_view first;
   std::string_view last;
   std::string_view name;
-  std::string_view cure;
+  std::string_view fix;
 };
 constexpr std::array<OddCharacters, 14> kOddCharacters = {{
     {"\u00a0", "\u00a0", "a no-break space", "use a plain space"},
@@ -41,7 +41,7 @@ std::optional<YamlTypo> FindOddCharacter(std::string_view text) {
     for (const OddCharacters& odd : kOddCharacters) {
       const std::string_view character = text.substr(at, odd.first.size());
       if (character >= odd.first && character <= odd.last) {
-        return YamlTypo{at, fmt::format("{} stands here; {}", odd.name, odd.cure)};
+        return YamlTypo{at, fmt::format("{} stands here; {}", odd.name, odd.fix)};
       }
     }
   }

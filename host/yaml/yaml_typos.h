@@ -1,5 +1,5 @@
-// Recognises what typing, pasting and merging do to YAML, so that an error can name its cause.
-// No result quotes the text, which may be a secret.
+// Recognises common typing, pasting and merging mistakes, so that an error can name its cause. No
+// result quotes the text, which may be a secret.
 #pragma once
 
 #include <optional>

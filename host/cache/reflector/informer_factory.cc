@@ -112,8 +112,8 @@ base::Status InformerFactory::Sync() {
   }
   try {
     for (const auto& shared : used) {
-      // Otherwise a plugin may have seen, through another watch or a call, a newer state than
-      // that of a lagging server.
+      // A stale list is safe only for a resource's sole informer at startup. In any other case a
+      // plugin may already have seen a newer state, through another watch or a request.
       const std::string resource = shared->informer().key().resource.FullName();
       shared->Sync(/*may_list_stale=*/first && informers_of_resource[resource] == 1);
     }

@@ -11,8 +11,7 @@
 
 namespace davit::cache {
 
-// Gives all who watch the same thing one informer, fed by a reflector on a thread of its own.
-// Thread-safe.
+// Creates one shared informer for each WatchKey, and runs its reflector on a thread. Thread-safe.
 class InformerFactory final : public InformerSource {
  public:
   // `clock` must outlive the factory.
@@ -21,9 +20,9 @@ class InformerFactory final : public InformerSource {
 
   std::shared_ptr<Informer> InformerFor(const WatchKey& key) override;
 
-  // Starts new informers and the lists that new subscribers need, and stops those that nobody
-  // needs. It is a step of its own so that subscribers who arrive together are served by one list.
-  // It fails if no thread can be started. Call it from one thread at a time, about once a second.
+  // Starts new informers and the lists that new subscribers need, and stops unused informers. It is
+  // separate from InformerFor so that subscribers that are added together share one list. Fails if
+  // a thread cannot be started. Call it from one thread at a time, about once a second.
   base::Status Sync();
   std::vector<InformerStatus> statuses() const;
 

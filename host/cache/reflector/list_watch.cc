@@ -44,7 +44,7 @@ base::Result<Listing> ListWatch::List(bool consistent, bool rewound,
     ListSink sink(informer_, listing);
     auto read = ReadPage(target, metadata_only, sink, cancel);
     if (!read) {
-      // Pages that take longer than the server keeps their snapshot would never finish.
+      // The continue token expired. Paging would probably be too slow again, so list in one piece.
       if (!first_page && IsExpired(read.error())) unpaged_ = true;
       return read.error();
     }
@@ -89,15 +89,13 @@ base::Result<wire::ListMetadata> ListWatch::ReadPage(const kube::Target& target,
   const auto response = api_.Stream(
       {.target = target.str(),
        .headers = AcceptMetadata(metadata_only, "PartialObjectMetadataList")},
-      {.timeout = kLongestList, .idle_timeout = longest_silence_, .cancel = cancel, .bulk = true},
+      {.timeout = kLongestList, .idle_timeout = idle_timeout_, .cancel = cancel, .bulk = true},
       decoder);
   // A server can be configured to allow itself more time than the default.
   const bool timed_out = !response && response.error().kind == base::ErrorKind::kTimedOut;
-  if (timed_out) longest_silence_ = std::min(2 * longest_silence_, kLongestList);
+  if (timed_out) idle_timeout_ = std::min(2 * idle_timeout_, kLongestList);
   if (!response || !response->ok()) return kube::ErrorOf(response);
-  const auto page = decoder.Finish();
-  if (!page) return page.error();
-  return *page;
+  return decoder.Finish();
 }
 
 }  // namespace davit::cache

@@ -40,7 +40,7 @@ class ListWatch {
   Informer& informer_;
   kube::Api& api_;
   bool unpaged_ = false;
-  base::Duration longest_silence_ = kube::kLongestServerWait;
+  base::Duration idle_timeout_ = kube::kLongestServerWait;
 };
 
 }  // namespace davit::cache

@@ -17,14 +17,14 @@ constexpr base::Duration kAtOnce{};
 constexpr base::Duration kWatchMargin = 5s;
 // API Priority and Fairness queues a request for at most 15 s by default.
 constexpr base::Duration kLongestQueueWait = 15s;
-// A refusal comes at once. A proxy may hold an acceptance back until the first event.
+// An error status arrives at once, but a proxy may delay a 200 until the first event.
 constexpr base::Duration kWaitForRefusal = 1s;
 constexpr base::Duration kHealthyWatch = 10s;
 constexpr base::Duration kLogRepeat = 1min;
 // After an etcd restore our resourceVersion may be ahead of the server's. The watch then gets no
 // event and no error.
 constexpr int kQuietWatchesPerCheck = 10;
-constexpr int kTriesThatMakeAnOutage = 3;
+constexpr int kOutageThreshold = 3;
 
 // 0.25 s, doubling to 4 s, and up to three quarters more.
 base::Duration Backoff(int& failures) {
@@ -91,10 +91,10 @@ void Reflector::AdoptWiderList(const std::stop_token& cancel) {
   base::MutexLock lock(mutex_);
   std::optional<Listing> listing = std::exchange(wider_list_, std::nullopt);
   lock.unlock();
-  // After a failure, the list that follows it has the new fields.
+  // After a 404 or a rewind, the next ordinary list has the new fields.
   if (!listing || listing->number < stored_list_ || next_ == Next::kDiscover || rewound_) return;
 
-  // The watch went on during the list, and subscribers must not see objects go back.
+  // The watch continued during the list, and subscribers must not see older versions again.
   if (const std::string seen = informer_.last_change_version();
       !polling_ && kube::VersionBefore(listing->version, seen)) {
     constexpr std::chrono::seconds kLongestCatchUp = 10s;
@@ -213,7 +213,7 @@ base::Duration Reflector::Watch(const std::stop_token& cancel) {
 }
 
 bool Reflector::ResumeSubscribers() {
-  // A cache that stood still while it was refused must catch up before plugins act on it again.
+  // A blocked cache has missed events, so it must be listed again before plugins act on it.
   if (blocked_ && !ListedLately()) {
     next_ = Next::kList;
     return false;
@@ -230,7 +230,7 @@ base::Duration Reflector::AfterWatchFailure(const base::Error& failure, bool in_
     informer_.log().Info("the watch cannot resume; listing again", {{"cause", failure.message}});
     NoteAnswer();
     next_ = Next::kList;
-    // A server that can resume from no list of its own is followed by these lists alone.
+    // If the watch cannot start even from a fresh list, keep the cache current by listing.
     if (!ListedLately()) return kAtOnce;
     ResumeSubscribers();
     return Backoff(failures_);
@@ -262,9 +262,9 @@ bool Reflector::ListedLately() const {
 
 void Reflector::NoteAnswer() {
   informer_.NoteContact();
-  // A server that has just come back refuses a few calls while it warms up. Those deserve quick
-  // retries, not the long waits that its outage built up.
-  if (std::exchange(unanswered_, 0) >= kTriesThatMakeAnOutage) failures_ = 0;
+  // A server that has just restarted rejects a few requests. Reset the backoff from its outage, so
+  // that those are retried quickly.
+  if (std::exchange(unanswered_, 0) >= kOutageThreshold) failures_ = 0;
 }
 
 void Reflector::NoteRecovery() {
@@ -283,7 +283,7 @@ base::Duration Reflector::Fail(std::string_view verb, const base::Error& failure
   }
   if (failure.code == 0 || failure.code == 502 || failure.code == 503) {
     ++unanswered_;
-  } else if (std::exchange(unanswered_, 0) >= kTriesThatMakeAnOutage) {
+  } else if (std::exchange(unanswered_, 0) >= kOutageThreshold) {
     failures_ = 0;
   }
   if (logged_code_ != failure.code || clock_.Now() - logged_at_ >= kLogRepeat) {

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <stop_token>
-#include <string>
 
 #include "host/base/clock.h"
 #include "host/base/mutex.h"
@@ -17,12 +15,12 @@
 namespace davit::cache {
 
 struct WatchTiming {
-  // A watch asks to be ended after 1 to 1.5 times this, and is taken for dead 5 s later.
+  // A watch's timeoutSeconds is 1 to 1.5 times this. The client gives up 5 s after that.
   std::chrono::seconds timeout{20};
 };
 
-// Keeps an informer equal to the server: it lists, watches, and decides what follows each failure.
-// A resource that cannot be watched is listed again and again.
+// Keeps an informer in sync with the server: it lists, watches, and recovers from failures. A
+// resource that cannot be watched is listed periodically.
 //
 // Ownership: borrows all that it is given.
 // Threading: Step is for one thread, and ListWider for one other.
@@ -79,9 +77,9 @@ class Reflector {
   int failures_ = 0;    // Since the last watch of a healthy length.
   int unanswered_ = 0;  // Tries in a row that got no HTTP answer.
   int quiet_watches_ = 0;
-  std::uint64_t stored_list_ = 0;  // The number of the last.
+  std::uint64_t stored_list_ = 0;  // Listing::number of the last stored list.
   std::optional<base::TimePoint> listed_at_;
-  std::optional<int> logged_code_;  // Of the failure last logged, until the recovery is.
+  std::optional<int> logged_code_;  // Of the last logged failure; reset on recovery.
   base::TimePoint logged_at_;
 
   // For ListWider.

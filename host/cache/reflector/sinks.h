@@ -1,4 +1,4 @@
-// Carry the bodies of list and watch replies into an informer.
+// Decoders that apply the bodies of list and watch replies to an informer.
 #pragma once
 
 #include <functional>
@@ -106,24 +106,23 @@ class CatchUpSink final : public wire::WatchDecoder {
   bool OnEvent(wire::WatchEventType type, json::JsonView json) override {
     if (type == wire::WatchEventType::kError) return false;
     const ObjectMeta meta = ObjectMeta::Of(json);
-    if (kube::VersionBefore(version_, meta.version)) return GoOnAfter(meta.version);
-    if (type != wire::WatchEventType::kBookmark) {
+    if (type != wire::WatchEventType::kBookmark && !kube::VersionBefore(version_, meta.version)) {
       std::string projected;
       listing_.projection->Apply(json, projected);
       changed_[meta.key] =
           type == wire::WatchEventType::kDeleted ? nullptr : listing_.NewObject(projected);
     }
-    return GoOnAfter(meta.version);
+    return ContinueAfter(meta.version);
   }
 
   bool OnSkipped(wire::WatchEventType type, const wire::SkippedObject& object) override {
     if (type == wire::WatchEventType::kDeleted) {
       changed_[MakeKey(object.name_space, object.name)] = nullptr;
     }
-    return GoOnAfter(object.resource_version);
+    return ContinueAfter(object.resource_version);
   }
 
-  bool GoOnAfter(std::string_view version) {
+  bool ContinueAfter(std::string_view version) {
     reached_ = kube::VersionReached(version, version_);
     return !reached_;
   }
