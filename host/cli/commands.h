@@ -8,7 +8,7 @@
 
 namespace davit::cli {
 
-// Prints the message, and returns the exit status that it calls for.
+// Prints the error and returns the exit status for it.
 int ReportFailure(const std::exception& error);
 
 struct RunArguments {

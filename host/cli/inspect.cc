@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "host/base/text.h"
 #include "host/cli/commands.h"
@@ -26,12 +25,11 @@ std::string TypeOf(JsonView schema) {
 }
 
 void AddSettings(JsonView schema, const std::string& prefix, std::vector<Row>& rows) {
-  const std::vector<std::string> listed = PlainTexts(schema["required"]);
-  const std::set<std::string> required(listed.begin(), listed.end());
+  const std::vector<std::string> required = PlainTexts(schema["required"]);
   for (const auto& [key, property] : schema["properties"].Members()) {
     const std::string name = prefix + key.String();
-    const bool is_required = required.contains(key.String());
-    // A group's defaults are on the rows of its members.
+    const bool is_required = std::ranges::count(required, key.String()) != 0;
+    // An object's defaults are shown in the rows of its properties.
     const JsonView fallback = property["properties"].exists() ? JsonView() : property["default"];
     rows.push_back({name, TypeOf(property),
                     is_required ? "(required)" : std::string(fallback.text()),

@@ -65,8 +65,8 @@ class CommandLine {
                 ->callback([this, action] { chosen_ = action; });
   }
 
-  void AddConfigOption(CLI::App& command) {
-    command.add_option("-c,--config", config_, "The host's config, in YAML or JSON")
+  static void AddConfigOption(CLI::App& command, std::string& config) {
+    command.add_option("-c,--config", config, "The host's config, in YAML or JSON")
         ->type_name("FILE")
         ->required();
   }
@@ -75,11 +75,8 @@ class CommandLine {
     CLI::App& run = Add("run", "Run the configured plugins against a cluster",
                         "davit run --config davit.yaml\n"
                         "  davit run --config davit.yaml --context staging --dry-run",
-                        [this] {
-                          run_.config = config_;
-                          return Run(run_);
-                        });
-    AddConfigOption(run);
+                        [this] { return Run(run_); });
+    AddConfigOption(run, run_.config);
     run.add_option("--kubeconfig", run_.kubeconfig,
                    "Default: KUBECONFIG, then in-cluster, then ~/.kube/config")
         ->type_name("FILE");
@@ -89,17 +86,16 @@ class CommandLine {
   }
 
   void AddConfigCommands() {
-    AddConfigOption(Add("check", "Validate a config and its plugins, with no cluster",
-                        "davit check --config davit.yaml", [this] { return Check(config_); }));
+    CLI::App& check =
+        Add("check", "Validate a config and its plugins, with no cluster",
+            "davit check --config davit.yaml", [this] { return Check(check_config_); });
+    AddConfigOption(check, check_config_);
 
     CLI::App& rbac = Add("rbac", "Print the least roles and bindings that a config needs",
                          "davit rbac --config davit.yaml --namespace davit --service-account davit "
                          "| kubectl apply -f -",
-                         [this] {
-                           rbac_.config = config_;
-                           return Rbac(rbac_);
-                         });
-    AddConfigOption(rbac);
+                         [this] { return Rbac(rbac_); });
+    AddConfigOption(rbac, rbac_.config);
     rbac.add_option("-n,--namespace", rbac_.name_space, "Where the host runs")->required();
     rbac.add_option("--service-account", rbac_.service_account, "What it runs as")->required();
   }
@@ -133,7 +129,7 @@ class CommandLine {
 
   CLI::App app_{"A Kubernetes controller manager that loads its reconcilers as plugins.", "davit"};
   Action chosen_;
-  std::string config_;
+  std::string check_config_;
   RunArguments run_;
   RbacArguments rbac_;
   InspectArguments inspect_;

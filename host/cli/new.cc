@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -9,6 +9,7 @@
 #include <string_view>
 #include <system_error>
 
+#include "davit/text.h"
 #include "host/base/result.h"
 #include "host/cli/commands.h"
 
@@ -30,17 +31,11 @@ constexpr auto kTemplateFiles = std::to_array<TemplateFile>({
 
 // The name becomes a label value, a file name, a CMake project and a Rust crate.
 void CheckName(std::string_view name) {
-  constexpr size_t kMaxLabelValue = 63;
-  const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
-  const auto is_allowed = [&](char c) {
-    return is_letter(c) || (c >= '0' && c <= '9') || c == '-';
-  };
-  if (name.empty() || name.size() > kMaxLabelValue || !is_letter(name.front()) ||
-      name.back() == '-' || !std::ranges::all_of(name, is_allowed)) {
+  if (name.empty() || name.front() < 'a' || name.front() > 'z' || !IsDnsLabel(name)) {
     throw base::InvalidInput(fmt::format(
         "\"{}\" cannot name a plugin: use at most {} lower-case letters, digits and dashes, with a "
         "letter first and no dash last, such as pod-sweeper",
-        name, kMaxLabelValue));
+        name, kMaxLabelLength));
   }
 }
 
@@ -48,17 +43,12 @@ bool BelongsTo(const TemplateFile& file, std::string_view language) {
   return file.folder == language || (file.folder == "shared" && language != "rust");
 }
 
-std::string ReplaceAll(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
-}
-
 std::string WithName(std::string_view content, const std::string& name) {
+  std::string text(content);
   // Cargo names a library after its package, with underscores for dashes.
-  const std::string library = ReplaceAll(name, "-", "_");
-  return ReplaceAll(ReplaceAll(std::string(content), "my_plugin", library), "my-plugin", name);
+  boost::replace_all(text, "my_plugin", boost::replace_all_copy(name, "-", "_"));
+  boost::replace_all(text, "my-plugin", name);
+  return text;
 }
 
 // Creating the folder is itself the check, so nothing that appears meanwhile is overwritten.
@@ -97,12 +87,13 @@ void WriteProject(const NewArguments& arguments) {
   }
 }
 
-// The installation that this program runs from, as one word for a shell.
+// This program's installation prefix, quoted for a shell.
 std::string PrefixForShell() {
   std::error_code error;
   const fs::path program = fs::read_symlink("/proc/self/exe", error);
   if (error) return "PREFIX";
-  return "'" + ReplaceAll(program.parent_path().parent_path().string(), "'", R"('\'')") + "'";
+  const std::string prefix = program.parent_path().parent_path();
+  return "'" + boost::replace_all_copy(prefix, "'", R"('\'')") + "'";
 }
 
 void PrintNextSteps(const NewArguments& arguments) {

@@ -18,10 +18,9 @@ size_t Characters(std::string_view text) {
 
 }  // namespace
 
-std::string FormatTable(const std::vector<Row>& rows, std::string_view indent) {
-  std::vector<Row> cells = rows;
+std::string FormatTable(std::vector<Row> rows, std::string_view indent) {
   std::vector<size_t> widths;
-  for (Row& row : cells) {
+  for (Row& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i) {
       row[i] = row[i].empty() ? "-" : base::Printable(row[i]);
@@ -29,7 +28,7 @@ std::string FormatTable(const std::vector<Row>& rows, std::string_view indent) {
     }
   }
   std::string text;
-  for (const Row& row : cells) {
+  for (const Row& row : rows) {
     text += indent;
     for (size_t i = 0; i < row.size(); ++i) {
       text += row[i];
@@ -45,7 +44,7 @@ std::string PrintableJson(json::JsonView value) {
   std::string text;
   for (size_t i = 0; i < json.size(); ++i) {
     const auto byte = static_cast<unsigned char>(json[i]);
-    // JSON allows DEL and U+0080 to U+009F in a string. Lower ones can only be white space.
+    // JSON allows DEL and U+0080 to U+009F in a string. Bytes below 0x20 can only be white space.
     if (byte == 0xC2 && static_cast<unsigned char>(json[i + 1]) < 0xA0) {
       text += fmt::format("\\u{:04x}", static_cast<unsigned char>(json[++i]));
     } else if (byte == 0x7F) {

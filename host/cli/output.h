@@ -1,4 +1,4 @@
-// What the commands print. Its text comes from plugins and clusters, and so cannot be trusted.
+// Formats command output. Text from plugins and clusters is untrusted, so it is escaped.
 #pragma once
 
 #include <string>
@@ -12,7 +12,7 @@ namespace davit::cli {
 using Row = std::vector<std::string>;
 
 // Aligned columns. Cells are made printable, and an empty one shows as a dash.
-std::string FormatTable(const std::vector<Row>& rows, std::string_view indent = {});
+std::string FormatTable(std::vector<Row> rows, std::string_view indent = {});
 
 // The same value on one line, with every control character escaped.
 std::string PrintableJson(json::JsonView value);

@@ -12,7 +12,7 @@
 namespace davit::cli {
 namespace {
 
-// Always quoted: bare, a name such as "no" or "1e3" would not be a string.
+// Without quotes, YAML would not read a name such as "no" or "1e3" as a string.
 std::string Quoted(std::string_view text) {
   const std::string json = json::JsonWriter().Value(text).Take();
   return PrintableJson(json::JsonView::Trusted(json));

@@ -8,7 +8,7 @@
 
 namespace davit::cli {
 
-// One rule of a Role, or without a namespace of a ClusterRole.
+// One rule of a Role, or of a ClusterRole if the namespace is empty.
 struct Rule {
   std::string name_space;
   std::string group;
@@ -17,8 +17,7 @@ struct Rule {
   std::vector<std::string> verbs;
 };
 
-// Merges the verbs for the same resource and name. Rules come ordered by namespace, the
-// cluster-wide ones first.
+// Merges the verbs for the same resource and name. Sorted by namespace, cluster-wide rules first.
 std::vector<Rule> RulesOf(const std::set<plugin::ResourceAttributes>& accesses);
 
 }  // namespace davit::cli

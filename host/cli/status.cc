@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <stdexcept>
 
 #include "davit/times.h"
 #include "host/base/text.h"
@@ -202,7 +201,7 @@ std::string FormatCaches(JsonView caches) {
   return "\n" + FormatTable(rows);
 }
 
-// Also takes what people paste: a URL, or the config's ":8080".
+// Also accepts a URL, or an address without a host, such as ":8080".
 std::string StatusUrl(std::string address) {
   if (address.starts_with(':')) address.insert(0, "127.0.0.1");
   if (address.find("://") == std::string::npos) address.insert(0, "http://");

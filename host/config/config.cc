@@ -10,7 +10,6 @@
 
 #include "davit/times.h"
 #include "host/base/text.h"
-#include "host/config/settings.h"
 #include "host/net/url.h"
 #include "host/yaml/yaml.h"
 
@@ -19,7 +18,7 @@ namespace {
 
 using yaml::YamlNode;
 
-// As much as a ConfigMap holds.
+// The size limit of a ConfigMap.
 constexpr size_t kMaxConfigBytes = size_t{1} << 20U;
 constexpr int kMaxWorkers = 256;
 constexpr int kMaxRate = 1'000'000;
@@ -65,7 +64,7 @@ std::string ReadPath(const YamlNode& node) {
 }
 
 // Links are not followed: a ConfigMap volume's real folder changes with every update.
-std::string BesideConfig(const std::string& file, const std::string& path) {
+std::string RelativeToConfig(const std::string& file, const std::string& path) {
   return (std::filesystem::absolute(file).parent_path() / path).string();
 }
 
@@ -185,7 +184,7 @@ PluginConfig ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client
 }
 
 std::vector<PluginConfig> ReadPlugins(const YamlNode& root) {
-  // Without this, a file that is empty, or cut off before it, would disable every plugin on reload.
+  // Otherwise an empty or truncated file would disable every plugin on reload.
   if (std::ranges::count(root.Members(), "plugins", &yaml::YamlMember::name) == 0) {
     root.Fail(R"(the key "plugins" is required; write "plugins: []" to run none)");
   }
@@ -194,11 +193,11 @@ std::vector<PluginConfig> ReadPlugins(const YamlNode& root) {
   std::map<std::string, std::string> places;
   for (const YamlNode& entry : root["plugins"].Elements()) {
     PluginConfig added = ReadPlugin(entry, client);
-    if (const auto [twin, is_new] = places.emplace(added.options.name, added.place); !is_new) {
+    if (const auto [earlier, is_new] = places.emplace(added.options.name, added.place); !is_new) {
       entry["name"].Fail(
           fmt::format("duplicate name {}, also at {}; to run a plugin twice, give "
                       "each entry its own \"name\" and the same \"path\"",
-                      base::Quote(added.options.name), twin->second));
+                      base::Quote(added.options.name), earlier->second));
     }
     plugins.push_back(std::move(added));
   }
@@ -225,7 +224,7 @@ std::set<plugin::ResourceAttributes> LeaseAccess(const election::Settings& setti
 
 HostConfig LoadConfig(const std::string& file) {
   const YamlNode root = YamlNode::Load(file, kMaxConfigBytes);
-  // First, so that a kubeconfig or a manifest given by mistake is called what it is.
+  // Checked first, so that the error for a kubeconfig or a manifest names its kind.
   CheckConstant(root["kind"], "HostConfig");
   CheckConstant(root["apiVersion"], "davit.dev/v1");
   root.AllowOnly({"apiVersion", "kind", "pluginDirs", "stateDir", "server", "client",
@@ -235,10 +234,10 @@ HostConfig LoadConfig(const std::string& file) {
   for (const YamlNode& folder : root["pluginDirs"].Elements()) {
     const std::string path = ReadPath(folder);
     if (path.empty()) folder.Fail("a folder's path cannot be empty");
-    config.plugin_dirs.push_back(BesideConfig(file, path));
+    config.plugin_dirs.push_back(RelativeToConfig(file, path));
   }
   if (const std::string path = ReadPath(root["stateDir"]); !path.empty()) {
-    config.state_dir = BesideConfig(file, path);
+    config.state_dir = RelativeToConfig(file, path);
   }
   root["server"].AllowOnly({"address"});
   config.server_address = ReadAddress(root["server"]["address"], config.server_address);

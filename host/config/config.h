@@ -8,25 +8,13 @@
 
 #include "davit/text.h"
 #include "host/base/clock.h"
+#include "host/config/settings.h"
 #include "host/election/election.h"
-#include "host/json/json_view.h"
 #include "host/observe/log.h"
 #include "host/plugin/abi/options.h"
 #include "host/plugin/manifest/permissions.h"
 
 namespace davit::config {
-
-// A plugin's `config:` as it was written. Only the plugin's schema tells how to read it.
-class PluginSettings {
- public:
-  virtual ~PluginSettings() = default;
-
-  // The settings as a JSON object: checked against `schema`, converted to its types, with its
-  // defaults, and the same text however the file spelt or ordered them. Throws base::StatusError.
-  virtual std::string Resolve(json::JsonView schema) const = 0;
-  // "FILE:LINE:COLUMN" of the setting at `path`, or of the nearest thing around it.
-  virtual std::string Locate(const std::vector<std::string>& path) const = 0;
-};
 
 struct PluginConfig {
   plugin::Options options;
@@ -53,7 +41,7 @@ struct HostConfig {
 // Throws base::StatusError.
 HostConfig LoadConfig(const std::string& file);
 
-// What the election needs. `settings` has its namespace filled in.
+// The permissions that leader election needs. `settings.name_space` must be set.
 std::set<plugin::ResourceAttributes> LeaseAccess(const election::Settings& settings);
 
 // What IsDnsLabel and IsDnsSubdomain require, for an error message.

@@ -21,8 +21,8 @@ using json::JsonView;
 using json::JsonWriter;
 using yaml::YamlNode;
 
-// A schema's default need only have the right type: "" often stands for "off" beside a pattern.
-enum class Origin { kOperator, kDefault };
+// A default is checked only for its type, since "" often means "off" and fails the pattern.
+enum class Origin { kConfigFile, kDefault };
 
 std::string Convert(const YamlNode& node, JsonView schema, Origin origin);
 
@@ -30,7 +30,7 @@ std::string ConvertDefault(JsonView value, JsonView schema) {
   return Convert(YamlNode::Parse(value.text(), "the schema's default"), schema, Origin::kDefault);
 }
 
-// What a setting that was left out stands for, if anything.
+// The value of an omitted setting, if it has one.
 std::optional<std::string> DefaultOf(JsonView schema) {
   if (const JsonView value = schema["default"]; value.exists()) {
     if (value.type() == json::JsonType::kNull) return std::nullopt;
@@ -69,7 +69,7 @@ std::string ConvertObject(const YamlNode& node, JsonView schema, Origin origin) 
     const std::string name = key.String();
     if (const YamlNode value = node[name]; value.present()) {
       members[name] = Convert(value, property, origin);
-    } else if (origin == Origin::kOperator && required.contains(name)) {
+    } else if (origin == Origin::kConfigFile && required.contains(name)) {
       FailRequired(node, name, property);
     } else if (auto fallback = DefaultOf(property)) {
       members[name] = std::move(*fallback);
@@ -173,35 +173,27 @@ YamlNode Child(const YamlNode& node, const std::string& step) {
   return index < elements.size() ? elements[index] : node;
 }
 
-class WrittenSettings final : public PluginSettings {
- public:
-  explicit WrittenSettings(YamlNode node) : node_(std::move(node)) {}
-
-  std::string Resolve(JsonView schema) const override {
-    if (schema["properties"].Members().empty() && !schema["additionalProperties"].exists()) {
-      for (const yaml::YamlMember& member : node_.Members()) {
-        member.key.Fail(
-            fmt::format("unknown key {}; this plugin takes no settings", base::Quote(member.name)));
-      }
-    }
-    return ConvertObject(node_, schema, Origin::kOperator);
-  }
-
-  std::string Locate(const std::vector<std::string>& path) const override {
-    YamlNode node = node_;
-    for (const std::string& step : path) node = Child(node, step);
-    return node.Place();
-  }
-
- private:
-  YamlNode node_;
-};
-
 }  // namespace
+
+std::string PluginSettings::Resolve(JsonView schema) const {
+  if (schema["properties"].Members().empty() && !schema["additionalProperties"].exists()) {
+    for (const yaml::YamlMember& member : node_.Members()) {
+      member.key.Fail(
+          fmt::format("unknown key {}; this plugin takes no settings", base::Quote(member.name)));
+    }
+  }
+  return ConvertObject(node_, schema, Origin::kConfigFile);
+}
+
+std::string PluginSettings::Locate(const std::vector<std::string>& path) const {
+  YamlNode node = node_;
+  for (const std::string& step : path) node = Child(node, step);
+  return node.Place();
+}
 
 std::shared_ptr<const PluginSettings> NewPluginSettings(const YamlNode& node) {
   if (node.present() && !node.is_mapping()) node.FailExpecting("a mapping (key: value)");
-  return std::make_shared<WrittenSettings>(node);
+  return std::make_shared<PluginSettings>(node);
 }
 
 void CheckDefault(JsonView value, JsonView schema) { ConvertDefault(value, schema); }

@@ -39,7 +39,7 @@ constexpr std::array<Keyword, 16> kKeywords = {{
     {"format", JsonType::kString, "string"},
 }};
 
-[[noreturn]] void Refuse(const std::string& path, std::string_view cause) {
+[[noreturn]] void Fail(const std::string& path, std::string_view cause) {
   throw base::InvalidInput(fmt::format("{}: {}", base::Printable(path), cause));
 }
 
@@ -50,25 +50,25 @@ void CheckKeyword(const json::JsonMember& member, std::string_view type, const s
     std::vector<std::string> names;
     names.reserve(kKeywords.size());
     for (const Keyword& known : kKeywords) names.emplace_back(known.name);
-    Refuse(path, fmt::format("the keyword {} is not supported; {}", base::Quote(name),
-                             base::Suggest(name, names)));
+    Fail(path, fmt::format("the keyword {} is not supported; {}", base::Quote(name),
+                           base::Suggest(name, names)));
   }
   if (keyword->value != JsonType::kAbsent && member.value.type() != keyword->value) {
-    Refuse(path, fmt::format("\"{}\" cannot be {}", name, base::Quote(member.value.text())));
+    Fail(path, fmt::format("\"{}\" cannot be {}", name, base::Quote(member.value.text())));
   }
   if (!keyword->needs.empty() &&
       (type.empty() || keyword->needs.find(type) == std::string_view::npos)) {
-    Refuse(path, fmt::format("\"{}\" needs the type {}", name, keyword->needs));
+    Fail(path, fmt::format("\"{}\" needs the type {}", name, keyword->needs));
   }
 }
 
 void CheckStringRules(JsonView schema, const std::string& path) {
   if (schema["format"].exists() && !schema["format"].IsString("duration")) {
-    Refuse(path, "the only supported format is \"duration\"");
+    Fail(path, "the only supported format is \"duration\"");
   }
   if (!schema["pattern"].exists()) return;
   if (const auto usable = MatchesPattern(schema["pattern"].String(), ""); !usable) {
-    Refuse(path, usable.error().message);
+    Fail(path, usable.error().message);
   }
 }
 
@@ -77,24 +77,24 @@ void CheckValues(JsonView schema, const std::string& path) {
     if (schema["default"].exists()) CheckDefault(schema["default"], schema);
     for (const JsonView choice : schema["enum"].Elements()) CheckDefault(choice, schema);
   } catch (const base::StatusError&) {
-    Refuse(path, R"(a value of "default" or "enum" does not have the declared type)");
+    Fail(path, R"(a value of "default" or "enum" does not have the declared type)");
   }
 }
 
 void CheckNode(JsonView schema, const std::string& path) {
-  if (!schema.is_object()) Refuse(path, "a schema must be an object");
+  if (!schema.is_object()) Fail(path, "a schema must be an object");
   const std::vector<std::string> types = {"object",  "array",  "string",
                                           "integer", "number", "boolean"};
   const std::string type = schema["type"].String();
   if (schema["type"].is_string() && std::ranges::find(types, type) == types.end()) {
-    Refuse(path, fmt::format("unknown type {}; {}", base::Quote(type), base::Suggest(type, types)));
+    Fail(path, fmt::format("unknown type {}; {}", base::Quote(type), base::Suggest(type, types)));
   }
   for (const auto& member : schema.Members()) CheckKeyword(member, type, path);
   CheckStringRules(schema, path);
   for (const JsonView name : schema["required"].Elements()) {
     if (!schema["properties"][name.String()].exists()) {
-      Refuse(path, fmt::format("{} is required, but is not among the properties",
-                               base::Printable(name.text())));
+      Fail(path, fmt::format("{} is required, but is not among the properties",
+                             base::Printable(name.text())));
     }
   }
   for (const auto& property : schema["properties"].Members()) {
@@ -115,7 +115,7 @@ base::Status CheckSchema(JsonView schema) {
   try {
     CheckNode(schema, "configSchema");
     if (schema["type"].exists() && !schema["type"].IsString("object")) {
-      Refuse("configSchema", "the type must be object");
+      Fail("configSchema", "the type must be object");
     }
   } catch (const base::StatusError& error) {
     return base::Invalid(error.what());

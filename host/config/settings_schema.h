@@ -5,8 +5,8 @@
 
 namespace davit::config {
 
-// Refuses a manifest's configSchema that is outside the subset of JSON Schema which the host
-// enforces, so that no rule is ignored in silence. An absent schema is fine.
+// Rejects a configSchema outside the subset of JSON Schema that the host enforces, so that no rule
+// is silently ignored. An absent schema is valid.
 base::Status CheckSchema(json::JsonView schema);
 
 }  // namespace davit::config

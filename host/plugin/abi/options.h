@@ -18,7 +18,7 @@ struct ClientLimit {
   bool operator==(const ClientLimit&) const = default;
 };
 
-// How the operator wants one instance of a plugin to be run.
+// The host's options for one instance of a plugin.
 struct Options {
   std::string name;
   int workers = 2;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "host/json/json_scanner.h"
 #include "host/json/json_writer.h"
 #include "host/kube/resource.h"
 
@@ -19,31 +18,17 @@ std::string MessagePayload(std::string_view message) {
 }
 
 Payload Payload::Parse(std::string_view text) {
-  Payload payload;
-  if (text.empty() || payload.ReadMembers(text)) return payload;
+  if (text.empty()) return {JsonView(), ""};
   const auto parsed = JsonView::Parse(text);
+  if (parsed && parsed->is_object()) return {*parsed, ""};
   throw base::StatusError(base::ErrorKind::kInvalid,
                           parsed ? "the payload is not a JSON object" : parsed.error().message);
 }
 
 Payload::Payload(JsonView object, std::string place) : place_(std::move(place)) {
-  ReadMembers(object.text());
-}
-
-// Checks the text and finds its members in one pass.
-bool Payload::ReadMembers(std::string_view text) {
-  constexpr size_t kUsualMembers = 8;
-  members_.reserve(kUsualMembers);
-  json::JsonScanner scanner(text);
-  if (!scanner.Accept('{')) return false;
-  if (scanner.Accept('}')) return scanner.AtEnd();
-  do {
-    std::string_view name;
-    std::string_view value;
-    if (!scanner.Name(name) || !scanner.Value(value, 1)) return false;
-    if (value != "null") members_.push_back({JsonView::Trusted(name), JsonView::Trusted(value)});
-  } while (scanner.Accept(','));
-  return scanner.Accept('}') && scanner.AtEnd();
+  for (const json::JsonMember& member : object.Members()) {
+    if (member.value.type() != JsonType::kNull) members_.push_back(member);
+  }
 }
 
 JsonView Payload::Raw(std::string_view name) const {

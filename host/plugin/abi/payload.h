@@ -4,7 +4,6 @@
 
 #include <initializer_list>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -31,13 +30,13 @@ class Payload {
 
   std::string Text(std::string_view name) const;
   std::string RequiredText(std::string_view name) const;
-  // Text that may become one step of a URL's path.
+  // Text that is safe as one segment of a URL path.
   std::string Segment(std::string_view name) const;
   std::string RequiredSegment(std::string_view name) const;
   bool Flag(std::string_view name) const;
   std::optional<std::int64_t> Count(std::string_view name) const;
   std::optional<base::Duration> Milliseconds(std::string_view name) const;
-  // A position in one of the manifest's lists. One past its end is DAVIT_UNDECLARED.
+  // An index into a manifest list of size `declared`. Out of range is DAVIT_UNDECLARED.
   size_t Position(std::string_view name, size_t declared) const;
 
   json::JsonView Typed(std::string_view name, json::JsonType type) const;
@@ -59,15 +58,13 @@ class Payload {
   }
 
   const std::vector<json::JsonMember>& members() const { return members_; }
-  // What leads to its members, such as "watches[0].".
+  // The prefix of its members' names in messages, such as "watches[0].".
   const std::string& place() const { return place_; }
 
   [[noreturn]] void Fail(std::string_view name, std::string_view problem) const;
 
  private:
-  Payload() = default;
   Payload(json::JsonView object, std::string place);
-  bool ReadMembers(std::string_view text);
   std::vector<std::string> AsTexts(std::string_view name, json::JsonView array) const;
 
   std::vector<json::JsonMember> members_;

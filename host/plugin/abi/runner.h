@@ -24,20 +24,20 @@ class OperationSink {
 // Ownership: borrows the texts.
 struct HookRequest {
   std::uint32_t hook = 0;
-  std::string_view key;  // What it works on, for reports of a crash.
+  std::string_view key;  // For crash reports.
   const std::string& payload;
 };
 
 struct HookResult {
   davit_status status = DAVIT_OK;
   std::string answer;
-  bool crashed = false;  // The plugin's process ended under it.
+  bool crashed = false;  // The plugin's process ended during the hook.
 
   // The cause of a failure.
   std::string Message() const;
 };
 
-// Runs the hooks of one instance, wherever its code lives. Thread-safe.
+// Runs the hooks of one instance, in this process or in a child. Thread-safe.
 class Runner {
  public:
   virtual ~Runner() = default;

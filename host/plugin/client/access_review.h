@@ -7,7 +7,7 @@
 
 namespace davit::plugin {
 
-// Whether the host may do that. Nothing if the server does not say.
+// Sends a SelfSubjectAccessReview. Returns nullopt if the request fails.
 std::optional<bool> IsAllowed(kube::Api& api, const ResourceAttributes& access,
                               const net::CallOptions& options);
 

@@ -1,7 +1,5 @@
 #include "host/plugin/client/api_operations.h"
 
-#include <algorithm>
-
 #include "davit/text.h"
 #include "host/base/text.h"
 #include "host/base/utf8.h"
@@ -9,6 +7,7 @@
 #include "host/kube/api_error.h"
 #include "host/kube/patch_body.h"
 #include "host/plugin/abi/api_status.h"
+#include "host/plugin/client/own_writes.h"
 
 namespace davit::plugin {
 
@@ -20,7 +19,6 @@ struct ApiOperations::Call {
 
 namespace {
 
-using namespace std::chrono_literals;
 using json::JsonType;
 using json::JsonView;
 
@@ -32,7 +30,7 @@ std::string Describe(const base::Error& failure) {
   return json.EndObject().Take();
 }
 
-// A log may look like JSON, so the server's word counts. A reply without a type may be either.
+// A Pod's log may look like JSON, so check the Content-Type if there is one.
 bool MayBeJson(const net::Response& response) {
   const auto header = net::FindHeader(response.headers, "Content-Type");
   if (!header) return true;
@@ -114,8 +112,8 @@ observe::LogFields NewObjectFields(const ResourceAttributes& access, const Paylo
   return {{member, metadata[member].String()}};
 }
 
-// These hand the request to something behind the server, which knows no dry run.
-bool IsPassedOn(std::string_view subresource) {
+// The API server forwards these to a node, Pod or Service, which ignores dryRun.
+bool IsProxied(std::string_view subresource) {
   return subresource == "proxy" || subresource == "exec" || subresource == "attach" ||
          subresource == "portforward";
 }
@@ -129,7 +127,7 @@ davit_status ApiOperations::Invoke(CallContext& caller, Verb verb, bool writes,
     gate_.RequireLeader(caller);
     telemetry_.log.Write(observe::LogLevel::kInfo, "dry run: " + call.access.ToString(),
                          caller.Fields(NewObjectFields(call.access, request)));
-    if (IsPassedOn(call.access.subresource))
+    if (IsProxied(call.access.subresource))
       throw base::StatusError(base::ErrorKind::kDryRun, "dry run");
   }
   net::Response response = gate_.CallApi(caller, call.request);
@@ -141,7 +139,7 @@ davit_status ApiOperations::Invoke(CallContext& caller, Verb verb, bool writes,
   const auto body = JsonView::Parse(response.body);
   if (body && body->is_object() && (call.access.subresource.empty() || MayBeJson(response))) {
     if (writes && !gate_.dry_run()) {
-      own_writes_.Record(caller, call.resource, call.access, call.request.body, *body);
+      RecordOwnWrite(watches_, caller, call.resource, call.access, call.request.body, *body);
     }
     reply = std::move(response.body);
   } else if (call.access.subresource.empty()) {

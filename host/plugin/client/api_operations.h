@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "host/plugin/client/gate.h"
-#include "host/plugin/client/own_writes.h"
+#include "host/plugin/controller/watch.h"
 
 namespace davit::plugin {
 
@@ -18,7 +18,7 @@ class ApiOperations {
   ApiOperations(Gate& gate, const std::vector<std::unique_ptr<Watch>>& watches,
                 Telemetry& telemetry)
       : gate_(gate),
-        own_writes_(watches),
+        watches_(watches),
         telemetry_(telemetry),
         field_manager_("davit/" + telemetry.name) {}
 
@@ -31,7 +31,7 @@ class ApiOperations {
   Call Prepare(Verb verb, bool writes, const Payload& request) const;
 
   Gate& gate_;
-  const OwnWrites own_writes_;
+  const std::vector<std::unique_ptr<Watch>>& watches_;
   Telemetry& telemetry_;
   const std::string field_manager_;
 };

@@ -21,7 +21,7 @@ std::shared_ptr<cache::Subscription> Readable(const Watch& watch, cache::View vi
                                       problem.empty() ? "" : ": ", problem));
 }
 
-// An object outside the watch would otherwise pass for absent.
+// Rejects a namespace outside the watch, whose objects would otherwise seem not to exist.
 std::string NamespaceOf(const Watch& watch, const Payload& request) {
   std::string name_space = request.Text("namespace");
   const std::string& watched = watch.spec().key.name_space;
@@ -62,11 +62,13 @@ std::string RenderList(const Watch& watch, cache::View view, const cache::Select
   const auto subscription = Readable(watch, view);
   const std::vector<cache::ObjectPtr> objects = subscription->List(selection, view);
   const std::string kind = subscription->kind();
-  // Growing the text would copy it, and double its peak. Pages that stay unused take no memory.
+  // Reallocating would double peak memory, while reserved pages cost none until they are used.
   std::string out = R"({"items":[)";
-  size_t most = out.size() + 2;
-  for (const cache::ObjectPtr& object : objects) most += watch.MaxRenderedBytes(*object, kind) + 1;
-  out.reserve(std::min(most, kMaxReplyBytes + 2 * wire::kMaxObjectBytes));
+  size_t max_bytes = out.size() + 2;
+  for (const cache::ObjectPtr& object : objects) {
+    max_bytes += watch.MaxRenderedBytes(*object, kind) + 1;
+  }
+  out.reserve(std::min(max_bytes, kMaxReplyBytes + 2 * wire::kMaxObjectBytes));
   std::string scratch;
   for (const cache::ObjectPtr& object : objects) {
     const json::JsonView json = object->Json(scratch);

@@ -5,8 +5,8 @@
 namespace davit::plugin {
 namespace {
 
-constexpr size_t kMessagesBeforeFolding = 10;
-constexpr std::chrono::minutes kGapThatUnfolds(10);
+constexpr size_t kAggregateThreshold = 10;
+constexpr std::chrono::minutes kAggregateInterval(10);
 constexpr double kBurst = 25;
 constexpr double kPerSecond = 1.0 / 300;
 
@@ -19,17 +19,17 @@ EventSeries* EventCorrelator::Observe(Event& event) {
   const size_t message = std::hash<std::string>()(event.message);
 
   Similar& similar = similar_[cause];
-  if (clock_.Now() - similar.last > kGapThatUnfolds) similar.messages.clear();
+  if (clock_.Now() - similar.last > kAggregateInterval) similar.messages.clear();
   similar.last = clock_.Now();
-  if (similar.messages.size() < kMessagesBeforeFolding) similar.messages.insert(message);
-  const bool folded = similar.messages.size() >= kMessagesBeforeFolding;
-  if (folded) event.message.insert(0, "(combined from similar events): ");
+  if (similar.messages.size() < kAggregateThreshold) similar.messages.insert(message);
+  const bool aggregated = similar.messages.size() >= kAggregateThreshold;
+  if (aggregated) event.message.insert(0, "(combined from similar events): ");
 
-  EventSeries& series = series_[folded ? cause : fmt::format("{}\n{}", cause, message)];
+  EventSeries& series = series_[aggregated ? cause : fmt::format("{}\n{}", cause, message)];
   ++series.count;
-  auto& allowance = allowances_[subject];
-  if (!allowance) allowance.emplace(clock_, kPerSecond, kBurst);
-  return allowance->TryTake() ? &series : nullptr;
+  auto& limiter = rate_limiters_[subject];
+  if (!limiter) limiter.emplace(clock_, kPerSecond, kBurst);
+  return limiter->TryTake() ? &series : nullptr;
 }
 
 }  // namespace davit::plugin

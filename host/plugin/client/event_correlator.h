@@ -22,15 +22,14 @@ struct Event {
   std::string message;
 };
 
-// What is known of the Event object that stands for a run of repeats.
+// The Event object that records repeats of one event.
 struct EventSeries {
   std::string name;  // Empty until the object is created.
   std::string first_time;
   int count = 0;
 };
 
-// Decides, by client-go's rules, which Events are repeats, which are folded together and which are
-// too many.
+// Deduplicates, aggregates and rate-limits Events by client-go's rules.
 //
 // Threading: not synchronized.
 class EventCorrelator {
@@ -43,21 +42,20 @@ class EventCorrelator {
   EventSeries* Observe(Event& event);
 
  private:
-  // Forgets what was used longest ago.
   template <typename Value>
-  class Recent {
+  class LruCache {
    public:
     Value& operator[](const std::string& key) {
       constexpr size_t kCapacity = 4096;
-      if (const auto known = places_.find(key); known != places_.end()) {
+      if (const auto known = index_.find(key); known != index_.end()) {
         order_.splice(order_.end(), order_, known->second);
       } else {
-        if (places_.size() == kCapacity) {
-          places_.erase(order_.front().first);
+        if (index_.size() == kCapacity) {
+          index_.erase(order_.front().first);
           order_.pop_front();
         }
         order_.emplace_back().first = key;
-        places_.emplace(key, std::prev(order_.end()));
+        index_.emplace(key, std::prev(order_.end()));
       }
       return order_.back().second;
     }
@@ -65,7 +63,7 @@ class EventCorrelator {
    private:
     using Order = std::list<std::pair<std::string, Value>>;
     Order order_;
-    std::unordered_map<std::string, typename Order::iterator> places_;
+    std::unordered_map<std::string, typename Order::iterator> index_;
   };
 
   struct Similar {
@@ -74,9 +72,9 @@ class EventCorrelator {
   };
 
   const base::Clock& clock_;
-  Recent<Similar> similar_;
-  Recent<EventSeries> series_;
-  Recent<std::optional<base::TokenBucket>> allowances_;
+  LruCache<Similar> similar_;
+  LruCache<EventSeries> series_;
+  LruCache<std::optional<base::TokenBucket>> rate_limiters_;
 };
 
 }  // namespace davit::plugin

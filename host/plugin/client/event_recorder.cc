@@ -17,12 +17,12 @@ constexpr int kMaxTries = 12;  // As in client-go.
 constexpr base::Duration kFirstBackoff = std::chrono::seconds(1);
 constexpr base::Duration kLongestBackoff = std::chrono::seconds(15);
 
-std::string HomeOf(const Event& event) {
+std::string NamespaceOf(const Event& event) {
   return event.name_space.empty() ? "default" : event.name_space;
 }
 
 std::string TargetOf(const Event& event, std::string_view name, const std::string& plugin) {
-  return kube::Target({"", "v1", "events"}, HomeOf(event), name)
+  return kube::Target({"", "v1", "events"}, NamespaceOf(event), name)
       .Query("fieldManager", "davit/" + plugin)
       .str();
 }
@@ -40,8 +40,8 @@ Event ReadEvent(const Payload& request) {
 }
 
 std::string NewName(const Event& event, std::chrono::system_clock::time_point now) {
-  constexpr size_t kRoomForTheName = 236;
-  std::string name = event.name.substr(0, kRoomForTheName);
+  constexpr size_t kMaxPrefixBytes = 236;
+  std::string name = event.name.substr(0, kMaxPrefixBytes);
   name.erase(name.find_last_not_of(".-") + 1);
   return fmt::format("{}.{:x}", name, now.time_since_epoch().count());
 }
@@ -58,7 +58,7 @@ json::JsonWriter& AddCount(json::JsonWriter& json, const Event& event, const Eve
 void EventRecorder::Invoke(const CallContext& caller, const Payload& request) {
   Event event = ReadEvent(request);
   for (const char* verb : {"create", "patch"}) {
-    gate_.RequireDeclared({.name_space = HomeOf(event), .resource = "events", .verb = verb});
+    gate_.RequireDeclared({.name_space = NamespaceOf(event), .resource = "events", .verb = verb});
   }
   gate_.RequireLeader(caller);
   if (gate_.dry_run()) {
@@ -132,7 +132,7 @@ void EventRecorder::Send(Pending& pending, const std::stop_token& stop) {
   }
 }
 
-// A series keeps its name and sends its whole count, so repeating a write that landed adds nothing.
+// A series keeps its name and sends its total count, so retrying a write is idempotent.
 void EventRecorder::Write(const Pending& pending, EventSeries& series,
                           const std::stop_token& stop) {
   const Event& event = pending.event;
@@ -149,15 +149,15 @@ void EventRecorder::Write(const Pending& pending, EventSeries& series,
                                       {{"Content-Type", "application/merge-patch+json"}},
                                       patch.Take()});
   }
-  if (response.status == 404) response = gate_.CallApi(caller, Creation(pending, series));
+  if (response.status == 404) response = gate_.CallApi(caller, CreateRequest(pending, series));
   if (response.ok()) return;
-  // A 409 is an earlier try that landed late, which the next patches.
-  const bool passing = response.status == 409 || response.status == 429 || response.status >= 500;
-  throw base::StatusError(passing ? base::ErrorKind::kNetwork : base::ErrorKind::kInvalid,
+  // A 409 means that an earlier attempt created the Event after all. The retry patches it.
+  const bool transient = response.status == 409 || response.status == 429 || response.status >= 500;
+  throw base::StatusError(transient ? base::ErrorKind::kNetwork : base::ErrorKind::kInvalid,
                           kube::ErrorFromResponse(response).message);
 }
 
-net::Request EventRecorder::Creation(const Pending& pending, const EventSeries& series) const {
+net::Request EventRecorder::CreateRequest(const Pending& pending, const EventSeries& series) const {
   const Event& event = pending.event;
   json::JsonWriter json;
   json.BeginObject().Member("apiVersion", "v1").Member("kind", "Event");

@@ -11,9 +11,8 @@
 
 namespace davit::plugin {
 
-// DAVIT_OP_EVENT. Events go out on a thread of their own, started by the first, so that none slows
-// or fails a reconcile. In an outage they wait in order, while the LeaderContext lasts.
-// Thread-safe.
+// DAVIT_OP_EVENT. Events are sent by a thread that starts on first use, so that they never slow or
+// fail a reconcile. In an outage they wait in order until the LeaderContext ends. Thread-safe.
 class EventRecorder {
  public:
   // All must outlive it.
@@ -34,12 +33,12 @@ class EventRecorder {
   void Run(const std::stop_token& stop);
   void Send(Pending& pending, const std::stop_token& stop);
   void Write(const Pending& pending, EventSeries& series, const std::stop_token& stop);
-  net::Request Creation(const Pending& pending, const EventSeries& series) const;
+  net::Request CreateRequest(const Pending& pending, const EventSeries& series) const;
 
   Gate& gate_;
   Telemetry& telemetry_;
   const base::Clock& clock_;
-  EventCorrelator correlator_;  // The thread's alone.
+  EventCorrelator correlator_;  // Used only by `thread_`.
 
   base::Mutex mutex_;
   std::condition_variable_any changed_;

@@ -1,6 +1,5 @@
 #include "host/plugin/client/gate.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "host/kube/api_error.h"
@@ -12,20 +11,6 @@ namespace {
 bool IsWrite(const net::Request& request) {
   return request.method != "GET" && request.method != "HEAD";
 }
-
-// Stops when either of two does.
-class EitherStop {
- public:
-  EitherStop(const std::stop_token& first, const std::stop_token& second)
-      : from_first_(first, source_), from_second_(second, source_) {}
-
-  std::stop_token token() const { return source_.get_token(); }
-
- private:
-  std::stop_source source_;
-  StopRelay from_first_;
-  StopRelay from_second_;
-};
 
 }  // namespace
 
@@ -66,7 +51,11 @@ void Gate::RequireDeclared(const ResourceAttributes& needed) const {
 }
 
 void Gate::RequireLeader(const CallContext& caller) const {
-  if (!caller.leader || !caller.leader->MayWrite()) RefuseWrite();
+  if (caller.leader != nullptr && caller.leader->MayWrite()) return;
+  telemetry_.refused_not_leader.Increment();
+  throw base::StatusError(
+      base::ErrorKind::kNotLeader,
+      "not sent: only a leader writes, and never in a change handler, start or stop");
 }
 
 net::Response Gate::CallApi(const CallContext& caller, const net::Request& request) {
@@ -75,8 +64,8 @@ net::Response Gate::CallApi(const CallContext& caller, const net::Request& reque
   if (limit_ && !clock_.SleepFor(limit_->Reserve(), caller.cancel)) {
     throw base::StatusError(base::ErrorKind::kCancelled, "cancelled while waiting for client.qps");
   }
-  return Pass(caller, writes, kube::kLongestServerWait,
-              [&](const net::CallOptions& options) { return api_->Send(request, options); });
+  return SendGuarded(caller, writes, kube::kLongestServerWait,
+                     [&](const net::CallOptions& options) { return api_->Send(request, options); });
 }
 
 net::Response Gate::CallWeb(const CallContext& caller, const std::string& url, net::Request request,
@@ -88,27 +77,29 @@ net::Response Gate::CallWeb(const CallContext& caller, const std::string& url, n
   const bool writes = IsWrite(request);
   if (writes) RequireLeader(caller);
   if (writes && dry_run_) {
-    // Any other part may be a secret, as the path of a chat service's webhook is.
+    // Log only host and port: the rest may be a secret, such as the path of a chat webhook.
     const auto parsed = net::Url::Parse(url);
     const std::string shown = parsed ? parsed->Authority() : parsed.error().message;
     telemetry_.log.Write(observe::LogLevel::kInfo, "dry run: outbound HTTP is not sent",
                          caller.Fields({{"method", request.method}, {"url", shown}}));
     throw base::StatusError(base::ErrorKind::kDryRun, "dry run");
   }
-  return Pass(caller, writes, timeout, [&](const net::CallOptions& options) {
+  return SendGuarded(caller, writes, timeout, [&](const net::CallOptions& options) {
     return web_->Send(url, std::move(request), options);
   });
 }
 
-net::Response Gate::Pass(const CallContext& caller, bool writes, base::Duration timeout,
-                         const Send& send) {
-  std::optional<EitherStop> own;
-  if (writes && caller.hook == 0) own.emplace(caller.cancel, caller.leader->ended());
-  // The caller's deadline is left to its watchdog: as a time-out it would look like a dead link.
-  net::CallOptions options{
-      .timeout = timeout, .cancel = own ? own->token() : caller.cancel, .may_send = [&] {
-        return !IsCancelled(caller) && (!writes || caller.leader->MayWrite());
-      }};
+net::Response Gate::SendGuarded(const CallContext& caller, bool writes, base::Duration timeout,
+                                const Send& send) {
+  // A hook's token already stops when leadership ends. That of the instance's own handle does not.
+  const std::stop_source cancel;
+  const StopRelay from_caller(caller.cancel, cancel);
+  std::optional<StopRelay> from_leader;
+  if (writes && caller.hook == 0) from_leader.emplace(caller.leader->ended(), cancel);
+  // The watchdog enforces the caller's deadline. As a timeout it would look like a dead connection.
+  net::CallOptions options{.timeout = timeout, .cancel = cancel.get_token(), .may_send = [&] {
+                             return !IsCancelled(caller) && (!writes || caller.leader->MayWrite());
+                           }};
   net::SocketQuota::Permit socket = sockets_.TryAcquire();
   if (!socket) {
     const net::Call wait(options);
@@ -121,13 +112,6 @@ net::Response Gate::Pass(const CallContext& caller, bool writes, base::Duration 
   if (response) return std::move(*response);
   if (writes && response.error().kind == base::ErrorKind::kWithheld) RequireLeader(caller);
   throw base::StatusError(response.error());
-}
-
-void Gate::RefuseWrite() const {
-  telemetry_.refused_not_leader.Increment();
-  throw base::StatusError(
-      base::ErrorKind::kNotLeader,
-      "not sent: only a leader writes, and never in a change handler, start or stop");
 }
 
 }  // namespace davit::plugin

@@ -50,7 +50,7 @@ class LeaderContext : public std::enable_shared_from_this<LeaderContext> {
   StopRelay relay_;
 };
 
-// On whose behalf an operation runs. One thread uses it at a time.
+// The hook or handle that calls an operation. One thread uses it at a time.
 struct CallContext {
   std::uint32_t hook = 0;  // 0 on the instance's own handle.
   std::string_view controller;
@@ -85,9 +85,8 @@ class Gate {
 
  private:
   using Send = std::function<base::Result<net::Response>(const net::CallOptions&)>;
-  net::Response Pass(const CallContext& caller, bool writes, base::Duration timeout,
-                     const Send& send);
-  [[noreturn]] void RefuseWrite() const;
+  net::Response SendGuarded(const CallContext& caller, bool writes, base::Duration timeout,
+                            const Send& send);
 
   const bool dry_run_;
   const bool http_declared_;

@@ -16,9 +16,9 @@ bool IsGone(JsonView object, const cache::ObjectMeta& meta, bool deleted) {
 
 }  // namespace
 
-void OwnWrites::Record(CallContext& caller, const kube::GroupVersionResource& resource,
-                       const ResourceAttributes& access, std::string_view body,
-                       JsonView reply) const {
+void RecordOwnWrite(const std::vector<std::unique_ptr<Watch>>& watches, CallContext& caller,
+                    const kube::GroupVersionResource& resource, const ResourceAttributes& access,
+                    std::string_view body, JsonView reply) {
   const bool deleted = access.verb == "delete" && access.subresource.empty();
   const std::string kind = reply["kind"].String();
   const cache::ObjectMeta meta = cache::ObjectMeta::Of(reply);
@@ -29,7 +29,7 @@ void OwnWrites::Record(CallContext& caller, const kube::GroupVersionResource& re
     caller.writes.push_back(
         {resource.FullName() + "/" + key, meta.version, std::hash<std::string_view>()(body)});
   }
-  for (const auto& watch : watches_) {
+  for (const auto& watch : watches) {
     const cache::WatchKey& watched = watch->spec().key;
     if (watched.resource.plural != access.resource || watched.resource.group != access.group ||
         (!watched.name_space.empty() && watched.name_space != access.name_space)) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "host/plugin/client/gate.h"
@@ -9,19 +9,10 @@
 
 namespace davit::plugin {
 
-// Makes a plugin's cached reads show its own writes, before its watches deliver them. Thread-safe.
-class OwnWrites {
- public:
-  // `watches` must outlive it.
-  explicit OwnWrites(const std::vector<std::unique_ptr<Watch>>& watches) : watches_(watches) {}
-
-  // `reply` is the server's answer to a successful write. If it cannot stand in for the cached
-  // object, this waits for the watch instead.
-  void Record(CallContext& caller, const kube::GroupVersionResource& resource,
-              const ResourceAttributes& access, std::string_view body, json::JsonView reply) const;
-
- private:
-  const std::vector<std::unique_ptr<Watch>>& watches_;
-};
+// Makes a plugin's cached reads show a successful write before its watches deliver it. If `reply`,
+// the server's response, cannot replace the cached object, waits for the watch. Thread-safe.
+void RecordOwnWrite(const std::vector<std::unique_ptr<Watch>>& watches, CallContext& caller,
+                    const kube::GroupVersionResource& resource, const ResourceAttributes& access,
+                    std::string_view body, json::JsonView reply);
 
 }  // namespace davit::plugin

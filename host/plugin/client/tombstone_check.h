@@ -12,7 +12,7 @@ namespace davit::plugin {
 bool StillExists(Gate& gate, const CallContext& caller, const Tombstone& tombstone,
                  const std::string& version);
 
-// Whether the controller asked for tombstones of such objects too.
+// Whether the controller wants tombstones of objects that only stopped matching the selector.
 bool IncludesUnselected(const Manifest& manifest, size_t controller, const Tombstone& tombstone);
 
 }  // namespace davit::plugin

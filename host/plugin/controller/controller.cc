@@ -11,9 +11,9 @@ using observe::LogLevel;
 using queue::Priority;
 
 // A key counts as slowed for this long after its last delay, which is at most 30 s.
-constexpr base::Duration kSlowedMemory = 1min;
+constexpr base::Duration kSlowedRetention = 1min;
 
-// No plugin's key has a NUL, so a tombstone's can never be mistaken for one.
+// A plugin's keys hold no NUL, so they cannot collide with a tombstone's key.
 bool IsTombstoneKey(const std::string& key) { return key.starts_with('\0'); }
 std::string QueueKeyOf(const Tombstone& tombstone) {
   return '\0' + tombstone.uid + '\0' + tombstone.key;
@@ -44,7 +44,7 @@ queue::Requeue RequeueOf(const Job& job, const Outcome& outcome) {
       return {.retry = true,
               .backoff = outcome.crashed ? CrashBackoff(job.item.failures) : base::Duration()};
     case Outcome::Kind::kTerminal:
-      return {.retry = job.tombstone != nullptr};  // No later change would bring it back.
+      return {.retry = job.tombstone != nullptr};  // No later event would queue it again.
     case Outcome::Kind::kDone:
     case Outcome::Kind::kSkipped:
       break;
@@ -172,7 +172,7 @@ void Controller::Tidy() {
   hot_loop_limiter_.ForgetIdleSince(now - 2min);
   write_limiter_.ForgetIdleSince(now - 2 * queue::WriteRateLimiter::kRepeatedWriteInterval);
   std::erase_if(slowed_,
-                [&](const auto& entry) { return entry.second.time < now - kSlowedMemory; });
+                [&](const auto& entry) { return entry.second.time < now - kSlowedRetention; });
 }
 
 ControllerStatus Controller::status() const {
@@ -191,7 +191,7 @@ ControllerStatus Controller::status() const {
       .failing_key_count = failing_.size()};
   for (const auto& [key, failing] : failing_) status.failing_keys.push_back(failing);
   for (const auto& [key, slowed] : slowed_) {
-    if (slowed.time >= now - kSlowedMemory) status.slowed_keys.push_back(slowed);
+    if (slowed.time >= now - kSlowedRetention) status.slowed_keys.push_back(slowed);
   }
   for (const auto& [key, since] : queue_.Running()) {
     status.running_keys.push_back({DisplayKey(key), since});

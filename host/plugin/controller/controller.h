@@ -25,7 +25,7 @@ class Controller {
  public:
   static constexpr size_t kMaxTombstones = 100'000;
   static constexpr size_t kMaxKeyBytes = 1024;
-  // Of failing keys, and of slowed ones.
+  // The limit on failing keys, and on slowed keys, kept for status().
   static constexpr size_t kMaxRememberedKeys = 1000;
 
   // `clock` must outlive the controller.
@@ -45,15 +45,15 @@ class Controller {
   void Finish(const Job& job, const Outcome& outcome);
   void CountTimeout() { metrics_.timeouts.Increment(); }
 
-  // For a new instance, which may not crash on the keys that its predecessor did.
+  // Call for a new instance, which may succeed on the keys that crashed its predecessor.
   void EndBackoffs();
   // Drops keys and tombstones that have waited since before `time`. True if there were any.
-  // A tombstone that this host has tried stays: the others may have dropped theirs long ago.
+  // A tombstone that this replica has tried stays, since the others may have dropped theirs.
   bool Forget(base::TimePoint time);
-  // For work that the plugin's new manifest has no place for.
+  // These drop work that the plugin's new manifest does not cover.
   void DropKeys(const std::function<bool(const std::string&)>& unwanted);
   void DropTombstones(const std::function<bool(const Tombstone&)>& unwanted);
-  // Frees what it remembers of old writes. Call about once a minute.
+  // Frees expired backoff and rate limiter entries. Call about once a minute.
   void Tidy();
 
   ControllerStatus status() const;

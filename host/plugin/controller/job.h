@@ -10,7 +10,7 @@
 
 namespace davit::plugin {
 
-// A deleted object, kept until a reconcile of it ends done.
+// A deleted object, kept until a reconcile of it succeeds.
 struct Tombstone {
   kube::GroupVersionResource resource;
   std::string key;
@@ -22,7 +22,7 @@ struct Tombstone {
   base::TimePoint added;
 };
 
-// One turn of a worker.
+// A key or tombstone that a worker has taken from the queue.
 struct Job {
   queue::Item item;
   std::shared_ptr<const Tombstone> tombstone;  // Null for an ordinary key.
@@ -36,7 +36,7 @@ struct Outcome {
     kRequeue,
     kError,
     kTerminal,
-    kInterrupted,  // Through no fault of the key's.
+    kInterrupted,  // By lost leadership or a stop. It does not count as a failure.
     kSkipped,      // A tombstone whose object still exists.
   };
 

@@ -11,7 +11,7 @@ namespace {
 using cache::Change;
 using cache::ChangeType;
 
-// Whether `later` is a further change to the object that `earlier` left in place.
+// Whether both change the same object, and `earlier` does not delete it.
 bool Continues(const Change& earlier, const Change& later) {
   return earlier.type != ChangeType::kDelete && earlier.object->uid() == later.object->uid();
 }
@@ -137,7 +137,7 @@ bool NotificationQueue::Absorb(ByKey::iterator key, const Change& change) {
   Change& last = changes.entries.back().change;
   const bool only_entry = changes.entries.size() == 1;
   if ((only_entry && taken_ == key) || !Continues(last, change)) return false;
-  // These two repeat the state that the last entry brings.
+  // A resync or a repeated initial add has the same state as the last entry.
   if (change.resync || (change.initial && changes.add_pending)) {
     last.object = change.object;
     return true;
@@ -151,7 +151,7 @@ bool NotificationQueue::Absorb(ByKey::iterator key, const Change& change) {
   return true;
 }
 
-// Keeps the oldest old state and the newest new one.
+// Merges two changes: the old state of `earlier`, and the new state of `later`.
 void NotificationQueue::Fold(Change& earlier, const Change& later) {
   ++folds_;
   Count(earlier, -1);

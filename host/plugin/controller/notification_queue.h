@@ -19,10 +19,10 @@ struct Notification {
   cache::Change change;
 };
 
-// Changes on their way to one plugin's handlers, oldest first. A slow plugin holds up nobody.
+// Queues changes for one plugin's handlers, oldest first, so that a slow one blocks no informer.
 //
 // Contract:  a handler is given every state of every object, since it may map each to keys of its
-//            own. Changes to one object are folded into one only past a limit; TakeFolds tells.
+//            own. Changes to one object are folded into one only past a limit. See TakeFolds.
 // Threading: thread-safe, with one reader.
 class NotificationQueue {
  public:
@@ -30,7 +30,7 @@ class NotificationQueue {
     size_t deletes = 100'000;
     // For the states that the cache has since replaced, which only this queue keeps in memory.
     size_t old_state_bytes = size_t{32} << 20U;
-    // A handler that fails this often may never accept that state, and is given the newest.
+    // After this many failures on one state of an object, the handler gets the newest instead.
     int failures = 3;
   };
 
@@ -50,7 +50,7 @@ class NotificationQueue {
   std::optional<base::Duration> NextRetry() const;
   // Whether one is due that has not failed.
   bool HasReady() const;
-  // Whether adds of what the caches first held are still to be tried.
+  // Whether adds from the initial list are still to be tried.
   bool HasInitial() const;
   // How many states no handler will see, since the last call.
   size_t TakeFolds();
@@ -66,8 +66,7 @@ class NotificationQueue {
   struct Entry {
     std::uint64_t sequence = 0;
     cache::Change change;
-    bool repeated =
-        false;  // An add, made by Restart, of a state that a handler has accepted before.
+    bool repeated = false;  // An add by Restart of a state that a handler has already accepted.
   };
   // A key is in `ready_`, in `retries_` or `taken_`, exactly while it has changes.
   struct Changes {

@@ -3,7 +3,7 @@
 namespace davit::plugin {
 namespace {
 
-prometheus::Counter& Ended(observe::MetricSet& set, const char* result) {
+prometheus::Counter& ResultCounter(observe::MetricSet& set, const char* result) {
   return set.Counter("controller_runtime_reconcile_total", "Reconciles that ended, by result.",
                      {{"result", result}});
 }
@@ -20,9 +20,9 @@ prometheus::Histogram& QueueHistogram(observe::MetricSet& set, const char* name,
 ReconcileMetrics::ReconcileMetrics(const std::string& plugin, const std::string& controller)
     : labels{{"plugin", plugin}, {"controller", controller}},
       set(std::make_shared<observe::MetricSet>(labels)),
-      successes(Ended(*set, "success")),
-      requeues(Ended(*set, "requeue_after")),
-      failures(Ended(*set, "error")),
+      successes(ResultCounter(*set, "success")),
+      requeues(ResultCounter(*set, "requeue_after")),
+      failures(ResultCounter(*set, "error")),
       errors(set->Counter("controller_runtime_reconcile_errors_total", "Reconciles that failed.")),
       terminal_errors(set->Counter("controller_runtime_terminal_reconcile_errors_total",
                                    "Reconciles that failed and are not retried.")),
@@ -41,7 +41,7 @@ ReconcileMetrics::ReconcileMetrics(const std::string& plugin, const std::string&
                                 "How long keys waited for a worker.", controller)),
       work_time(QueueHistogram(*set, "workqueue_work_duration_seconds",
                                "How long workers held keys.", controller)) {
-  Ended(*set, "requeue");  // Never counted here, but dashboards expect the series.
+  ResultCounter(*set, "requeue");  // Never counted here, but dashboards expect the series.
 }
 
 void ReconcileMetrics::Observe(const Job& job, const Outcome& outcome, base::TimePoint now) const {
@@ -66,10 +66,10 @@ void ReconcileMetrics::Observe(const Job& job, const Outcome& outcome, base::Tim
 std::shared_ptr<const observe::MetricSet> ReconcileMetrics::Gauges(const queue::QueueStats& stats,
                                                                    int workers,
                                                                    size_t tombstones) const {
-  auto now = std::make_shared<observe::MetricSet>(labels);
+  auto snapshot = std::make_shared<observe::MetricSet>(labels);
   const auto gauge = [&](const char* name, const char* help, auto value,
                          const observe::MetricLabels& more = {}) {
-    now->Gauge(name, help, more).Set(static_cast<double>(value));
+    snapshot->Gauge(name, help, more).Set(static_cast<double>(value));
   };
   const std::string& controller = labels.at("controller");
   const observe::MetricLabels named = {{"name", controller}};
@@ -84,12 +84,12 @@ std::shared_ptr<const observe::MetricSet> ReconcileMetrics::Gauges(const queue::
         base::Seconds(stats.unfinished_work), named);
   gauge("workqueue_longest_running_processor_seconds", "The age of the oldest running reconcile.",
         base::Seconds(stats.longest_running), named);
-  now->Counter("workqueue_adds_total", "Keys queued.", named)
+  snapshot->Counter("workqueue_adds_total", "Keys queued.", named)
       .Increment(static_cast<double>(stats.adds));
-  now->Counter("workqueue_retries_total", "Keys queued again after a failure.", named)
+  snapshot->Counter("workqueue_retries_total", "Keys queued again after a failure.", named)
       .Increment(static_cast<double>(stats.retries));
   gauge("davit_plugin_tombstones", "Deleted objects that await a reconcile.", tombstones);
-  return now;
+  return snapshot;
 }
 
 }  // namespace davit::plugin

@@ -13,7 +13,7 @@ struct ReconcileMetrics {
   ReconcileMetrics(const std::string& plugin, const std::string& controller);
 
   void Observe(const Job& job, const Outcome& outcome, base::TimePoint now) const;
-  // The series that tell the queue's present state.
+  // A snapshot of the queue's metrics.
   std::shared_ptr<const observe::MetricSet> Gauges(const queue::QueueStats& stats, int workers,
                                                    size_t tombstones) const;
 

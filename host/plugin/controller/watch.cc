@@ -36,13 +36,12 @@ std::vector<std::string> MappedKeys(const TriggerSpec& trigger, const cache::Obj
   return keys;
 }
 
-void Queue(Controller& controller, const cache::Change& change, const std::string& key) {
-  const cache::Object& object = *change.object;
+void Enqueue(Controller& controller, const cache::Change& change, const std::string& key) {
   if (change.IsRoutine()) {
     controller.Enqueue(key, queue::Priority::kLow);
-    return;
+  } else {
+    controller.EnqueueForChange(key, change.object->version());
   }
-  controller.EnqueueForChange(key, object.version());
 }
 
 std::string HeadOf(const kube::GroupVersionResource& resource) {
@@ -53,16 +52,16 @@ std::string HeadOf(const kube::GroupVersionResource& resource) {
 
 }  // namespace
 
-Watch::Watch(size_t position, WatchSpec spec, Outlets outlets)
+Watch::Watch(size_t position, WatchSpec spec, Sinks sinks)
     : position_(position),
       spec_(std::move(spec)),
-      outlets_(outlets),
+      sinks_(sinks),
       projection_(spec_.fields),
       head_(HeadOf(spec_.key.resource)),
       partial_(!spec_.fields.IsWhole()) {}
 
 void Watch::Subscribe(cache::InformerSource& informers, bool successor) {
-  cache::SubscriptionRequest request{outlets_.telemetry.name, spec_.fields, {}, successor};
+  cache::SubscriptionRequest request{sinks_.telemetry.name, spec_.fields, {}, successor};
   for (const IndexSpec& index : spec_.indexes) request.indexes.push_back(index.path);
   cache::Listener& listener = *this;
   auto subscription = std::make_shared<cache::Subscription>(informers.InformerFor(spec_.key),
@@ -116,12 +115,12 @@ void Watch::OnChange(const cache::Change& change, const std::string& kind) {
   if (!Predicate(change)) return;
   for (const TriggerSpec& trigger : spec_.triggers) EnqueueRequests(trigger, change, kind);
   if (!spec_.handler) return;
-  if (!outlets_.notifications.Add({position_, change})) {
-    outlets_.telemetry.dropped_deletes.Increment();
-    outlets_.telemetry.log.Write(observe::LogLevel::kError, "too many deletes wait; dropped one",
-                                 {{"key", change.object->key()}});
+  if (!sinks_.notifications.Add({position_, change})) {
+    sinks_.telemetry.dropped_deletes.Increment();
+    sinks_.telemetry.log.Write(observe::LogLevel::kError, "too many deletes wait; dropped one",
+                               {{"key", change.object->key()}});
   }
-  outlets_.wakeup.Signal();
+  sinks_.wakeup.Signal();
 }
 
 bool Watch::Predicate(const cache::Change& change) const {
@@ -137,12 +136,12 @@ void Watch::EnqueueRequests(const TriggerSpec& trigger, const cache::Change& cha
                             const std::string& kind) {
   const cache::Object& object = *change.object;
   if (!cache::SplitKey(object.key()).name.starts_with(trigger.name_prefix)) return;
-  Controller& controller = *outlets_.controllers[trigger.controller];
+  Controller& controller = *sinks_.controllers[trigger.controller];
   switch (trigger.map) {
     case Mapping::kSelf:
-      return Queue(controller, change, std::string(object.key()));
+      return Enqueue(controller, change, std::string(object.key()));
     case Mapping::kConstant:
-      return Queue(controller, change, trigger.key);
+      return Enqueue(controller, change, trigger.key);
     case Mapping::kTombstone:
       if (change.type != ChangeType::kDelete) return;
       controller.AddTombstone(
@@ -158,10 +157,10 @@ void Watch::EnqueueRequests(const TriggerSpec& trigger, const cache::Change& cha
       break;
   }
   const std::vector<std::string> keys = MappedKeys(trigger, object);
-  for (const std::string& key : keys) Queue(controller, change, key);
+  for (const std::string& key : keys) Enqueue(controller, change, key);
   if (!change.old || change.resync) return;
   for (const std::string& key : MappedKeys(trigger, *change.old)) {
-    if (!std::ranges::binary_search(keys, key)) Queue(controller, change, key);
+    if (!std::ranges::binary_search(keys, key)) Enqueue(controller, change, key);
   }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,14 +19,14 @@ namespace davit::plugin {
 class Watch final : private cache::Listener {
  public:
   // Where changes go. All must outlive the watch.
-  struct Outlets {
+  struct Sinks {
     const std::vector<std::shared_ptr<Controller>>& controllers;
     NotificationQueue& notifications;
     base::Wakeup& wakeup;
     Telemetry& telemetry;
   };
 
-  Watch(size_t position, WatchSpec spec, Outlets outlets);
+  Watch(size_t position, WatchSpec spec, Sinks sinks);
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
   ~Watch() override { Unsubscribe(); }
@@ -42,21 +41,21 @@ class Watch final : private cache::Listener {
   void Render(const cache::Object& object, json::JsonView stored, std::string_view kind,
               std::string& out) const;
   std::string Render(const cache::Object& object, std::string_view kind) const;
-  // No less than Render appends.
+  // An upper bound on what Render appends.
   size_t MaxRenderedBytes(const cache::Object& object, std::string_view kind) const;
 
  private:
   void OnChange(const cache::Change& change, const std::string& kind) override;
-  void OnStatusChanged() override { outlets_.wakeup.Signal(); }
+  void OnStatusChanged() override { sinks_.wakeup.Signal(); }
   bool Predicate(const cache::Change& change) const;
   void EnqueueRequests(const TriggerSpec& trigger, const cache::Change& change,
                        const std::string& kind);
 
   const size_t position_;
   const WatchSpec spec_;
-  const Outlets outlets_;
+  const Sinks sinks_;
   const cache::Projection projection_;
-  const std::string head_;  // Of each rendered object, up to its kind.
+  const std::string head_;  // The start of each rendered object, up to its kind.
   const bool partial_;
   mutable base::Mutex mutex_;
   std::shared_ptr<cache::Subscription> subscription_ GUARDED_BY(mutex_);

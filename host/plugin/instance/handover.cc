@@ -25,7 +25,7 @@ void InheritWrites(const InstanceContext& predecessor, const InstanceContext& su
   }
 }
 
-// The handler that continues `earlier`, or else the first that could have had the object.
+// The watch with a handler and the same key as `earlier`, or else the first that covers `key`.
 std::optional<size_t> SuccessorOf(const WatchSpec& earlier, std::string_view key,
                                   const std::vector<WatchSpec>& watches) {
   std::optional<size_t> target;
@@ -81,7 +81,7 @@ void DropOrphanedWork(const InstanceContext& predecessor, const InstanceContext&
     controller->DropTombstones([&](const Tombstone& tombstone) {
       return !successor.manifest.TombstoneWatch(position, tombstone.resource);
     });
-    // Reading such a key would be refused, again and again.
+    // Cached reads outside the watched namespaces are refused, so such a key would fail forever.
     controller->DropKeys([&](const std::string& key) {
       return IsWatched(predecessor.manifest, controller->name(), key) &&
              cache::SplitKey(key).name != key &&

@@ -20,7 +20,7 @@ class WarmUp final : private cache::Listener {
 
   // Each cache is synced or has reported a problem.
   bool done() const;
-  // Why each cache that the successor cannot work without is not synced.
+  // A message for each required cache that is not synced.
   std::vector<std::string> causes() const;
 
  private:
@@ -32,7 +32,7 @@ class WarmUp final : private cache::Listener {
   std::vector<std::unique_ptr<cache::Subscription>> subscriptions_;
 };
 
-// For people: why the cache of `watch` is not synced.
+// A message that says why the cache of `watch` is not synced.
 std::string DescribeUnsynced(const WatchSpec& watch, const cache::SubscriptionStatus& status);
 
 // Call once the successor is subscribed: mutes the predecessor's watches that both have.

@@ -35,7 +35,7 @@ class Hooks::Call final : public OperationSink {
 
   // Runs the hook, and ends the call.
   HookResult Run(const std::string& payload) {
-    // A revoked instance may still free what it holds, but takes up nothing new.
+    // A revoked instance runs only its stop hook.
     if (revoked_) cancel.request_stop();
     HookResult result = revoked_ && caller.hook != DAVIT_HOOK_STOP
                             ? HookResult{DAVIT_CANCELLED, MessagePayload("stopped")}
@@ -64,7 +64,7 @@ class Hooks::Call final : public OperationSink {
   std::stop_source cancel;
   // Guarded by the mutex of the hooks, until End.
   bool overran = false;
-  bool given_back = false;
+  bool requeued = false;
 
  private:
   Hooks& hooks_;
@@ -109,7 +109,7 @@ HookResult Hooks::Start(Runner& runner, const std::string& settings) {
   json.Member("dryRun", context_.options.dry_run).EndObject();
   Call call(*this, runner, {.hook = DAVIT_HOOK_START});
   HookResult result = call.Run(json.Take());
-  // Wrong settings are for whoever loads the plugin to report, with their place in the file.
+  // The plugin loader reports invalid settings, with their position in the config file.
   if (result.status != DAVIT_INVALID) Report(call, result);
   return result;
 }
@@ -142,10 +142,9 @@ bool Hooks::Change(Runner& runner, const Notification& notification) {
             {.hook = DAVIT_HOOK_CHANGE, .key = change.object->key(), .change = &change});
   const HookResult result = call.Run(json.EndObject().Take());
   Report(call, result);
-  // After a crash, the next process needs time for the other objects.
+  // Back off after a crash, so that the next process can handle other objects first.
   context_.notifications.Done(result.status == DAVIT_OK && !call.overran,
                               std::chrono::seconds(result.crashed ? 2 : 0));
-  if (result.answer.empty()) return false;
   const auto answer = json::JsonView::Parse(result.answer);
   return answer && (*answer)["replay"].IsTrue();
 }
@@ -161,7 +160,7 @@ Outcome Hooks::Reconcile(Runner& runner, const LeaderContext& leader, size_t con
             &queue, &job);
   Outcome outcome = RunReconcile(call, controller, job);
   call.End();
-  if (call.given_back) return {.kind = Outcome::Kind::kInterrupted};
+  if (call.requeued) return {.kind = Outcome::Kind::kInterrupted};
   queue.Finish(job, outcome);
   return outcome;
 }
@@ -186,7 +185,7 @@ void Hooks::Revoke() {
   revoked_ = true;
   for (Call* const call : calls_) {
     running.push_back(call->cancel);
-    if (call->job == nullptr || std::exchange(call->given_back, true)) continue;
+    if (call->job == nullptr || std::exchange(call->requeued, true)) continue;
     call->controller->Finish(*call->job, {.kind = Outcome::Kind::kInterrupted});
   }
   lock.unlock();
@@ -194,7 +193,7 @@ void Hooks::Revoke() {
 }
 
 Outcome Hooks::RunReconcile(Call& call, size_t controller, const Job& job) {
-  // After a freeze, the term may be over before anybody has been told.
+  // If the process was suspended, the term may have expired before the elector has noticed.
   if (!call.caller.leader->MayWrite() || call.runner.death()) {
     return {.kind = Outcome::Kind::kInterrupted};
   }
@@ -233,7 +232,7 @@ Outcome Hooks::OutcomeOf(Call& call, HookResult result) {
                   .writes = std::move(call.caller.writes),
                   .limit_write_rate = context_.options.limit_write_rate};
   const bool own_fault = call.overran || result.crashed || outcome.panicked;
-  if (call.given_back ||
+  if (call.requeued ||
       (result.status != DAVIT_OK && !own_fault && !call.caller.leader->MayWrite())) {
     outcome.kind = Outcome::Kind::kInterrupted;
     context_.telemetry.log.Write(LogLevel::kInfo, "reconcile cancelled", call.caller.Fields());

@@ -1,9 +1,6 @@
 #pragma once
 
 #include <list>
-#include <memory>
-#include <optional>
-#include <stop_token>
 #include <string>
 
 #include "host/base/mutex.h"
@@ -29,8 +26,7 @@ class Hooks {
 
   // Cancels and reports each hook that has overrun its time, and kills its process if it has one.
   void CancelOverdue();
-  // Cancels every hook, now and from now on, and gives the keys that they hold back to their
-  // queues.
+  // Cancels running and future hooks, and requeues the keys that they hold.
   void Revoke();
 
  private:

@@ -35,7 +35,7 @@ struct InstanceDependencies {
   std::function<decltype(StartRunner)> start_runner = StartRunner;
 };
 
-// The state of an instance's caches, in messages for people.
+// Messages about the state of an instance's caches.
 struct CacheHealth {
   std::vector<std::string> unsynced;  // One for each required cache that is not synced.
   bool refused = false;               // The server refuses to list or watch one of those.
@@ -64,7 +64,7 @@ class Instance {
   void Activate(const Instance* predecessor);
   // Revokes it, and unsubscribes from its caches.
   void Retire();
-  // Frees what its controllers remember of old writes. Call about once a minute.
+  // Calls Controller::Tidy on each controller. Call about once a minute.
   void Tidy();
 
   Lifecycle& lifecycle() { return lifecycle_; }

@@ -10,8 +10,7 @@ InstanceContext::RetainedState Inherit(InstanceContext::RetainedState retained,
                                        const Manifest& manifest, const base::Clock& clock) {
   const auto earlier = std::exchange(retained.controllers, {});
   for (const ControllerSpec& spec : manifest.controllers) {
-    const auto same = std::find_if(earlier.begin(), earlier.end(),
-                                   [&](const auto& one) { return one->name() == spec.name; });
+    const auto same = std::ranges::find(earlier, spec.name, &Controller::name);
     retained.controllers.push_back(
         same != earlier.end() ? *same
                               : std::make_shared<Controller>(spec.name, retained.telemetry, clock));
@@ -36,7 +35,7 @@ InstanceContext::InstanceContext(Options plugin_options, Manifest plugin_manifes
   for (const WatchSpec& spec : manifest.watches) {
     watches.push_back(std::make_unique<Watch>(
         watches.size(), spec,
-        Watch::Outlets{retained.controllers, notifications, wakeup, telemetry}));
+        Watch::Sinks{retained.controllers, notifications, wakeup, telemetry}));
   }
 }
 

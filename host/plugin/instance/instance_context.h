@@ -15,7 +15,7 @@
 
 namespace davit::plugin {
 
-// What one instance of a plugin is given: its caches, queues and ways out. It calls no plugin code.
+// The caches, queues and clients of one instance of a plugin. It calls no plugin code.
 struct InstanceContext {
   // What passes from an instance to its successor.
   struct RetainedState {

@@ -30,7 +30,7 @@ class InstanceOperations final : public OperationSink {
     leader_ = std::move(leader);
   }
 
-  // Cancels its calls, now and from now on, so that the plugin can join its threads.
+  // Cancels running and future calls, so that the plugin can join its threads.
   void Cancel() { stopping_.request_stop(); }
 
  private:

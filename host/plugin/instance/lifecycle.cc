@@ -125,7 +125,7 @@ void Lifecycle::Start() {
     DropRunner("it could not start: " + result.Message());
   } else {
     if (status_.first_start) {
-      // The plugin's new state knows nothing of what the caches hold.
+      // The restarted plugin has seen none of the cached objects.
       replays_.AddAll();
       context_->notifications.Restart();
       keys_missing_ = false;
@@ -283,7 +283,7 @@ void Lifecycle::BackOff(const std::string& failure) {
   const base::Duration pause = std::min<base::Duration>(100ms * (1U << failures_), 10s);
   failures_ = std::min(failures_ + 1, 7);
   retry_at_ = clock_.Now() + pause;
-  // Until it is activated, whoever loads it reports the failure.
+  // Before Activate, the plugin loader reports the failure.
   if (status().active) log_.Error(failure, {{"retryIn", FormatDuration(pause)}});
   SetFailure(failure);
 }

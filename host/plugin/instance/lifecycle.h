@@ -19,7 +19,7 @@ namespace davit::plugin {
 //   kBackoff            any state -> kDraining -> kStopped
 //
 // Contract:  it has no thread. Only Step changes the state; the other functions make requests, and
-//            signal the wakeup of the services so that Step is called again.
+//            signal the wakeup of the context so that Step is called again.
 // Threading: Step is for one thread. The rest is thread-safe, and works while Step is stuck in a
 //            hook.
 class Lifecycle {
@@ -44,17 +44,17 @@ class Lifecycle {
   Lifecycle(std::shared_ptr<InstanceContext> context, std::string settings,
             RunnerFactory new_runner, const base::Clock& clock);
 
-  // Runs at most one hook, or two if one fails. Returns how long there is nothing more to do.
+  // Runs at most one hook, or two if one fails. Returns how long to wait before the next call.
   base::Duration Step();
 
-  // Until this, it goes no further than its first start hook.
+  // Until this is called, only the first start hook runs.
   void Activate();
   void SetTerm(std::shared_ptr<const election::Term> term);
   // Unless it leads, it drops the keys and tombstones that have waited since before `time`.
   void Forget(base::TimePoint time);
   // It takes no more work, finishes what it has, and stops.
   void BeginDrain();
-  // Also refuses whatever the plugin still asks, and frees the keys that it holds.
+  // Like BeginDrain, but also cancels the plugin's calls and requeues the keys that it holds.
   void Revoke();
 
   Status status() const;

@@ -1,4 +1,4 @@
-// The operations of abi.h, but for ANSWER and RELEASE, which LocalRunner carries out itself.
+// The operations of abi.h, except ANSWER and RELEASE, which LocalRunner carries out itself.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -56,7 +56,7 @@ davit_status Enqueue(const Invocation& call) {
 template <auto Read>
 davit_status ReadCache(const Invocation& call) {
   const auto& watches = call.context.watches;
-  // A handler is told of what the store holds, so it reads the store without the plugin's writes.
+  // A handler's changes come from the store, so its reads leave out the plugin's own writes.
   const bool in_handler = call.caller.hook == DAVIT_HOOK_CHANGE;
   call.reply = Read(*watches[call.request.Position("watch", watches.size())],
                     in_handler ? cache::View::kStored : cache::View::kOwnWrites, call.request);

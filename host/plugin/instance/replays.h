@@ -15,8 +15,8 @@ class Replays {
   Replays(InstanceContext& context, const base::Clock& clock);
 
   void RequestAdds(size_t watch) { watches_[watch].adds_requested = true; }
-  // Makes those that are due, and returns the time until the next. Unless the handlers are `idle`,
-  // only periodic ones run, so that a handler which keeps asking still gets through its changes.
+  // Runs the replays that are due, and returns the time until the next. Unless the handlers are
+  // `idle`, only periodic ones run, so that a handler which keeps asking cannot starve its changes.
   base::Duration RunDue(bool idle);
   void AddAll() const;
   void ResyncAll() const;

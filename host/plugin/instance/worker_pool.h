@@ -10,7 +10,7 @@
 
 namespace davit::plugin {
 
-// What an instance's worker threads do. They exist for as long as the instance, and sleep while it
+// The loop of an instance's worker threads. They live as long as the instance and sleep while it
 // does not lead, so that leading never depends on being able to start a thread. Thread-safe.
 class WorkerPool {
  public:
@@ -25,8 +25,7 @@ class WorkerPool {
   // The body of one worker of the controller at that position. Returns after Close.
   void Work(size_t controller);
 
-  // Workers reconcile until the LeaderContext ends or the runner dies. Null lets go of the last
-  // one.
+  // Workers reconcile until the LeaderContext ends or the runner dies. Null clears the assignment.
   void Assign(std::shared_ptr<const Assignment> assignment);
   std::shared_ptr<const Assignment> assignment() const;
   // Workers finish the keys that they hold, and take no more.

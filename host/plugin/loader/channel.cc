@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -21,7 +22,7 @@ struct FrameHeader {
 
 constexpr size_t kMaxFrameBytes = size_t{1} << 30U;
 
-// A child sends no more than a plugin may pass to the host, and a message around it.
+// A frame from a child holds at most one request or answer, which may be wrapped in a message.
 size_t MaxBytes(FrameType type) {
   return type == FrameType::kCall || type == FrameType::kReply ? kMaxFrameBytes
                                                                : 2 * kMaxRequestBytes;
@@ -29,7 +30,7 @@ size_t MaxBytes(FrameType type) {
 
 base::Error Broken() { return {base::ErrorKind::kNetwork, "the other process is gone"}; }
 
-base::Error Shortage(int error) {
+base::Error SocketError(int error) {
   return {base::ErrorKind::kFailed,
           "cannot open a socket between the host and a plugin's process: " +
               std::generic_category().message(error)};
@@ -49,14 +50,6 @@ bool AwaitReady(int socket, decltype(pollfd::events) events, base::TimePoint dea
 }
 
 iovec PartOf(std::string_view bytes) { return {const_cast<char*>(bytes.data()), bytes.size()}; }
-
-template <typename Call>
-ssize_t Uninterrupted(Call call) {
-  while (true) {
-    const ssize_t result = call();
-    if (result >= 0 || errno != EINTR) return result;
-  }
-}
 
 // A message of one byte that carries one descriptor.
 struct DescriptorMessage {
@@ -95,7 +88,7 @@ bool Channel::Send(FrameType type, std::uint32_t code, std::string_view payload,
     if (!AwaitReady(socket_.get(), POLLOUT, deadline)) return false;
     std::array parts = {PartOf(rest[0]), PartOf(rest[1]), PartOf(rest[2])};
     const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
-    const ssize_t result = Uninterrupted([&] { return sendmsg(socket_.get(), &message, flags); });
+    const ssize_t result = TEMP_FAILURE_RETRY(sendmsg(socket_.get(), &message, flags));
     if (result <= 0) return false;
     size_t sent = result;
     for (std::string_view& part : rest) {
@@ -107,9 +100,9 @@ bool Channel::Send(FrameType type, std::uint32_t code, std::string_view payload,
   return true;
 }
 
-size_t Channel::ReadSome(char* into, size_t most, base::TimePoint deadline) {
+size_t Channel::ReadSome(char* into, size_t size, base::TimePoint deadline) {
   if (!AwaitReady(socket_.get(), POLLIN, deadline)) return 0;
-  return std::max<ssize_t>(0, Uninterrupted([&] { return recv(socket_.get(), into, most, 0); }));
+  return std::max<ssize_t>(0, TEMP_FAILURE_RETRY(recv(socket_.get(), into, size, 0)));
 }
 
 std::optional<Frame> Channel::Receive(base::TimePoint deadline) {
@@ -174,7 +167,9 @@ base::Result<davit_status> Channel::Invoke(std::uint32_t operation, std::string_
 
 base::Result<std::pair<os::UniqueFd, os::UniqueFd>> Link::NewSockets() {
   std::array<int, 2> ends{-1, -1};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return Shortage(errno);
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return SocketError(errno);
+  }
   return std::pair(os::UniqueFd(ends[0]), os::UniqueFd(ends[1]));
 }
 
@@ -203,15 +198,15 @@ base::Result<std::shared_ptr<Channel>> Link::Open(net::SocketQuota::Permit permi
   auto ends = NewSockets();
   if (!ends) return ends.error();
   auto& [ours, theirs] = *ends;
-  DescriptorMessage carrier;
-  cmsghdr* const rights = CMSG_FIRSTHDR(&carrier.message);
+  DescriptorMessage transfer;
+  cmsghdr* const rights = CMSG_FIRSTHDR(&transfer.message);
   *rights = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   const int sent = theirs.get();
   std::memcpy(CMSG_DATA(rights), &sent, sizeof sent);
-  if (Uninterrupted([&] { return sendmsg(socket_.get(), &carrier.message, MSG_NOSIGNAL); }) <= 0) {
-    return errno == EPIPE || errno == ECONNRESET ? Broken() : Shortage(errno);
+  if (TEMP_FAILURE_RETRY(sendmsg(socket_.get(), &transfer.message, MSG_NOSIGNAL)) <= 0) {
+    return errno == EPIPE || errno == ECONNRESET ? Broken() : SocketError(errno);
   }
-  return Keep(std::move(ours), std::move(permit));
+  return AddChannel(std::move(ours), std::move(permit));
 }
 
 void Link::Return(std::shared_ptr<Channel> channel) {
@@ -221,17 +216,16 @@ void Link::Return(std::shared_ptr<Channel> channel) {
 }
 
 base::Result<std::shared_ptr<Channel>> Link::Accept() {
-  DescriptorMessage carrier;
-  if (Uninterrupted([&] { return recvmsg(socket_.get(), &carrier.message, MSG_CMSG_CLOEXEC); }) <=
-      0) {
+  DescriptorMessage transfer;
+  if (TEMP_FAILURE_RETRY(recvmsg(socket_.get(), &transfer.message, MSG_CMSG_CLOEXEC)) <= 0) {
     return Broken();
   }
-  if ((carrier.message.msg_flags & MSG_CTRUNC) != 0) return Shortage(EMFILE);
-  const cmsghdr* const rights = CMSG_FIRSTHDR(&carrier.message);
+  if ((transfer.message.msg_flags & MSG_CTRUNC) != 0) return SocketError(EMFILE);
+  const cmsghdr* const rights = CMSG_FIRSTHDR(&transfer.message);
   if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return Broken();
   int received = -1;
   std::memcpy(&received, CMSG_DATA(rights), sizeof received);
-  return Keep(os::UniqueFd(received));
+  return AddChannel(os::UniqueFd(received));
 }
 
 void Link::Break() {
@@ -244,8 +238,8 @@ void Link::Break() {
   }
 }
 
-base::Result<std::shared_ptr<Channel>> Link::Keep(os::UniqueFd socket,
-                                                  net::SocketQuota::Permit permit) {
+base::Result<std::shared_ptr<Channel>> Link::AddChannel(os::UniqueFd socket,
+                                                        net::SocketQuota::Permit permit) {
   const base::MutexLock lock(mutex_);
   if (broken_) return Broken();
   if (all_.size() == all_.capacity()) {

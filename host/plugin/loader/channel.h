@@ -1,5 +1,5 @@
-// The wire between the host and an isolated plugin's process. Both ends are the same program, so
-// it is no stable format.
+// The protocol between the host and an isolated plugin's process. Both ends are the same program,
+// so the format is not stable.
 #pragma once
 
 #include <condition_variable>
@@ -40,7 +40,7 @@ struct Frame {
 
 inline constexpr base::TimePoint kNoDeadline = base::TimePoint::max();
 
-// One conversation at a time: each side sends one frame, then waits for one.
+// Carries one call at a time: each side sends one frame, then waits for one.
 class Channel {
  public:
   explicit Channel(os::UniqueFd socket, net::SocketQuota::Permit permit = nullptr)
@@ -48,7 +48,7 @@ class Channel {
 
   bool Send(FrameType type, std::uint32_t code, std::string_view payload, std::string_view key = {},
             base::TimePoint deadline = kNoDeadline);
-  // Nothing if the other side is gone, talks nonsense, or has sent no whole frame by `deadline`.
+  // Nullopt if the peer is gone, sends a malformed frame, or sends no whole frame by `deadline`.
   std::optional<Frame> Receive(base::TimePoint deadline = kNoDeadline);
   // Ends a Send or Receive on another thread.
   void Break();
@@ -61,26 +61,25 @@ class Channel {
 
  private:
   // The size read, or 0.
-  size_t ReadSome(char* into, size_t most, base::TimePoint deadline);
+  size_t ReadSome(char* into, size_t size, base::TimePoint deadline);
 
   net::SocketQuota::Permit permit_;
   os::UniqueFd socket_;
 };
 
-// The socket that joins the two processes for life. Each side opens channels over it, as many as it
-// has conversations at once, and the other serves each on a thread. Thread-safe.
+// The control socket between the two processes. Each side opens one channel over it for each
+// concurrent call, and the other serves each channel on a thread. Thread-safe.
 //
-// An error is kNetwork if the link is broken. Any other is a shortage, which may pass.
+// An error is kNetwork if the link is broken. Any other is a lack of resources, and may pass.
 class Link {
  public:
   explicit Link(os::UniqueFd socket) : socket_(std::move(socket)) {}
 
-  // Two ends.
   static base::Result<std::pair<os::UniqueFd, os::UniqueFd>> NewSockets();
 
   int descriptor() const { return socket_.get(); }
 
-  // An idle channel or a new one, for one conversation.
+  // An idle channel or a new one, for one call.
   base::Result<std::shared_ptr<Channel>> Borrow();
   // The same, but waits for an idle one while the process's budget of sockets allows no new one.
   // The channel must not outlive the link.
@@ -93,8 +92,8 @@ class Link {
 
  private:
   base::Result<std::shared_ptr<Channel>> Open(net::SocketQuota::Permit permit);
-  base::Result<std::shared_ptr<Channel>> Keep(os::UniqueFd socket,
-                                              net::SocketQuota::Permit permit = nullptr);
+  base::Result<std::shared_ptr<Channel>> AddChannel(os::UniqueFd socket,
+                                                    net::SocketQuota::Permit permit = nullptr);
 
   net::SocketQuota quota_;
   os::UniqueFd socket_;

@@ -18,15 +18,15 @@
 namespace davit::plugin {
 namespace {
 
-// What orders two hooks happens in the host, where this process's memory model cannot see it. So
-// each thread passes through here when it speaks to the host, and when it hears from it.
+// The host orders hooks, but a socket gives this process's threads no happens-before relation. So
+// each thread calls this before it sends to the host and after it receives.
 void Synchronize() {
-  static std::atomic<unsigned> crossings = 0;
-  crossings.fetch_add(1, std::memory_order_acq_rel);
+  static std::atomic<unsigned> counter = 0;
+  counter.fetch_add(1, std::memory_order_acq_rel);
 }
 
-base::Result<davit_status> Ask(Channel& channel, std::uint32_t operation, std::string_view request,
-                               std::string& reply) {
+base::Result<davit_status> InvokeOnHost(Channel& channel, std::uint32_t operation,
+                                        std::string_view request, std::string& reply) {
   Synchronize();
   auto status = channel.Invoke(operation, request, reply);
   Synchronize();
@@ -39,7 +39,7 @@ class HookOperations final : public OperationSink {
 
   davit_status Invoke(std::uint32_t operation, std::string_view request,
                       std::string& reply) override {
-    const auto status = Ask(channel_, operation, request, reply);
+    const auto status = InvokeOnHost(channel_, operation, request, reply);
     return status ? *status : DAVIT_CANCELLED;
   }
 
@@ -54,7 +54,8 @@ class InstanceOperations final : public OperationSink {
   davit_status Invoke(std::uint32_t operation, std::string_view request,
                       std::string& reply) override {
     auto channel = link_.Borrow();
-    const auto status = channel ? Ask(**channel, operation, request, reply) : channel.error();
+    const auto status =
+        channel ? InvokeOnHost(**channel, operation, request, reply) : channel.error();
     if (!status) {
       reply = MessagePayload(status.error().message);
       return status.error().kind == base::ErrorKind::kNetwork ? DAVIT_CANCELLED : DAVIT_UNAVAILABLE;
@@ -71,7 +72,7 @@ class Child {
  public:
   explicit Child(std::string name) : name_(std::move(name)) {}
 
-  // The main thread runs no plugin code, so it sees the host go whatever the plugin is stuck in.
+  // The main thread runs no plugin code, so it notices that the host is gone even if a hook hangs.
   void Run() {
     while (true) {
       const auto accepted = link_.Accept();
@@ -108,7 +109,7 @@ class Child {
     });
     if (request.hook == kLibrariesHook) {
       std::vector<SharedLibrary> libraries = LoadedLibraries();
-      // The program's own come first.
+      // The host program's own libraries come first.
       for (size_t i = 0; i < own_libraries_; ++i) libraries.at(i).build.clear();
       return {DAVIT_OK, LibrariesToJson(libraries)};
     }

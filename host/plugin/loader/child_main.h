@@ -8,10 +8,10 @@ namespace davit::plugin {
 // The hidden command under which this program runs as a ChildRunner's child.
 inline constexpr const char* kChildCommand = "plugin-runner";
 
-// No plugin's hook: the child answers it with LibrariesToJson of what it has loaded.
+// Not a hook of the ABI: the child answers it with LibrariesToJson(LoadedLibraries()).
 inline constexpr std::uint32_t kLibrariesHook = UINT32_MAX;
 
-// Serves hooks until the host is gone. `name` is empty when the file is only being tried.
+// Serves hooks until the host is gone. `name` is empty in a preflight.
 [[noreturn]] void ChildMain(const std::string& name, bool json_log);
 
 }  // namespace davit::plugin

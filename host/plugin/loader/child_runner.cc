@@ -21,7 +21,7 @@ base::Result<std::shared_ptr<Runner>> ChildRunner::Start(
   if (!ends) return ends.error();
   auto& [ours, theirs] = *ends;
   const bool json_log = observe::CurrentLogFormat() == observe::LogFormat::kJson;
-  // This path stays good when the program's file is replaced by an upgrade.
+  // /proc/self/exe still works after an upgrade has replaced the program's file.
   auto child = os::Subprocess::Spawn(
       {.program = "/proc/self/exe",
        .arguments = {"davit", kChildCommand, name, json_log ? "json" : "text"},
@@ -50,7 +50,7 @@ ChildRunner::ChildRunner(std::unique_ptr<os::Subprocess> child, os::UniqueFd soc
 ChildRunner::~ChildRunner() { Kill("stopped"); }
 
 HookResult ChildRunner::Call(const HookRequest& request, OperationSink& operations) {
-  // Only reconciles come in hundreds, and the other hooks must not wait behind them.
+  // Only reconciles can be numerous, and the other hooks must not wait behind them.
   auto borrowed =
       request.hook == DAVIT_HOOK_RECONCILE ? link_.BorrowWithinBudget() : link_.Borrow();
   if (borrowed) {
@@ -97,7 +97,7 @@ bool ChildRunner::AcceptChannel() {
   const auto accepted = link_.Accept();
   if (!accepted) return accepted.error().kind != base::ErrorKind::kNetwork;
   if (!operations_) return true;
-  // It may be in a long call when the child dies, so it holds all that it needs.
+  // The thread may outlive the runner, so it shares ownership of all that it uses.
   auto thread = os::TryStartThread(
       "child-calls", [channel = *accepted, operations = operations_](const std::stop_token&) {
         channel->Serve(*operations);

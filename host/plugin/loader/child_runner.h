@@ -18,7 +18,7 @@ namespace davit::plugin {
 class ChildRunner final : public Runner {
  public:
   // `operations` serves the instance's own handle. `on_death` runs once, on the runner's own
-  // thread, and must not hold the runner. An empty `name` marks a mere preflight of the file. A
+  // thread, and must not hold the runner. An empty `name` marks a preflight. A
   // call that is not answered within `time_limit` of the start kills the child.
   static base::Result<std::shared_ptr<Runner>> Start(
       const PluginBinary& binary, const std::string& name,

@@ -75,7 +75,7 @@ class SignalStack {
   std::unique_ptr<Memory> memory_;
 };
 
-// Lets the log's earlier lines out first. After one second without room, nothing more is written.
+// Flushes earlier log lines first. Once stderr has been blocked for a second, always false.
 bool AwaitStandardError() {
   constexpr int kTimeoutMs = 1000;
   static bool flushed = false;
@@ -125,14 +125,14 @@ class Line {
   size_t size_ = 0;
 };
 
-bool Holds(const CrashRecord& record, const void* frame) {
+bool Contains(const CrashRecord& record, const void* frame) {
   const auto address = reinterpret_cast<std::uintptr_t>(frame);
   return address >= record.begin && address < record.end;
 }
 
 const CrashRecord* OwnerOf(const void* frame) {
   for (const CrashRecord* record = records; record != nullptr; record = record->next) {
-    if (Holds(*record, frame)) return record;
+    if (Contains(*record, frame)) return record;
   }
   return nullptr;
 }
@@ -151,7 +151,7 @@ int WriteMarker(const CrashRecord& record) {
 }
 
 void Report(int signal, const CrashRecord* plugin) {
-  // First, since standard error may take no line.
+  // Write the crash mark first, since stderr may be blocked.
   const int error = plugin == nullptr || plugin->marker.empty() ? 0 : WriteMarker(*plugin);
   std::array<char, 16> name{'S', 'I', 'G'};
   std::strncpy(&name[3], sigabbrev_np(signal), name.size() - 4);
@@ -170,12 +170,12 @@ void Report(int signal, const CrashRecord* plugin) {
   unmarked.Write();
 }
 
-// Outside a hook only the code tells whose thread it is, and one file may run under several names.
+// Outside a hook, only the stack identifies the plugin. One file may run under several names.
 void ReportOwners(int signal, std::span<void* const> frames) {
   const auto frame = std::find_if(frames.begin(), frames.end(), OwnerOf);
   bool reported = false;
   for (const CrashRecord* record = records; record != nullptr; record = record->next) {
-    if (frame == frames.end() || !Holds(*record, *frame) || record->instances == 0) continue;
+    if (frame == frames.end() || !Contains(*record, *frame) || record->instances == 0) continue;
     Report(signal, record);
     reported = true;
   }

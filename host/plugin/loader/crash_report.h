@@ -1,4 +1,4 @@
-// The last words of a process that a plugin crashes.
+// Logs which plugin crashed the process, with a backtrace.
 #pragma once
 
 #include <string>
@@ -8,8 +8,8 @@
 
 namespace davit::plugin {
 
-// From now on a fatal signal is reported with plugin, key and backtrace. With a `state_dir`, the
-// plugin's file is also remembered there.
+// Installs handlers that log a fatal signal with plugin, key and backtrace. With a `state_dir`,
+// they also write a crash mark there, which holds the SHA-256 of the plugin's file.
 void InstallCrashReport(const std::string& state_dir, bool json);
 
 // Whether the file with this hash crashed a host under this name.
@@ -17,7 +17,7 @@ bool HasCrashed(const std::string& state_dir, const std::string& name, const std
 
 struct CrashRecord;
 
-// Makes an instance known, so that a crash in its code is laid at its door even on its own threads.
+// Registers the plugin's address range, so that a crash on any thread names the plugin.
 class CrashRegistration {
  public:
   CrashRegistration(const std::string& name, const std::string& sha256, const Library& library);

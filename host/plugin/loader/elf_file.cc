@@ -25,7 +25,7 @@ Entry EntryAt(std::string_view file, std::uint64_t table, size_t position) {
   return entry;
 }
 
-// The dynamic loader maps what the headers promise, and dies of SIGBUS if the file is shorter.
+// The dynamic loader maps what the headers declare, and gets SIGBUS if the file is shorter.
 bool IsComplete(std::string_view file, const Elf64_Ehdr& header) {
   if (!Within(file, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)) ||
       !Within(file, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr))) {
@@ -59,7 +59,7 @@ base::Status CheckElf(std::string_view file) {
   return base::Ok{};
 }
 
-// The file from where `address` is loaded from. Empty if no segment holds it.
+// The rest of the file from the offset that is loaded at `address`. Empty if no segment holds it.
 std::string_view AtAddress(std::string_view file, const std::vector<Elf64_Phdr>& loads,
                            std::uint64_t address) {
   for (const Elf64_Phdr& load : loads) {

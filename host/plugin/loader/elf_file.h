@@ -9,7 +9,7 @@
 
 namespace davit::plugin {
 
-// What the dynamic loader will do with a shared object.
+// The parts of a shared object that the dynamic loader uses.
 struct ElfFile {
   struct Range {
     std::uint64_t begin = 0;

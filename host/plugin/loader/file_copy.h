@@ -20,7 +20,7 @@ class FileCopy {
   };
   static Usage TotalUsage();
 
-  // For a file that is not ours to change.
+  // For a file that other processes may use. Its pages are never freed.
   explicit FileCopy(os::UniqueFd file) : file_(std::move(file)) {}
   // For a memfd, of which the loader maps the ranges `mapped`.
   FileCopy(os::UniqueFd memory, std::vector<ElfFile::Range> mapped);
@@ -29,7 +29,7 @@ class FileCopy {
   ~FileCopy();
 
   int descriptor() const { return file_.get(); }
-  // Says that this process has loaded it, for good.
+  // Call once this process has loaded it. It is never unloaded.
   void NoteMapped() { is_mapped_ = true; }
 
  private:
@@ -37,7 +37,7 @@ class FileCopy {
 
   const os::UniqueFd file_;
   const std::vector<ElfFile::Range> mapped_;
-  const std::int64_t bytes_ = 0;  // Of memory.
+  const std::int64_t bytes_ = 0;  // Allocated by the memfd.
   std::atomic<bool> is_mapped_ = false;
 };
 

@@ -25,9 +25,9 @@ struct DebugFile {
   os::UniqueFd descriptor;
 };
 
-// That name outlasts the descriptor. So each load takes the next of a range of high numbers, which
-// other files seldom reach: the name of a replaced version then leads nowhere, and is free if that
-// version comes back.
+// The loader keeps that path after the descriptor is closed. Each load takes the next of a range of
+// high numbers that other files seldom use, so the path of a replaced version names no other file,
+// and is free if that version is loaded again.
 int NextDescriptorNumber() {
   constexpr rlim_t kHighest = 4096;
   static rlim_t loads = 0;
@@ -38,18 +38,18 @@ int NextDescriptorNumber() {
 }
 
 // Null if no descriptor is left.
-std::shared_ptr<const DebugFile> Expose(const std::shared_ptr<FileCopy>& copy, int number) {
+std::shared_ptr<const DebugFile> NewDebugFile(const std::shared_ptr<FileCopy>& copy, int number) {
   os::UniqueFd descriptor(fcntl(copy->descriptor(), F_DUPFD_CLOEXEC, number));
   if (!descriptor) descriptor.Reset(fcntl(copy->descriptor(), F_DUPFD_CLOEXEC, 0));
   if (!descriptor) return nullptr;
   return std::make_shared<DebugFile>(DebugFile{copy, std::move(descriptor)});
 }
 
-// The loader answers a path that it has seen with the library that it loaded then, even if the
-// descriptor is another file by now. So a number's further uses are spelt in idle path steps.
-std::string UnseenPath(int descriptor) {
+// dlopen caches by path, even if the descriptor has since become another file. So make each path
+// unique by inserting "./" and "../fd/".
+std::string UniquePath(int descriptor) {
   static std::map<int, size_t> uses;
-  // To a debugger, "self" would be itself. getpid() is wrong if /proc is another PID namespace's.
+  // A debugger cannot use /proc/self. getpid() is wrong if /proc is from another PID namespace.
   std::error_code error;
   const std::string pid = std::filesystem::read_symlink("/proc/self", error);
   std::string path = "/proc/" + (error ? "self" : pid) + "/fd/";
@@ -132,12 +132,12 @@ base::Result<Library> Library::Load(const PluginBinary& binary) {
   std::shared_ptr<const DebugFile> file;
   if (known != loaded.end()) {
     file = known->second.debug_file.lock();
-    if (!file) file = Expose(binary.copy, known->second.number);
+    if (!file) file = NewDebugFile(binary.copy, known->second.number);
   } else {
-    file = Expose(binary.copy, NextDescriptorNumber());
+    file = NewDebugFile(binary.copy, NextDescriptorNumber());
     if (!file) return base::Invalid("it cannot be loaded: no descriptor is left");
     const int number = file->descriptor.get();
-    auto opened = Open(UnseenPath(number), *binary.copy);
+    auto opened = Open(UniquePath(number), *binary.copy);
     if (!opened) return opened;
     known = loaded.emplace(binary.sha256, Loaded{*opened, number}).first;
   }

@@ -10,7 +10,7 @@
 
 namespace davit::plugin {
 
-// A plugin's code, mapped into this process for good.
+// A plugin's code, mapped into this process and never unloaded.
 struct Library {
   davit_status (*call)(davit_call* call) = nullptr;
   // The addresses that it occupies.
@@ -19,7 +19,7 @@ struct Library {
   // While this is held, a debugger finds the whole file under the name that the loader has for it.
   std::shared_ptr<const void> debug_file;
 
-  // Runs the file's initializers, so try it in a child first. Equal contents are loaded once. The
+  // Runs the file's initializers, so run a Preflight first. Equal contents are loaded once. The
   // error does not name the file. Thread-safe.
   static base::Result<Library> Load(const PluginBinary& binary);
 };

@@ -12,13 +12,9 @@
 namespace davit::plugin {
 namespace {
 
-// Handles and replies share one sequence, so that no stale number is ever valid again. Each thread
-// takes a block of it at a time.
+// Handles and replies share one sequence, so that a stale number is never valid again.
 std::uint64_t NextId() {
-  constexpr std::uint64_t kBlock = 1024;
-  static std::atomic<std::uint64_t> taken = 0;
-  thread_local std::uint64_t last = 0;
-  if (last % kBlock == 0) last = taken.fetch_add(kBlock, std::memory_order_relaxed);
+  static std::atomic<std::uint64_t> last = 0;
   return ++last;
 }
 
@@ -27,7 +23,7 @@ void Clear(davit_reply& reply) {
   reply.id = 0;
 }
 
-// What stands behind one handle.
+// Runs the operations of one handle, and owns their replies until the plugin releases them.
 class ReplyBuffers {
  public:
   ReplyBuffers(OperationSink& operations, std::string_view plugin, std::string_view key)
@@ -35,7 +31,7 @@ class ReplyBuffers {
   ReplyBuffers(const ReplyBuffers&) = delete;
   ReplyBuffers& operator=(const ReplyBuffers&) = delete;
   ~ReplyBuffers() {
-    for (const auto& [id, buffer] : buffers_) buffer.seal.Verify(buffer.bytes, plugin_, key_);
+    for (const auto& [id, buffer] : buffers_) buffer.detector.Verify(buffer.bytes, plugin_, key_);
   }
 
   davit_status Invoke(std::uint32_t operation, std::string_view request, davit_reply* reply) {
@@ -49,11 +45,12 @@ class ReplyBuffers {
     if (reply == nullptr) return status;
     Clear(*reply);
     if (bytes.empty()) return status;
-    MutationSeal seal(bytes);
+    MutationDetector detector(bytes);
     reply->id = NextId();
     const base::MutexLock lock(mutex_);
     const ReplyBuffer& buffer =
-        buffers_.emplace(reply->id, ReplyBuffer{std::move(bytes), std::move(seal)}).first->second;
+        buffers_.emplace(reply->id, ReplyBuffer{std::move(bytes), std::move(detector)})
+            .first->second;
     reply->bytes = {buffer.bytes.c_str(), buffer.bytes.size()};
     return status;
   }
@@ -61,7 +58,7 @@ class ReplyBuffers {
  private:
   struct ReplyBuffer {
     std::string bytes;
-    MutationSeal seal;
+    MutationDetector detector;
   };
 
   davit_status Release(davit_reply* reply) {
@@ -70,7 +67,7 @@ class ReplyBuffers {
       const base::MutexLock lock(mutex_);
       const auto buffer = buffers_.extract(reply->id);
       if (!buffer) return DAVIT_BAD_HANDLE;
-      buffer.mapped().seal.Verify(buffer.mapped().bytes, plugin_, key_);
+      buffer.mapped().detector.Verify(buffer.mapped().bytes, plugin_, key_);
     }
     Clear(*reply);
     return DAVIT_OK;
@@ -205,7 +202,7 @@ HookResult LocalRunner::Call(const HookRequest& request, OperationSink& operatio
                   .instance = has_instance ? instance_.load() : 0,
                   .state = has_instance ? state_.load() : nullptr,
                   .request = {request.payload.c_str(), request.payload.size()}};
-  const MutationSeal seal(request.payload);
+  const MutationDetector detector(request.payload);
 
   davit_status status = DAVIT_PANIC;
   running_hook = &hook;
@@ -214,14 +211,14 @@ HookResult LocalRunner::Call(const HookRequest& request, OperationSink& operatio
     const base::PluginThreadState state;
     status = library_.call(&call);
   } catch (const std::exception& error) {
-    // The ABI forbids this, but a plugin that shares our runtime can still be told apart.
+    // The ABI forbids exceptions, but one from a plugin that shares our C++ runtime can be caught.
     hook.answer = MessagePayload(std::string("an exception left the plugin: ") + error.what());
   } catch (...) {
     hook.answer = MessagePayload("an exception left the plugin");
   }
   running_hook = nullptr;
 
-  seal.Verify(request.payload, name_, request.key);
+  detector.Verify(request.payload, name_, request.key);
   if (starts && status == DAVIT_OK) state_ = call.state;
   if (request.hook == DAVIT_HOOK_STOP || (starts && status != DAVIT_OK)) {
     InstanceTable::Get().Close(instance_);

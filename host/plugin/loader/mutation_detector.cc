@@ -20,15 +20,15 @@ bool Enabled() {
 
 }  // namespace
 
-MutationSeal::MutationSeal(std::string_view lent) {
+MutationDetector::MutationDetector(std::string_view bytes) {
   if (!Enabled()) return;
-  hash_ = std::hash<std::string_view>()(lent);
-  object_key_ = cache::ObjectMeta::Of(json::JsonView::Trusted(lent)).key;
+  hash_ = std::hash<std::string_view>()(bytes);
+  object_key_ = cache::ObjectMeta::Of(json::JsonView::Trusted(bytes)).key;
 }
 
-void MutationSeal::Verify(std::string_view lent, std::string_view plugin,
-                          std::string_view key) const {
-  if (!Enabled() || hash_ == std::hash<std::string_view>()(lent)) return;
+void MutationDetector::Verify(std::string_view bytes, std::string_view plugin,
+                              std::string_view key) const {
+  if (!Enabled() || hash_ == std::hash<std::string_view>()(bytes)) return;
   observe::Logger().Fatal("mutation detected: the plugin changed an object that it may only read",
                           {{"plugin", plugin}, {"key", object_key_.empty() ? key : object_key_}});
 }

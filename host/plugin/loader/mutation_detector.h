@@ -6,14 +6,14 @@
 
 namespace davit::plugin {
 
-// Notices a plugin that writes into bytes that it was only lent. It does nothing unless
+// Detects a plugin that writes into a read-only request or reply. It does nothing unless
 // DAVIT_CACHE_MUTATION_DETECTOR is true.
-class MutationSeal {
+class MutationDetector {
  public:
-  explicit MutationSeal(std::string_view lent);
+  explicit MutationDetector(std::string_view bytes);
 
-  // Ends the process if `lent` has changed. `key` is what the running hook works on.
-  void Verify(std::string_view lent, std::string_view plugin, std::string_view key) const;
+  // Ends the process if `bytes` have changed. `key` is what the running hook works on.
+  void Verify(std::string_view bytes, std::string_view plugin, std::string_view key) const;
 
  private:
   size_t hash_ = 0;

@@ -30,7 +30,7 @@ std::string ShortName(const std::string& path) {
   return fs::path(path).filename().string().substr(0, kMaxNameBytes);
 }
 
-// Stops early if the file does.
+// Succeeds also if the file ends before `size`.
 bool CopyBytes(const os::UniqueFd& from, const os::UniqueFd& to, off_t size) {
   for (off_t offset = 0; offset < size;) {
     const ssize_t sent = sendfile(to.get(), from.get(), &offset, size - offset);
@@ -77,8 +77,8 @@ base::Result<os::UniqueFd> CopyToFile(const os::UniqueFd& memory, std::string_vi
   return file;
 }
 
-base::Result<std::shared_ptr<FileCopy>> Keep(const PluginBinary& binary, os::UniqueFd memory,
-                                             std::string_view bytes) {
+base::Result<std::shared_ptr<FileCopy>> SharedCopy(const PluginBinary& binary, os::UniqueFd memory,
+                                                   std::string_view bytes) {
   static base::Mutex mutex;
   static std::map<std::string, std::weak_ptr<FileCopy>> copies;
   const base::MutexLock lock(mutex);
@@ -118,7 +118,7 @@ base::Result<std::shared_ptr<const PluginBinary>> PluginBinary::Read(const std::
   auto elf = ElfFile::Parse(file);
   if (!elf) return elf.error();
   PluginBinary binary{.path = path, .sha256 = base::Sha256Hex(file), .elf = std::move(*elf)};
-  auto copy = Keep(binary, std::move(*memory), file);
+  auto copy = SharedCopy(binary, std::move(*memory), file);
   if (!copy) return copy.error();
   binary.copy = std::move(*copy);
   return std::shared_ptr<const PluginBinary>(std::make_shared<PluginBinary>(std::move(binary)));

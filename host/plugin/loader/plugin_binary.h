@@ -11,12 +11,12 @@
 
 namespace davit::plugin {
 
-// A private, read-only copy of a plugin's file, so that what happens to the file later cannot reach
+// A private, read-only copy of a plugin's file, so that later changes to the file cannot affect
 // mapped code. The copy is in memory, or in the folder that DAVIT_PLUGIN_COPY_DIR names.
 struct PluginBinary {
   std::string path;
   std::string sha256;
-  std::shared_ptr<FileCopy> copy;  // Shared by the images of equal files.
+  std::shared_ptr<FileCopy> copy;  // Shared by binaries with the same SHA-256.
   ElfFile elf;
   std::vector<SharedLibrary> libraries;  // As its preflight found them; empty before that.
 

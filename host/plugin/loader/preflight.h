@@ -11,20 +11,19 @@
 
 namespace davit::plugin {
 
-// Of a failed manifest or start hook. Wrong settings are kInvalid, with the setting's path as the
-// details.
+// The error of a failed manifest or start hook. Invalid settings are kInvalid, with the setting's
+// path as the details.
 base::Error ErrorOf(const HookResult& result);
 std::vector<std::string> SettingPathOf(const base::Error& error);
 
-// For any config, or for `settings`, a JSON object, under `name`.
+// Runs the manifest hook. If `settings`, a JSON object, is empty, no name or config is passed.
 base::Result<Manifest> AskManifest(Runner& runner, const std::string& name = "",
                                    const std::string& settings = "");
 
-// A plugin's file, loaded in a child that is killed if it takes too long. Whatever the file does,
-// this process is unharmed.
+// Loads a plugin's file in a child with a time limit, so that a crash or hang spares the host.
 class Preflight {
  public:
-  // Throws std::runtime_error if no child can be started.
+  // Throws base::StatusError if no child can be started.
   explicit Preflight(const PluginBinary& binary);
 
   Runner& runner() { return *runner_; }

@@ -13,18 +13,17 @@ namespace davit::plugin {
 
 struct SharedLibrary {
   std::string path;
-  // Tells builds apart. In a preflight's list it is empty for the libraries of the host program
-  // itself.
+  // A build ID or hash. In a preflight's list it is empty for the host program's own libraries.
   std::string build;
 };
 using LibrariesByName = std::map<std::string, SharedLibrary>;
 
-// Those of this process, in the order of loading, without plugins.
+// This process's libraries in load order, without plugins.
 std::vector<SharedLibrary> LoadedLibraries();
 LibrariesByName ByName(const std::vector<SharedLibrary>& libraries);
 
 std::string LibrariesToJson(const std::vector<SharedLibrary>& libraries);
-// Empty for any other text.
+// Empty if `json` is malformed.
 std::vector<SharedLibrary> LibrariesFromJson(std::string_view json);
 
 // A message for each of `wanted` of which `loaded` has another build.

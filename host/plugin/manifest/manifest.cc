@@ -19,7 +19,7 @@ constexpr size_t kMaxControllers = 64;
 constexpr size_t kMaxWatches = 256;
 constexpr std::chrono::milliseconds kShortestResync(1000);  // As in client-go.
 
-bool IsMetricWord(std::string_view name) {
+bool IsPrometheusName(std::string_view name) {
   static constexpr base::ByteSet kWord = base::ByteSet::Alphanumeric().With("_");
   return !name.empty() && (name.front() < '0' || name.front() > '9') && !name.starts_with("__") &&
          kWord.HasAllOf(name);
@@ -29,12 +29,12 @@ bool IsHostMetric(std::string_view name) {
   constexpr std::array<std::string_view, 10> kPrefixes = {
       "controller_runtime_", "workqueue_",   "rest_client_",  "leader_election_", "process_",
       "davit_build_",        "davit_cache_", "davit_config_", "davit_plugin_",    "davit_watch_"};
-  return std::any_of(kPrefixes.begin(), kPrefixes.end(),
-                     [&](std::string_view prefix) { return name.starts_with(prefix); });
+  return std::ranges::any_of(kPrefixes,
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
 // RBAC reads "*" as everything, and a plugin must name what it needs.
-std::string Exact(const Payload& entry, std::string_view name, bool required = false) {
+std::string NoWildcard(const Payload& entry, std::string_view name, bool required = false) {
   std::string text = required ? entry.RequiredSegment(name) : entry.Segment(name);
   if (text.find('*') != std::string::npos) entry.Fail(name, "may not be a wildcard");
   return text;
@@ -84,9 +84,9 @@ TriggerSpec ReadTrigger(const Payload& entry, size_t controllers) {
 }
 
 WatchSpec ReadWatch(const Payload& entry, size_t controllers) {
-  WatchSpec watch{.key = {.resource = {Exact(entry, "group"), entry.RequiredSegment("version"),
-                                       Exact(entry, "resource", true)},
-                          .name_space = Exact(entry, "namespace"),
+  WatchSpec watch{.key = {.resource = {NoWildcard(entry, "group"), entry.RequiredSegment("version"),
+                                       NoWildcard(entry, "resource", true)},
+                          .name_space = NoWildcard(entry, "namespace"),
                           .labels = ReadSelector<kube::LabelSelector>(entry, "labelSelector"),
                           .fields = ReadSelector<kube::FieldSelector>(entry, "fieldSelector")},
                   .resync = entry.Milliseconds("resyncMs").value_or(base::Duration()),
@@ -122,14 +122,17 @@ WatchSpec ReadWatch(const Payload& entry, size_t controllers) {
 }
 
 PermissionSpec ReadPermission(const Payload& entry) {
-  PermissionSpec permission{Exact(entry, "group"),       Exact(entry, "resource", true),
-                            Exact(entry, "subresource"), Exact(entry, "namespace"),
-                            entry.Texts("names"),        entry.Texts("verbs")};
+  PermissionSpec permission{NoWildcard(entry, "group"),
+                            NoWildcard(entry, "resource", true),
+                            NoWildcard(entry, "subresource"),
+                            NoWildcard(entry, "namespace"),
+                            entry.Texts("names"),
+                            entry.Texts("verbs")};
   constexpr std::array<std::string_view, 8> kVerbs = {"get",    "list",  "watch", "create",
                                                       "update", "patch", "apply", "delete"};
   if (permission.verbs.empty()) entry.Fail("verbs", "is required");
   for (const std::string& verb : permission.verbs) {
-    if (std::find(kVerbs.begin(), kVerbs.end(), verb) == kVerbs.end()) {
+    if (std::ranges::find(kVerbs, verb) == kVerbs.end()) {
       entry.Fail("verbs", fmt::format("has the unknown verb \"{}\"", verb));
     }
   }
@@ -147,14 +150,13 @@ MetricSpec ReadMetric(const Payload& entry) {
                                                 {"histogram", MetricType::kHistogram}}),
       .help = entry.Text("help"),
       .labels = entry.Texts("labels")};
-  // The text format would need these escaped, and its writer here does not do that.
-  std::replace_if(
-      metric.help.begin(), metric.help.end(), [](char c) { return c == '\n' || c == '\\'; }, ' ');
-  if (!IsMetricWord(metric.name)) entry.Fail("name", "is no Prometheus metric name");
+  // The Prometheus text format needs these escaped, which the serializer does not do.
+  std::ranges::replace_if(metric.help, [](char c) { return c == '\n' || c == '\\'; }, ' ');
+  if (!IsPrometheusName(metric.name)) entry.Fail("name", "is no Prometheus metric name");
   if (IsHostMetric(metric.name)) entry.Fail("name", "begins like the host's own metrics");
   std::set<std::string> taken = {"plugin", "le", "quantile"};
   for (const std::string& label : metric.labels) {
-    if (!IsMetricWord(label) || !taken.insert(label).second) {
+    if (!IsPrometheusName(label) || !taken.insert(label).second) {
       entry.Fail("labels", fmt::format("has \"{}\", which is malformed or taken", label));
     }
   }

@@ -8,7 +8,6 @@
 #include "host/base/result.h"
 #include "host/cache/field_path.h"
 #include "host/cache/watch_key.h"
-#include "host/json/json_view.h"
 
 namespace davit::plugin {
 
@@ -39,7 +38,7 @@ struct IndexSpec {
 
 struct WatchSpec {
   cache::WatchKey key;
-  cache::FieldSet fields;  // With those that changes, indexes and triggers need.
+  cache::FieldSet fields;  // Includes those that changes, indexes and triggers need.
   std::optional<std::vector<cache::FieldPath>> changes;
   std::vector<IndexSpec> indexes;
   base::Duration resync{};
@@ -68,8 +67,8 @@ struct PermissionSpec {
   std::vector<std::string> verbs;
 };
 
-// What a plugin says of itself; abi.h describes each member. The lists are filled only for a
-// config.
+// A plugin's manifest; abi.h describes each member. The lists are empty unless the manifest hook
+// was given a config.
 struct Manifest {
   std::string name;
   std::string version;

@@ -46,7 +46,7 @@ bool Has(const Shape& shape, std::string_view name) {
 }
 
 std::string Advice(std::string_view wrong, const Shape& shape) {
-  // Kubernetes' own words, which are too far from ours to be found by spelling.
+  // Kubernetes field names that differ too much from ours for base::Suggest to match them.
   constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kSynonyms = {
       {{"resourceNames", "names"},
        {"resource_names", "names"},

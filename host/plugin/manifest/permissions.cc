@@ -8,7 +8,7 @@ namespace {
 void Grant(std::set<ResourceAttributes>& granted, ResourceAttributes access,
            std::string_view verb) {
   if (verb == "apply") {
-    // Unlike a POST, an apply names what it creates, so RBAC can hold it to that name.
+    // Unlike a POST, an apply names what it creates, so RBAC can limit it to that name.
     access.verb = "create";
     if (access.subresource.empty()) granted.insert(access);
     access.verb = "patch";
@@ -52,9 +52,8 @@ std::set<ResourceAttributes> AccessOf(const Manifest& manifest) {
     }
   }
   for (const PermissionSpec& spec : manifest.permissions) {
-    const std::set<std::string_view> verbs(spec.verbs.begin(), spec.verbs.end());
     for (const std::string& name : spec.names.empty() ? std::vector<std::string>(1) : spec.names) {
-      for (const std::string_view verb : verbs) {
+      for (const std::string_view verb : spec.verbs) {
         Grant(granted, {spec.name_space, spec.group, spec.resource, spec.subresource, name}, verb);
       }
     }

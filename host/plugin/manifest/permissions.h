@@ -8,8 +8,7 @@
 
 namespace davit::plugin {
 
-// One verb on one thing, in RBAC's terms: both something that is granted and something that a call
-// needs.
+// One RBAC verb on one resource. It describes both a granted permission and a required one.
 struct ResourceAttributes {
   std::string name_space;  // Empty: all, or a cluster-scoped resource.
   std::string group;
@@ -25,7 +24,7 @@ struct ResourceAttributes {
 };
 
 // All that a plugin may do, with nothing that another entry covers. The gate, `davit rbac` and the
-// check at start all go by this.
+// access check at start all use this.
 std::set<ResourceAttributes> AccessOf(const Manifest& manifest);
 
 // Leaves out each entry that another covers.

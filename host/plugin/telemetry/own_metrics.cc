@@ -9,7 +9,7 @@ enum class Action { kAdd, kSet, kObserve, kRemove };
 
 constexpr size_t kMaxLabelBytes = 1024;
 
-bool Suits(Action action, MetricType type, double value) {
+bool IsValidFor(Action action, MetricType type, double value) {
   switch (type) {
     case MetricType::kCounter:
       return action == Action::kAdd && value >= 0;
@@ -51,7 +51,7 @@ void OwnMetrics::Invoke(const Payload& request) {
   }
   const auto value = request.Raw("value").Number();
   if (!value) request.Fail("value", "must be a number");
-  if (!Suits(action, metric.spec.type, *value)) {
+  if (!IsValidFor(action, metric.spec.type, *value)) {
     request.Fail("action", fmt::format("and value do not suit the type of {}", metric.spec.name));
   }
   const Series series = Find(metric, values);

@@ -18,7 +18,7 @@ struct LogEntry {
   static LogEntry Read(const Payload& request);
 };
 
-// Lines by or about one plugin, limited so that a flood cannot drown the log. Thread-safe.
+// A rate-limited log for lines by or about one plugin. Thread-safe.
 class PluginLog {
  public:
   // `clock` and `dropped` must outlive the log.

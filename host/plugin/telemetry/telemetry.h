@@ -26,8 +26,8 @@ struct Telemetry {
   prometheus::Counter& dropped_tombstones;
   prometheus::Counter& dropped_keys;
   prometheus::Counter& dropped_states;
-  PluginLog own_log;  // What the plugin says.
-  PluginLog log;      // What the host says of its calls, which a flood of the former must not hide.
+  PluginLog own_log;  // The plugin's own lines.
+  PluginLog log;      // The host's lines about the plugin, with a separate rate limit.
 };
 
 }  // namespace davit::plugin
