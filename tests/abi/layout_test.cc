@@ -1,5 +1,5 @@
 // What a compiled plugin relies on. A failure here means that the header broke released plugins:
-// mend the header, not the test. A new level only adds lines, and raises the size of what grew.
+// fix the header, not the test. A new level only adds lines, and raises the size of what grew.
 #include <gtest/gtest.h>
 
 #include <cstddef>

@@ -313,7 +313,7 @@ TEST_P(MutationDetectorTest, ChangingACachedObjectEndsTheProcessAndNamesPluginAn
   ExpectTheEndOfTheProcess();
 }
 
-TEST_P(MutationDetectorTest, ChangingTheObjectOfAChangeDoesToo) {
+TEST_P(MutationDetectorTest, ChangingTheObjectGivenToAHandlerEndsTheProcess) {
   puppet_.SetWatchMember("handler", true);
   puppet_.On(DAVIT_HOOK_CHANGE, "trigger", {Step("scribble")});
   ExpectTheEndOfTheProcess();

@@ -123,7 +123,7 @@ TEST_F(PayloadsTest, AnyStringInAnySpellingSurvivesEveryKindOfWrite) {
   ExpectToSurvive(spec, spell(), Json::Parse(spec));
 }
 
-TEST_F(PayloadsTest, SoDoNumbersAndHalfASurrogatePairBecomesTheReplacementCharacter) {
+TEST_F(PayloadsTest, NumbersSurviveWritesAndHalfASurrogatePairIsReplaced) {
   const std::string spec = R"({"a":[1.0,1E3,-0,0.50,1e-7,0.00001,9007199254740993,)"
                            R"(-1.2345678901234567e20,1e21,true,false],"b":"\ud83d!\ude00"})";
   ExpectToSurvive(spec, spec,

@@ -114,7 +114,7 @@ TEST_P(VipReleaseTest, KeepsAnAddressWhileItsPodRunsOrAnotherPodHasIt) {
   EXPECT_FALSE(cloud_.Has(kIp) || cloud_.Has(kOtherIp));
 }
 
-TEST_P(VipReleaseTest, RestoresItsFinalizerAfterTheNodeAgentAndWaitsForTheAgents) {
+TEST_P(VipReleaseTest, RestoresItsFinalizerAndWaitsForTheNodeAgentsFinalizer) {
   Start();
   const Json claim = GuardedClaim("web-0", kIp);
   SetFinalizers(claim, Json::Array({kAgentFinalizer}));

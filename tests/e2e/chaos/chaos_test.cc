@@ -205,7 +205,7 @@ class ChaosTest : public ::testing::Test {
     }
   }
 
-  // A round is a fault, changes while it lasts, and changes after it is mended.
+  // A round is a fault, changes while it lasts, and changes after it ends.
   void RunRounds(std::chrono::seconds length) {
     constexpr int kRoundsPerServerRestart = 12;
     const Clock::time_point end = Clock::now() + length;

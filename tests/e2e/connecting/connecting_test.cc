@@ -288,13 +288,13 @@ TEST_F(ConnectingTest, AnAddressThatTheCertificateLacksIsRefused) {
   EXPECT_TRUE(host.WaitForLog({"the certificate is not valid for 127.0.0.2"}));
 }
 
-TEST_F(ConnectingTest, AFormThatKubectlDroppedEndsTheHostWithTheWayOut) {
+TEST_F(ConnectingTest, ARemovedAuthProviderEndsTheHostAndNamesItsReplacement) {
   HostProcess& host = Start(Server(), {{"auth-provider", {{"name", "gcp"}}}});
   EXPECT_EQ(host.Wait(), 2);
   EXPECT_THAT(host.Log(), AllOf(HasSubstr("dropped"), HasSubstr("gke-gcloud-auth-plugin")));
 }
 
-TEST_F(ConnectingTest, RudeClientsOfTheEndpointsHarmNobodyElse) {
+TEST_F(ConnectingTest, SlowAndOversizedRequestsDoNotBlockTheEndpoints) {
   HostProcess& host = Start(Server(), Admin());
   ASSERT_TRUE(host.WaitUntilLeading());
   const int port = test::PortOf(host.address());

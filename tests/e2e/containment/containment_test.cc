@@ -134,7 +134,7 @@ TEST_F(IsolationTest, AKeyThatAlwaysCrashesTheChildDoesNotStarveTheOthers) {
   }));
 }
 
-TEST_F(IsolationTest, NorDoesAnObjectThatAlwaysCrashesItsChangeHandler) {
+TEST_F(IsolationTest, AnObjectThatAlwaysCrashesItsHandlerDoesNotStarveTheOthers) {
   subject_.SetWatchMember("handler", true);
   subject_.On(DAVIT_HOOK_CHANGE, "a-poison", {Step("segfault")});
   Put("a-poison");
@@ -224,7 +224,7 @@ class InProcessTest : public ContainmentTest {
   }
 
   // Returns all that the host wrote from the crash on.
-  std::string LastWordsAfter(const Json& step, int signal) {
+  std::string CrashReportAfter(const Json& step, int signal) {
     subject_.OnReconcile("fatal", {step});
     // With a file of its own, so that the code that crashes is the subject's alone.
     subject_.Install("2");
@@ -259,35 +259,35 @@ TEST_F(InProcessTest, AnOverrunReconcileIsCancelledAndBlocksNobodyElse) {
   EXPECT_EQ(client().Find(ConfigMap("too-late")), std::nullopt);
 }
 
-TEST_F(InProcessTest, LastWordsNamePluginKeyAndSignalWithABacktrace) {
-  const std::string words = LastWordsAfter(Step("segfault"), SIGSEGV);
+TEST_F(InProcessTest, TheCrashReportNamesPluginKeyAndSignalWithABacktrace) {
+  const std::string report = CrashReportAfter(Step("segfault"), SIGSEGV);
 
-  EXPECT_THAT(words, HasSubstr("plugin=subject"));
-  EXPECT_THAT(words, HasSubstr(ns() + "/fatal"));
-  EXPECT_THAT(words, HasSubstr("SIGSEGV"));
-  EXPECT_THAT(words, HasSubstr("frame plugin=subject offset=0x"));
+  EXPECT_THAT(report, HasSubstr("plugin=subject"));
+  EXPECT_THAT(report, HasSubstr(ns() + "/fatal"));
+  EXPECT_THAT(report, HasSubstr("SIGSEGV"));
+  EXPECT_THAT(report, HasSubstr("frame plugin=subject offset=0x"));
 }
 
-TEST_F(InProcessTest, LastWordsFollowAnAbort) {
-  const std::string words = LastWordsAfter(Step("abort"), SIGABRT);
+TEST_F(InProcessTest, AnAbortWritesACrashReport) {
+  const std::string report = CrashReportAfter(Step("abort"), SIGABRT);
 
-  EXPECT_THAT(words, HasSubstr("plugin=subject"));
-  EXPECT_THAT(words, HasSubstr("SIGABRT"));
+  EXPECT_THAT(report, HasSubstr("plugin=subject"));
+  EXPECT_THAT(report, HasSubstr("SIGABRT"));
 }
 
-TEST_F(InProcessTest, LastWordsFollowAStackOverflow) {
-  const std::string words = LastWordsAfter(Step("overflow"), SIGSEGV);
+TEST_F(InProcessTest, AStackOverflowWritesACrashReport) {
+  const std::string report = CrashReportAfter(Step("overflow"), SIGSEGV);
 
-  EXPECT_THAT(words, HasSubstr("plugin=subject"));
-  EXPECT_THAT(words, HasSubstr(ns() + "/fatal"));
+  EXPECT_THAT(report, HasSubstr("plugin=subject"));
+  EXPECT_THAT(report, HasSubstr(ns() + "/fatal"));
 }
 
-TEST_F(InProcessTest, LastWordsNameThePluginWhoseOwnThreadCrashed) {
-  const std::string words = LastWordsAfter(Step("segfault", {{"thread", true}}), SIGSEGV);
+TEST_F(InProcessTest, TheCrashReportNamesThePluginWhoseOwnThreadCrashed) {
+  const std::string report = CrashReportAfter(Step("segfault", {{"thread", true}}), SIGSEGV);
 
-  EXPECT_THAT(words, HasSubstr("plugin=subject"));
-  EXPECT_THAT(words, HasSubstr("SIGSEGV"));
-  EXPECT_THAT(words, Not(HasSubstr("plugin=bystander")));
+  EXPECT_THAT(report, HasSubstr("plugin=subject"));
+  EXPECT_THAT(report, HasSubstr("SIGSEGV"));
+  EXPECT_THAT(report, Not(HasSubstr("plugin=bystander")));
 }
 
 TEST_F(InProcessTest, AfterACrashThePluginRunsIsolatedUntilItsFileChanges) {

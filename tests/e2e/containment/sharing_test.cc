@@ -72,10 +72,10 @@ class SharingTest : public BothModesTest {
   testing::TempDir folder_;
 };
 
-using SeatsTest = SharingTest;
-INSTANTIATE_TEST_SUITE_P(Isolation, SeatsTest, ::testing::Values("none"));
+using PriorityAndFairnessTest = SharingTest;
+INSTANTIATE_TEST_SUITE_P(Isolation, PriorityAndFairnessTest, ::testing::Values("none"));
 
-TEST_P(SeatsTest, A429SlowsTheBusyPluginAndNeitherAQuietOneNorTheElection) {
+TEST_P(PriorityAndFairnessTest, A429SlowsTheBusyPluginAndNeitherAQuietOneNorTheElection) {
   Put("target");
   Puppet busy("busy", ns());
   const std::string patch = "{'version': 'v1', 'resource': 'configmaps', 'namespace': '" + ns() +
@@ -104,7 +104,7 @@ TEST_P(SeatsTest, A429SlowsTheBusyPluginAndNeitherAQuietOneNorTheElection) {
 using DescriptorsTest = SharingTest;
 DAVIT_TEST_IN_BOTH_MODES(DescriptorsTest);
 
-TEST_P(DescriptorsTest, SlowCallsLeaveSomeForTheProbesTheElectionAndAnotherPlugin) {
+TEST_P(DescriptorsTest, SlowCallsLeaveDescriptorsForProbesElectionAndOtherPlugins) {
   const ScriptedServer web([](const net::Request& request, Responder& out) {
     if (request.target != "/slow" || out.Pause()) out.Send(200, "");
   });

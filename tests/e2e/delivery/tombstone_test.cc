@@ -30,7 +30,7 @@ class SelectorTombstoneTest : public PuppetTest, public ::testing::WithParamInte
 };
 INSTANTIATE_TEST_SUITE_P(Relist, SelectorTombstoneTest, ::testing::Bool());
 
-TEST_P(SelectorTombstoneTest, ALiveObjectGetsOneOnlyOnRequestAndIsMarked) {
+TEST_P(SelectorTombstoneTest, AnUnselectedObjectGetsAMarkedTombstoneOnlyOnRequest) {
   for (const char* name : {"a-live", "b-deleted"}) {
     client().Create(ConfigMap(name).With({{"metadata", {{"labels", {{"managed", "yes"}}}}}}));
   }

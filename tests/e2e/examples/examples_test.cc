@@ -60,7 +60,6 @@ TEST_F(ExamplesTest, NamespaceCaCreatesRepairsAndRecreatesItsConfigMap) {
   EXPECT_TRUE(DataBecomes(existing, data));
 }
 
-
 TEST_F(ExamplesTest, NamespaceCaRepairsAConfigMapThatWasChangedOnItsWayIn) {
   test::ApiProxy webhook(cluster().kubeconfig());
   webhook.Intercept([](test::ProxiedRequest& request, test::Responder& /*responder*/) {
@@ -75,7 +74,7 @@ TEST_F(ExamplesTest, NamespaceCaRepairsAConfigMapThatWasChangedOnItsWayIn) {
   EXPECT_FALSE(webhook.Requests("patch", "configmaps").empty());
 }
 
-TEST_F(ExamplesTest, NoticeBoardSeesANoticeThroughItsLife) {
+TEST_F(ExamplesTest, NoticeBoardFollowsANoticeFromCreationToDeletion) {
   ASSERT_EQ(cluster().Kubectl({"apply", "-f", NOTICE_CRD}).status, 0);
   RunExample("notice-board", {{"boardNamespace", ns()}});
   const Ref notice("examples.davit.dev/v1", "Notice", ns(), "lunch");

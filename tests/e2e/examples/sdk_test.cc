@@ -1,4 +1,4 @@
-// The parts of the SDK that rest on the real server's behaviour.
+// The parts of the SDK that rely on the real server's behaviour.
 #include <gtest/gtest.h>
 
 #include <string>
@@ -32,7 +32,7 @@ class ChildrenTest : public ClusterTest {
 
   size_t Writes() const { return RequestsOf(*host_, "patch", plural_).size(); }
 
-  void ExpectRest(const Json& wanted, size_t writes) {
+  void ExpectSteadyState(const Json& wanted, size_t writes) {
     for (int i = 0; i < 3; ++i) Want(wanted);
     EXPECT_TRUE(Eventually([&] { return Writes() >= writes; }));
     EXPECT_EQ(Writes(), writes);
@@ -68,7 +68,7 @@ Json Deployment() {
 
 TEST_F(ChildrenTest, ADeploymentIsAppliedOnceAlsoAcrossARestartAndOthersAdditions) {
   Keep("apps", "Deployment", "deployments");
-  ExpectRest(Deployment(), 1);
+  ExpectSteadyState(Deployment(), 1);
   ASSERT_EQ(host_->Terminate(), 0);
 
   Json edited = client().Get(child_).Set("metadata.labels.theirs", "1");
@@ -77,7 +77,7 @@ TEST_F(ChildrenTest, ADeploymentIsAppliedOnceAlsoAcrossARestartAndOthersAddition
   client().Update(edited);
   client().Patch(child_, {{"status", {{"observedGeneration", 2}}}}, "status");
   Keep("apps", "Deployment", "deployments");
-  ExpectRest(Deployment(), 0);
+  ExpectSteadyState(Deployment(), 0);
 }
 
 TEST_F(ChildrenTest, ADeploymentsDriftIsUndoneAndRemovalsTakeEffect) {
@@ -99,7 +99,7 @@ TEST_F(ChildrenTest, ADeploymentsDriftIsUndoneAndRemovalsTakeEffect) {
   const Json fewer = Deployment()
                          .Set("metadata.labels.b", nullptr)
                          .Set(pod + "containers[0].env", Json::Array({{{"name", "A"}}}));
-  ExpectRest(fewer, drifts.size() + 2);
+  ExpectSteadyState(fewer, drifts.size() + 2);
   EXPECT_EQ(client().Get(child_).At("metadata.labels"), (Json{{"a", "1"}}));
   EXPECT_EQ(client().Get(child_).At(pod + "containers[0].env").size(), 1U);
 }
@@ -108,7 +108,7 @@ TEST_F(ChildrenTest, ASecretsStringDataIsKeptAsData) {
   Keep("", "Secret", "secrets");
   Want({{"stringData", {{"a", "1"}, {"b", "2"}}}});
   ExpectUndone("data.a", "eA==");
-  ExpectRest({{"stringData", {{"a", "1"}}}}, 3);
+  ExpectSteadyState({{"stringData", {{"a", "1"}}}}, 3);
   EXPECT_EQ(client().Get(child_)["data"], (Json{{"a", "MQ=="}}));
 }
 
@@ -119,7 +119,7 @@ TEST_F(ChildrenTest, DriftIsUndoneInAResourceWithNoSchema) {
   Want(wanted);
   ExpectUndone("spec.size.width", 2);
   ExpectUndone("spec.size", Json::Object());
-  ExpectRest(wanted, 3);
+  ExpectSteadyState(wanted, 3);
 }
 
 using OwnThreadTest = ClusterTest;

@@ -94,7 +94,9 @@ TEST_P(HandlerTest, ConvertedValuesAreStoredAndHandedOn) { ExpectALifeToBeHeard(
 
 TEST_P(HandlerTest, AnOwnStoreIsFilledAndGivesTheOldValue) { ExpectALifeToBeHeard("own", "own-"); }
 
-TEST_P(HandlerTest, HandlersHearWhatARelistFinds) { ExpectARelistToMakeUpForAGap("cache", ""); }
+TEST_P(HandlerTest, HandlersReceiveTheChangesThatARelistFinds) {
+  ExpectARelistToMakeUpForAGap("cache", "");
+}
 
 TEST_P(HandlerTest, TheSdksStoreIsRightAfterARelist) { ExpectARelistToMakeUpForAGap("sdk", ""); }
 
@@ -157,7 +159,7 @@ class ExceptionTest : public HooksTest {
   }
 };
 
-TEST_P(ExceptionTest, OneFromAReconcileIsLoggedCountedAndRetried) {
+TEST_P(ExceptionTest, AReconcileExceptionIsLoggedCountedAndRetried) {
   const HostProcess& host = RunThrower("retry");
   Set("a", "reconcile");
   ASSERT_TRUE(host.WaitForLog({"the reconcile got through"}));
@@ -165,7 +167,7 @@ TEST_P(ExceptionTest, OneFromAReconcileIsLoggedCountedAndRetried) {
   EXPECT_EQ(host.Metric("controller_runtime_reconcile_panics_total"), 2);
 }
 
-TEST_P(ExceptionTest, OneFromAHandlerIsLoggedCountedAndTheAddGivenAgain) {
+TEST_P(ExceptionTest, AHandlerExceptionIsLoggedCountedAndTheAddRedelivered) {
   const HostProcess& host = RunThrower("retry");
   Set("a", "handler");
   ASSERT_TRUE(host.WaitForLog({"the add got through"}));
@@ -173,9 +175,9 @@ TEST_P(ExceptionTest, OneFromAHandlerIsLoggedCountedAndTheAddGivenAgain) {
   EXPECT_EQ(host.Metric("davit_plugin_hook_panics_total", {{"hook", "change"}}), 2);
 }
 
-TEST_P(ExceptionTest, OneFromAReconcileCanBeFatal) { ExpectFatal("reconcile"); }
+TEST_P(ExceptionTest, AReconcileExceptionCanBeFatal) { ExpectFatal("reconcile"); }
 
-TEST_P(ExceptionTest, OneFromAHandlerCanBeFatal) { ExpectFatal("handler"); }
+TEST_P(ExceptionTest, AHandlerExceptionCanBeFatal) { ExpectFatal("handler"); }
 
 TEST_P(ExceptionTest, TheSdksOwnErrorsAreNeverFatal) {
   const HostProcess& host = RunThrower("fatal");

@@ -17,7 +17,7 @@ bool ReportsOutage(const HostProcess& host) {
          !status["caches"][0]["problem"].AsString().empty();
 }
 
-TEST_F(OutageTest, HostsSitOutALossOfAllTrafficAndWriteOnlyWithTheLease) {
+TEST_F(OutageTest, HostsSurviveALossOfAllTrafficAndWriteOnlyWithTheLease) {
   TcpRelay relay(cluster().url());
   Put(Widget("w"), "before");
   const testing::HostOptions options = {
@@ -51,7 +51,7 @@ TEST_F(OutageTest, HostsSitOutALossOfAllTrafficAndWriteOnlyWithTheLease) {
   }
 }
 
-TEST_F(OutageTest, ARestartedApiServerIsSweepWritesWith) {
+TEST_F(OutageTest, TheHostCatchesUpWithARestartedApiServer) {
   TcpRelay relay(cluster().url());
   Put(Map("deleted"), "1");
   HostProcess& host = RunHost(
@@ -123,13 +123,13 @@ class SigtermTest : public ProbeTest {
   }
 };
 
-TEST_F(SigtermTest, ALeaderAtRestReleasesItsLease) {
+TEST_F(SigtermTest, AnIdleLeaderReleasesItsLease) {
   HostProcess& host = RunHost({.config = Config()});
   EXPECT_EQ(host.Terminate(kPrompt), 0);
   EXPECT_EQ(Holder(), "");
 }
 
-TEST_F(SigtermTest, AHostThatWaitsForItsFirstListEndsWell) {
+TEST_F(SigtermTest, AHostThatWaitsForItsFirstListExitsCleanly) {
   ApiProxy proxy(cluster().kubeconfig());
   proxy.Intercept([](ProxiedRequest& request, Responder& responder) {
     return request.resource == "configmaps" && !responder.Pause();
@@ -139,7 +139,7 @@ TEST_F(SigtermTest, AHostThatWaitsForItsFirstListEndsWell) {
   EXPECT_EQ(host.Terminate(kPrompt), 0);
 }
 
-TEST_F(SigtermTest, AHostThatNeverReachedTheServerEndsWell) {
+TEST_F(SigtermTest, AHostThatNeverReachedTheServerExitsCleanly) {
   TcpRelay relay(cluster().url());
   relay.SetMode(TcpRelay::Mode::kStall);
   HostProcess& host = StartHost({.config = Config()}, {.server = relay.url()});
@@ -147,7 +147,7 @@ TEST_F(SigtermTest, AHostThatNeverReachedTheServerEndsWell) {
   EXPECT_EQ(host.Terminate(kPrompt), 0);
 }
 
-TEST_F(SigtermTest, ALeaderThatLostTheServerEndsWell) {
+TEST_F(SigtermTest, ALeaderThatLostTheServerExitsCleanly) {
   for (const TcpRelay::Mode mode : {TcpRelay::Mode::kRefuse, TcpRelay::Mode::kDrop}) {
     TcpRelay relay(cluster().url());
     // With a Lease this long, only shutdownTimeout can bound the attempt to release it.

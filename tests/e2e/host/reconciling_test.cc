@@ -52,7 +52,7 @@ TEST_F(OwnWritesTest, APatchIsNotRepeatedAndLaterChangesStillShow) {
   EXPECT_EQ(proxy_.Requests("patch", "configmaps").size(), 2) << "one for each value";
 }
 
-TEST_F(OwnWritesTest, ADeletedObjectIsGoneAtOnceAndItsNamesakeIsSeen) {
+TEST_F(OwnWritesTest, ADeletedObjectIsGoneAtOnceAndARecreatedOneIsSeen) {
   RunBlind("delete", "configmaps");
   ASSERT_TRUE(journal_.WaitFor("reconcile parent 2"));
   EXPECT_EQ(journal_.Count("reconcile parent 1"), 1);
@@ -64,15 +64,15 @@ TEST_F(ReconcilingTest, AKeyThatWakesItselfIsSlowedButStillFollowsOthersChanges)
       RunHost({.config = ConfigWith({Probe({{"resource", "widgets"}, {"action", "stamp"}})})});
   ASSERT_TRUE(host.WaitForLog({" warn ", "plugin=probe", ns() + "/restless"}));
 
-  // Wait until it rests for seconds between passes; then a change has to cut the rest short.
+  // Wait until its passes are seconds apart; then a change has to end the delay early.
   const auto passes = [&] { return journal_.Count("reconcile restless"); };
-  const auto rested = [&, last = passes(), since = std::chrono::steady_clock::now()]() mutable {
+  const auto slowed = [&, last = passes(), since = std::chrono::steady_clock::now()]() mutable {
     const auto now = std::chrono::steady_clock::now();
     if (passes() == last) return false;
     last = passes();
     return now - std::exchange(since, now) >= 3s;
   };
-  ASSERT_TRUE(Eventually(rested));
+  ASSERT_TRUE(Eventually(slowed));
   EXPECT_LT(passes(), 60);
   EXPECT_GE(host.Metric("davit_plugin_slowed_reconciles_total", {{"plugin", "probe"}}), 1);
 

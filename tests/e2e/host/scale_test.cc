@@ -9,7 +9,7 @@ namespace {
 constexpr int kCrowd = 10'000;
 
 // Its tests share one namespace of many ConfigMaps, since filling that takes a while.
-class CrowdTest : public ProbeTest {
+class ManyObjectsTest : public ProbeTest {
  protected:
   static Ref Member(int number) {
     return {"v1", "ConfigMap", "crowd", "m" + std::to_string(number)};
@@ -46,14 +46,14 @@ class CrowdTest : public ProbeTest {
   }
 };
 
-TEST_F(CrowdTest, AnEditOvertakesTheFirstListWhichStillFinishes) {
+TEST_F(ManyObjectsTest, AnEditOvertakesTheFirstListWhichStillFinishes) {
   HostProcess& host = RunHost({.config = ConfigWith({CrowdProbe(journal_, {{"pause", "20ms"}})})});
   ExpectEditsToOvertake(host);
   journal_.Hurry(true);
   EXPECT_TRUE(WaitUntilAllWereReconciled());
 }
 
-TEST_F(CrowdTest, AnEditOvertakesAResync) {
+TEST_F(ManyObjectsTest, AnEditOvertakesAResync) {
   journal_.Hurry(true);
   HostProcess& host = RunHost(
       {.config = ConfigWith({CrowdProbe(journal_, {{"pause", "20ms"}, {"resync", "2s"}})})});
@@ -66,7 +66,7 @@ TEST_F(CrowdTest, AnEditOvertakesAResync) {
   EXPECT_EQ(RequestsOf(host, "list", "configmaps").size(), 1);
 }
 
-TEST_F(CrowdTest, StandbysTakeOverFromTheirCachesAfterSigtermAndSigkill) {
+TEST_F(ManyObjectsTest, StandbysTakeOverFromTheirCachesAfterSigtermAndSigkill) {
   // With its own selector the second plugin has a second cache: 20,000 objects in all.
   const auto config = [&](const Journal& journal) {
     return ConfigWith(
@@ -96,7 +96,7 @@ TEST_F(CrowdTest, StandbysTakeOverFromTheirCachesAfterSigtermAndSigkill) {
   EXPECT_EQ(RequestsOf(third, "list", "configmaps").size(), kPagesOfTwoLists);
 }
 
-TEST_F(CrowdTest, MetricSeriesDoNotGrowWithObjectsOrErrors) {
+TEST_F(ManyObjectsTest, MetricSeriesDoNotGrowWithObjectsOrErrors) {
   for (const char* name : {"a", "b", "c"}) Put(Map(name), "1");
   const Journal few_journal;
   HostProcess& few =

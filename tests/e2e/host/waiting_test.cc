@@ -85,7 +85,7 @@ TEST_F(WaitingTest, ACustomResourceIsFoundAgainAfterItsDefinitionWasRemade) {
   EXPECT_EQ(journal_.Picture(), (Values{{"second", "2"}}));
 }
 
-TEST_F(WaitingTest, ADeniedListOrWatchIsNamedAtOnceAndMendedWithoutARestart) {
+TEST_F(WaitingTest, ADeniedListOrWatchIsNamedAtOnceAndRecoversWithoutARestart) {
   const testing::User user = cluster().NewUser();
   const auto allow_on_nodes = [&](const std::vector<std::string>& verbs) {
     cluster().Grant(user, Json::Array({Rule("coordination.k8s.io", "leases", {"*"}),
@@ -109,7 +109,7 @@ TEST_F(WaitingTest, ADeniedListOrWatchIsNamedAtOnceAndMendedWithoutARestart) {
   EXPECT_TRUE(WaitForLabelled({"b"}));
 }
 
-TEST_F(WaitingTest, ACacheThatDoesNotSyncInTimeIsReportedAndTriedFurther) {
+TEST_F(WaitingTest, ACacheThatDoesNotSyncInTimeIsReportedAndRetried) {
   ApiProxy proxy(cluster().kubeconfig());
   proxy.Intercept([](ProxiedRequest& request, Responder& responder) {
     return request.resource == "configmaps" && responder.SendStatus(500, "InternalError");

@@ -164,7 +164,7 @@ TEST_F(WatchingTest, AnObjectTooLargeInAWatchIsSkippedLoggedAndCounted) {
   EXPECT_EQ(host.Metric("davit_cache_skipped_objects_total", {{"resource", kMaps}}), 1);
 }
 
-TEST_F(WatchingTest, AnObjectTooDeepIsSkippedUntilItIsMended) {
+TEST_F(WatchingTest, AnObjectTooDeepIsSkippedUntilItIsFixed) {
   const Json deep = {{"spec", Json::Parse(std::string(300, '[') + std::string(300, ']'))}};
   client().Create(Widget("deep-from-the-start").With(deep));
   Put(Widget("deepened"), "1");
@@ -181,7 +181,7 @@ TEST_F(WatchingTest, AnObjectTooDeepIsSkippedUntilItIsMended) {
   EXPECT_TRUE(journal_.WaitFor("reconcile deep-from-the-start 2"));
 }
 
-TEST_F(WatchingTest, ASlowPluginHearsOfEveryObjectThatVanishedInAGap) {
+TEST_F(WatchingTest, ASlowPluginIsNotifiedOfEveryObjectDeletedInAGap) {
   HostProcess& host = RunBehindProxy({{"handler", true}, {"pause", "200ms"}});
   InParallel(1000, [&](int number) {
     const Json labels = {{"doomed", number % 2 == 0 ? "yes" : "no"}};

@@ -95,7 +95,7 @@ TEST_P(LeaseLabelerTest, TheNewHolderIsLabelledBeforeTheOldOneIsUnlabelled) {
   EXPECT_THAT(PatchedBy(host), ElementsAre("z", "a", "a", "z"));
 }
 
-TEST_P(LeaseLabelerTest, LabelsChangedByHandArePutRight) {
+TEST_P(LeaseLabelerTest, LabelsChangedByHandAreRestored) {
   AddNodes({"a", "b"});
   Hold("web", "a");
   RunPlugin(Entry());
@@ -106,7 +106,7 @@ TEST_P(LeaseLabelerTest, LabelsChangedByHandArePutRight) {
   EXPECT_TRUE(LabelledBecome({"a"}));
 }
 
-TEST_P(LeaseLabelerTest, AHolderThatIsNoNodeCostsNoRequestAndHoldsNobodyUp) {
+TEST_P(LeaseLabelerTest, AHolderThatIsNotANodeCausesNoRequestAndNoWait) {
   AddNodes({"a", "b"});
   Hold("web", "a");
   const HostProcess& host = RunPlugin(Entry());

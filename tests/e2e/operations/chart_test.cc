@@ -74,7 +74,7 @@ TEST(ChartTest, ThePlainManifestsAreTheChartsDefaults) {
   EXPECT_EQ(plain, chart);
 }
 
-TEST(ChartTest, ThePlainFlowSchemaIsTheCharts) {
+TEST(ChartTest, ThePlainFlowSchemaMatchesTheChart) {
   const std::string id = "FlowSchema /davit.davit-system";
   EXPECT_EQ(Objects(testing::ReadFile(kDeployDir + "/kustomize/flowschema.yaml")).at(id)["spec"],
             Objects(Render("flowSchema: {enabled: true}")).at(id)["spec"]);

@@ -21,7 +21,7 @@ class PackageTest : public testing::ClusterTest {
     throw std::runtime_error("CPack made no " + extension);
   }
 
-  void ExpectMainJob(const std::string& prefix) {
+  void ExpectToRunAPlugin(const std::string& prefix) {
     const testing::HostProcess& host = StartHost({.config = testing::ConfigWith({LabelerFor(ns())}),
                                                   .directory = "/",
                                                   .program = prefix + "/bin/davit"});
@@ -33,7 +33,7 @@ class PackageTest : public testing::ClusterTest {
   testing::TempDir folder_;
 };
 
-TEST_F(PackageTest, TheDebNamesItsLibrariesAndDoesTheMainJob) {
+TEST_F(PackageTest, TheDebNamesItsLibrariesAndRunsAPlugin) {
   const std::string package = Pack("DEB", ".deb");
   const std::string depends = OutputOf({"dpkg-deb", "--field", package, "Depends"});
   for (const char* library : {"libc6", "libstdc++6", "libssl3", "libyaml-cpp", "libspdlog",
@@ -41,19 +41,19 @@ TEST_F(PackageTest, TheDebNamesItsLibrariesAndDoesTheMainJob) {
     EXPECT_THAT(depends, HasSubstr(library));
   }
   OutputOf({"dpkg-deb", "--extract", package, folder_ / "root"});
-  ExpectMainJob(folder_ / "root/usr");
+  ExpectToRunAPlugin(folder_ / "root/usr");
 }
 
-TEST_F(PackageTest, TheTarballDoesTheMainJobFromAnyFolder) {
+TEST_F(PackageTest, TheTarballRunsAPluginFromAnyFolder) {
   const std::string prefix = folder_ / "any folder";
   std::filesystem::create_directory(prefix);
   OutputOf({"tar", "-xzf", Pack("TGZ", ".tar.gz"), "-C", prefix, "--strip-components=1"});
-  ExpectMainJob(prefix);
+  ExpectToRunAPlugin(prefix);
 }
 
 // As in a Pod: the root is read-only and the user is not root, and the credentials are at their
 // usual path. The mounts exist only in the child's own namespace.
-TEST_F(PackageTest, TheImagesFilesAloneDoTheMainJob) {
+TEST_F(PackageTest, TheImagesFilesAloneRunAPlugin) {
   ASSERT_THAT(testing::ReadFile(DAVIT_SOURCE_DIR "/Dockerfile"),
               ::testing::AllOf(HasSubstr("deploy/image/make-root.sh build /image"),
                                HasSubstr("FROM scratch\nCOPY --from=build /image /\n")));

@@ -20,7 +20,7 @@ using testing::ReadFile;
 using ::testing::SizeIs;
 
 // The parameter is the way in which a file gets its new content.
-class NoticingTest : public PuppetTest, public ::testing::WithParamInterface<std::string> {
+class ChangeDetectionTest : public PuppetTest, public ::testing::WithParamInterface<std::string> {
  protected:
   void Publish(const fs::path& file, const std::string& content) {
     if (GetParam() == "InPlace") {
@@ -50,11 +50,11 @@ class NoticingTest : public PuppetTest, public ::testing::WithParamInterface<std
 
   int generations_ = 0;
 };
-INSTANTIATE_TEST_SUITE_P(Ways, NoticingTest,
+INSTANTIATE_TEST_SUITE_P(Ways, ChangeDetectionTest,
                          ::testing::Values("InPlace", "RenamedOver", "ThroughASymlink"),
                          [](const auto& way) { return way.param; });
 
-TEST_P(NoticingTest, AChangedConfigIsAppliedWithoutASignal) {
+TEST_P(ChangeDetectionTest, AChangedConfigIsAppliedWithoutASignal) {
   HostProcess& host = Run({puppet_.Entry()});
   Json config = Json::Parse(ReadFile(host.config_file()));
 
@@ -68,7 +68,7 @@ TEST_P(NoticingTest, AChangedConfigIsAppliedWithoutASignal) {
   EXPECT_EQ(ProveWorking(puppet_)["tag"], "third!");
 }
 
-TEST_P(NoticingTest, AChangedPluginFileIsLoadedWithoutASignal) {
+TEST_P(ChangeDetectionTest, AChangedPluginFileIsLoadedWithoutASignal) {
   HostProcess& host = Run({puppet_.Entry()});
 
   for (const char* version : {"2", "1"}) {
@@ -252,7 +252,7 @@ class RefusedReloadTest : public ReloadTest {
   }
 };
 
-TEST_F(RefusedReloadTest, ABadConfigChangesNothingUntilItIsMended) {
+TEST_F(RefusedReloadTest, ABadConfigChangesNothingUntilItIsFixed) {
   HostProcess& host = RunBoth();
   ASSERT_EQ(Successful(host), 1);
 

@@ -105,7 +105,7 @@ std::vector<std::string> CopiesOpenIn(const HostProcess& host) {
 
 using FilesTest = PuppetTest;
 
-TEST_F(FilesTest, OfAReplacedVersionOnlyWhatIsMappedStaysAndItCanComeBack) {
+TEST_F(FilesTest, AReplacedVersionKeepsOnlyItsMappedPagesAndCanBeLoadedAgain) {
   constexpr int64_t kPadding = 4 << 20;
   const Puppet puppet("subject", ns());
   const auto install = [&](char filler) {
@@ -165,7 +165,7 @@ TEST_F(FilesTest, TwoPluginsWithDifferentBuildsOfOneLibraryAreWarnedOf) {
   EXPECT_EQ(Davit({"check"}, {first, second.Merge({{"isolation", "process"}})}).err, "");
 }
 
-TEST(RunPathTest, ALibraryThatOnlyOriginLeadsToIsExplained) {
+TEST(RunPathTest, ALibraryThatNeedsAnOriginRunPathIsExplained) {
   const auto check = Davit({"check"}, {{{"name", "p"}, {"path", FixtureFile("linking_origin")}}});
   EXPECT_EQ(check.status, 2);
   EXPECT_THAT(check.err, ContainsRegex("helper_1/libhelper.so is not used.*ORIGIN"));

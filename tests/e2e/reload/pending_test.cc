@@ -63,7 +63,7 @@ TEST_F(PendingUpgradeTest, TheOldVersionWorksUntilTheNewOnesCrdIsInstalled) {
   EXPECT_EQ(ProveWorking(puppet_)["tag"], "new");
 }
 
-TEST_F(PendingUpgradeTest, ARefusedReloadKeepsItAndGoingBackEndsIt) {
+TEST_F(PendingUpgradeTest, ARefusedReloadKeepsTheUpgradePendingAndARevertCancelsIt) {
   const Json original = ConfigWith({puppet_.Entry()});
   HostProcess& host = Run({puppet_.Entry()});
   Reload(host, ConfigThatWatches("absents"));

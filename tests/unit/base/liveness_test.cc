@@ -16,7 +16,7 @@ std::vector<std::string> StalledAfter(std::chrono::seconds time) {
   return MonitoredLoop::Stalled(MonitoredLoop::Clock::now() + time);
 }
 
-TEST(MonitoredLoopTest, ALoopIsStalledOnceItIsLaterThanItSaid) {
+TEST(MonitoredLoopTest, ALoopIsStalledOnceItsHeartbeatIsOverdue) {
   {
     const MonitoredLoop loop("a");
     MonitoredLoop::Heartbeat(1h);

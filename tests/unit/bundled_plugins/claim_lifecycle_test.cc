@@ -98,7 +98,7 @@ TEST_F(ClaimLifecycle, AClaimOfAnotherGroupsStatefulSetIsKnownByAnyOfItsPods) {
   }
 }
 
-TEST_F(ClaimLifecycle, SuchAClaimIsNotCollectedBetweenTwoPods) {
+TEST_F(ClaimLifecycle, AClaimOfAnotherGroupIsNotCollectedBetweenTwoPods) {
   Manage();
   PutKruisePod("web-0");
   PutDetachedClaim("1s", "2020-01-01 00:00:00");
@@ -109,7 +109,7 @@ TEST_F(ClaimLifecycle, SuchAClaimIsNotCollectedBetweenTwoPods) {
   EXPECT_TRUE(cloud_.Has(kIp));
 }
 
-TEST_F(ClaimLifecycle, SuchAClaimIsManagedOnceItsPodBelongsToAStatefulSetOfApps) {
+TEST_F(ClaimLifecycle, AClaimOfAnotherGroupIsManagedOnceItsPodMovesToApps) {
   Manage();
   PutKruisePod("web-0");
   PutAttachedClaim();
@@ -149,7 +149,7 @@ TEST_F(ClaimLifecycle, CollectsAClaimOnlyIfItsTimeIsReadableAndHasPassed) {
   }
 }
 
-TEST_F(ClaimLifecycle, ComesBackWhenAClaimIsDueAndThenWaitsForItsPod) {
+TEST_F(ClaimLifecycle, RequeuesUntilAClaimIsDueAndThenWaitsForItsPod) {
   Manage();
   PutDetachedClaim("30m", ClaimTime(Now() - 10min));
   rig_->Settle();
@@ -167,7 +167,7 @@ TEST_F(ClaimLifecycle, ComesBackWhenAClaimIsDueAndThenWaitsForItsPod) {
   EXPECT_TRUE(claim().IsNull());
 }
 
-TEST_F(ClaimLifecycle, AClaimThatWasAttachedBehindTheCachesBackIsNotCollected) {
+TEST_F(ClaimLifecycle, AnAttachedClaimIsNotCollectedFromAStaleCache) {
   Manage();
   rig_->Put(kPods, NewStatefulPod("apps", "web-0"));
   PutDetachedClaim("1s", "2020-01-01 00:00:00");

@@ -103,7 +103,7 @@ TEST_F(UcloudCalls, TheEnvironmentStandsInForSettingsButNeverOverridesThem) {
   Release();
 }
 
-TEST_F(UcloudCalls, WhatCouldNeverMakeACallIsRefusedAtStart) {
+TEST_F(UcloudCalls, MissingOrInvalidCloudSettingsAreRefusedAtStart) {
   const std::vector<std::pair<Json, std::string>> rows = {
       {{{"endpoint", nullptr}}, "UCLOUD_API_ENDPOINT"},
       {{{"endpoint", "127.0.0.1"}}, "https://"},

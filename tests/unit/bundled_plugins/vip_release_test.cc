@@ -138,7 +138,7 @@ TEST_F(VipReleaseRules, APodThatStartsWhileTheKeysAreFetchedKeepsItsAddress) {
   EXPECT_EQ(cloud_.CallsFor(kIp), 0);
 }
 
-TEST_F(VipReleaseRules, TheAnnotationIsAWriteOfItsOwnForThisVeryClaimBeforeTheFinalizerGoes) {
+TEST_F(VipReleaseRules, TheAnnotationIsWrittenByUidBeforeTheFinalizerIsRemoved) {
   Load();
   PutAndDeleteClaim();
 
@@ -166,7 +166,7 @@ TEST_F(VipReleaseRules, AFailedWriteAfterTheReleaseIsRetriedAndAlreadyGoneIsSucc
   EXPECT_EQ(rig_->Metric("davit_vip_release_failed_total"), 0);
 }
 
-TEST_F(VipReleaseRules, TheCallGoesByTheLiveClaimAndNotByAStaleCache) {
+TEST_F(VipReleaseRules, TheCallUsesTheLiveClaimAndNotAStaleCache) {
   Load();
   rig_->Put(kPods, NewStatefulPod("apps", "web-0"));
   PutAndDeleteClaim();

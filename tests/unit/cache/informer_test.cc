@@ -115,7 +115,7 @@ TEST_F(InformerTest, OwnWritesShowInEveryReadUntilTheWatchPassesThem) {
   EXPECT_EQ(Read("b"), "b@10");
 }
 
-TEST_F(InformerTest, ADeletedObjectStaysHiddenWhileTheWatchReplaysItsLife) {
+TEST_F(InformerTest, ADeletedObjectStaysHiddenWhileTheWatchDeliversOlderStates) {
   cache_.List("1", {});
   Wrote(Pod("a", "2"));
   cache_.subscription.RecordDelete("a", "a", "");
@@ -129,7 +129,7 @@ TEST_F(InformerTest, ADeletedObjectStaysHiddenWhileTheWatchReplaysItsLife) {
   EXPECT_EQ(Read("a"), "a@5");
 }
 
-TEST_F(InformerTest, OnlyAListBegunAfterAWriteEndsIt) {
+TEST_F(InformerTest, OnlyAListBegunAfterAWriteDropsItFromTheOverlay) {
   cache_.List("1", {});
   Listing earlier = cache_.informer->BeginList();
   Wrote(Pod("a", "900"));
@@ -238,7 +238,7 @@ TEST_F(InformerTest, ReadsAndChangesGoOnDuringAWalkOfTheStore) {
   EXPECT_EQ(heard.back(), "add 2999@2");
 }
 
-TEST_F(InformerTest, ABookmarkIsContact) {
+TEST_F(InformerTest, ABookmarkUpdatesTheLastContactTime) {
   cache_.List("1", {});
   cache_.clock.Advance(std::chrono::minutes(5));
   cache_.informer->Bookmark("2");

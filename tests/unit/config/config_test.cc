@@ -112,7 +112,7 @@ TEST_F(ConfigTest, MistakesAreNamedWithFileLineAndCause) {
   });
 }
 
-TEST_F(ConfigTest, WhatTypingPastingAndMergingLeaveIsNamed) {
+TEST_F(ConfigTest, TyposAndPasteAndMergeMistakesAreNamed) {
   const std::string no_space = "a space is missing after \":\"";
   ExpectRefusals({
       {"plugins:\n- name:a", no_space},
@@ -195,7 +195,7 @@ TEST(PluginSettingsTest, DefaultsAreFilledInAtEveryDepth) {
             R"({"count":2,"label":"éééé","target":{"name":"1.0"}})");
 }
 
-TEST(PluginSettingsTest, TheSchemaAndNotTheSpellingDecidesTheResult) {
+TEST(PluginSettingsTest, TheSchemaAndNotTheYamlSpellingDecidesTypes) {
   const std::string expected =
       R"({"count":3,"data":{"a":"no","b":"1"},"free":{"x":[1,"2",true]},"label":"1.10",)"
       R"("loud":true,"ratio":0.5,"tags":["007"],"target":{"name":"1.0"},"wait":"1m30s"})";
@@ -236,7 +236,7 @@ TEST(PluginSettingsTest, APluginWithoutASchemaTakesNoSettings) {
   EXPECT_THAT(Resolve("a: 1", ""), HasSubstr("takes no settings"));
 }
 
-TEST(PluginSettingsTest, LocatesASettingOrWhatIsAroundIt) {
+TEST(PluginSettingsTest, LocatesASettingOrItsNearestParent) {
   const auto settings = Settings("a: 1\nb:\n  c: [x, y]\n");
   EXPECT_EQ(settings->Locate({"b", "c", "1"}), "f:3:10");
   EXPECT_EQ(settings->Locate({"b", "absent", "deeper"}), "f:3:3");

@@ -194,7 +194,7 @@ TEST_F(ElectorTest, ADeletedLeaseIsMadeAgainByItsLeaderOnTheSlowPath) {
               ::testing::HasSubstr(R"(leader_election_slowpath_total{name="davit"} 1)"));
 }
 
-TEST_F(ElectorTest, AStandbyLetsADeletedLeaseRunOutFirst) {
+TEST_F(ElectorTest, AStandbyWaitsForADeletedLeaseToExpire) {
   server_->Set("other", 100);
   Step();
   server_->Delete();

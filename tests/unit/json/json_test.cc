@@ -58,7 +58,7 @@ TEST(JsonViewTest, ReadsMissingAndMistypedValuesAsEmpty) {
   EXPECT_TRUE(view.Elements().empty());
 }
 
-TEST(JsonViewTest, AStringIsComparedByWhatItSpells) {
+TEST(JsonViewTest, AStringIsComparedAfterDecodingEscapes) {
   const auto spells = [](const char* json, const char* text) {
     return JsonView::Trusted(json).IsString(text);
   };

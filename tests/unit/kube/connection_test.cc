@@ -82,7 +82,7 @@ TEST_F(KubeconfigTest, TheFlagComesBeforeTheVariableThePodAndTheHomeFolder) {
   EXPECT_THAT(Refusal({folder_ + "/gone"}), HasSubstr("No such file"));
 }
 
-TEST_F(KubeconfigTest, TheFirstFileWinsAnEntryWholeAndAnchorsItsPaths) {
+TEST_F(KubeconfigTest, AnEntryComesWholeFromTheFirstFileWithPathsRelativeToIt) {
   const std::string first = Write("one/config", "users: [{name: u, user: {tokenFile: ../t}}]");
   const std::string second = Write("two/config", Kubeconfig(kServer, "token: x, as: y"));
   setenv("KUBECONFIG", (first + ":" + Write("empty", "") + ":" + second).c_str(), 1);

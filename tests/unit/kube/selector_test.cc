@@ -29,7 +29,7 @@ TEST(LabelSelectorTest, RefusesMalformedText) {
   }
 }
 
-TEST(LabelSelectorTest, HasOneSpelling) {
+TEST(LabelSelectorTest, HasACanonicalForm) {
   EXPECT_EQ(LabelSelector::Parse("c notin(2, 1), b in (x), !a")->ToString(),
             "!a,b=x,c notin (1,2)");
 }
@@ -45,7 +45,7 @@ TEST(FieldSelectorTest, ReadsEscapesAndTakesAnOmittedFieldForEmpty) {
   }
 }
 
-TEST(TargetTest, TextStaysText) {
+TEST(TargetTest, NamesAndQueryValuesAreEscaped) {
   EXPECT_EQ(Target({"apps", "v1", "sets"}, "ns", "a?b #c", "status").Query("q", "x&y=z").str(),
             "/apis/apps/v1/namespaces/ns/sets/a%3Fb%20%23c/status?q=x%26y%3Dz");
   EXPECT_FALSE(IsPathSegment(".."));

@@ -14,7 +14,7 @@ std::vector<SocketQuota::Permit> TakeAll(SocketQuota& quota) {
   return permits;
 }
 
-TEST(SocketQuotaTest, EachUserLeavesHalfForTheNextAndAllGetOne) {
+TEST(SocketQuotaTest, AQuotaTakesHalfOfTheFreeSocketsAndAtLeastOne) {
   SocketBudget budget(8);
   SocketQuota first(budget);
   SocketQuota second(budget);
@@ -27,7 +27,7 @@ TEST(SocketQuotaTest, EachUserLeavesHalfForTheNextAndAllGetOne) {
   EXPECT_EQ(TakeAll(late).size(), 1);
 }
 
-TEST(SocketQuotaTest, AWaitEndsWithAReleaseOrWithTheCall) {
+TEST(SocketQuotaTest, AWaitEndsWhenASocketIsReleasedOrTheCallTimesOut) {
   SocketBudget budget(1);
   SocketQuota quota(budget);
   SocketQuota::Permit only = quota.TryAcquire();

@@ -161,7 +161,7 @@ TEST_F(TlsTest, AKeyIsReadByItsContentWhateverItsLabel) {
   EXPECT_TRUE(TlsContext::Create({authority_.pem, server_.pem, Drain(text.get())}));
 }
 
-TEST_F(TlsTest, WhatOnlyOpenSslRefusesIsNamedWithItsCure) {
+TEST_F(TlsTest, WhatOnlyOpenSslRefusesIsNamedWithItsFix) {
   EXPECT_THAT(Verdict(authority_.pem, ServerWith({{NID_netscape_cert_type, "client"}})),
               HasSubstr("reissue it without nsCertType"));
   EXPECT_THAT(Verdict(authority_.pem, ServerWith({{NID_ext_key_usage, "anyExtendedKeyUsage"}})),

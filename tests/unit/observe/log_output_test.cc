@@ -56,7 +56,7 @@ TEST_P(LogPipeTest, WhileNobodyReadsLinesAreCountedOrKeptInOrder) {
   EXPECT_TRUE(std::ranges::is_sorted(numbers));
 }
 
-TEST_P(LogPipeTest, AClosedPipeCostsTheLineAndRaisesNoSignal) {
+TEST_P(LogPipeTest, AClosedPipeDropsTheLineAndRaisesNoSignal) {
   reader_.Reset();
   Logger().Error("unheard");
   for (int i = 0; i < 90 && LostLogLines() == lost_before_; ++i) FlushLog();

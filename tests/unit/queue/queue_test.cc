@@ -119,7 +119,7 @@ class WorkQueueTest : public ::testing::Test {
   WorkQueue queue_;
 };
 
-TEST_F(WorkQueueTest, RealChangesGoFirstButLeaveEveryFourthTurnToTheRest) {
+TEST_F(WorkQueueTest, HighPriorityGoesFirstButLowPriorityGetsEveryFourthTurn) {
   for (const char* key : {"low1", "low2", "promoted"}) queue_.Add(key, Priority::kLow, now_);
   for (const char* key : {"a", "b", "promoted", "c"}) queue_.Add(key, Priority::kHigh, now_);
   queue_.Add("a", Priority::kLow, now_);
@@ -133,7 +133,7 @@ TEST_F(WorkQueueTest, TheRetryDelayDoublesFromFiveMillisecondsToAThousandSeconds
   EXPECT_EQ(RetryDelay(1000), 1000s);
 }
 
-TEST_F(WorkQueueTest, ARestingKeyIgnoresNewAddsUntilItsRestEnds) {
+TEST_F(WorkQueueTest, AKeyInCrashBackoffIgnoresNewAddsUntilItEnds) {
   queue_.Add("a", Priority::kHigh, now_);
   RunAll({.retry = true, .backoff = 1s});
   queue_.Add("a", Priority::kHigh, now_);
@@ -210,7 +210,7 @@ TEST_F(HotLoopLimiterTest, SlowsAKeyMoreAndMoreAndNamesWhatItWrites) {
   EXPECT_EQ(second.delay, 200ms);
 }
 
-TEST_F(HotLoopLimiterTest, TellsAnEchoThatOutrunsItsReplyFromAnothersChange) {
+TEST_F(HotLoopLimiterTest, RecognizesAnOwnWriteWhoseEventArrivesBeforeItsReply) {
   UseUpFreeRuns();
   WriteAndEcho();
   for (const auto& [seen, delay] : {std::pair("100", 200ms), {"another", 0ms}}) {

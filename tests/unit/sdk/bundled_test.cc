@@ -55,7 +55,7 @@ TEST(LeaseLabelerTest, TheOldHolderWaitsEvenIfItIsReconciledFirst) {
   EXPECT_THAT(labeler.Changes(), ElementsAre("b+l2", "a-l2"));
 }
 
-TEST(LeaseLabelerTest, StaleLabelsGoAfterEveryHolderHasHadATry) {
+TEST(LeaseLabelerTest, StaleLabelsAreRemovedOnceEveryHolderWasReconciled) {
   Labeler labeler;
   labeler.Label("a", {{"l2", "true"}});
   labeler.Label("b", {{"l2", "false"}});

@@ -55,7 +55,7 @@ TEST(ClientTest, AMergePatchOfAPartlySeenArrayIsNotSent) {
   }
 }
 
-TEST(ClientTest, SuchAnArrayCanBePatchedAfterALiveReadOrByItem) {
+TEST(ClientTest, APartlySeenArrayCanBePatchedAfterALiveReadOrByItem) {
   for (const char* call : {"patch array read live", "json patch"}) {
     Probe probe(call);
     EXPECT_TRUE(probe.Run().done());

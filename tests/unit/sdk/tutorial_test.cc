@@ -30,20 +30,20 @@ std::string WithoutBlankLines(std::string text) {
   return text;
 }
 
-TEST(TutorialTest, ItsCodeInOrderIsTheExampleAndItsTest) {
+TEST(TutorialTest, ItsCodeBlocksMatchTheExampleAndItsTest) {
   const std::string example = Source("sdk/examples/notice-board/notice_board.cc");
   const std::string test = Source("tests/unit/sdk/notice_board_test.cc");
   EXPECT_EQ(WithoutBlankLines(Blocks("cpp")),
             WithoutBlankLines(example.substr(example.find("#include")) + test));
 }
 
-TEST(TutorialTest, ItsDefinitionIsTheExamples) {
+TEST(TutorialTest, ItsCrdMatchesTheExample) {
   const std::string definition = Source("sdk/examples/notice-board/crd.yaml");
   ASSERT_FALSE(definition.empty());
   EXPECT_THAT(Blocks("yaml"), ::testing::StartsWith(definition));
 }
 
-TEST(SdkPageTest, ItsLoopForAThreadIsTheTestedOne) {
+TEST(SdkPageTest, ItsThreadLoopMatchesTheTestedPlugin) {
   const std::string plugin = Source("tests/unit/sdk/heartbeat_plugin.cc");
   const size_t start = plugin.find("  void Start(");
   EXPECT_THAT(Source("docs/sdk.md"),

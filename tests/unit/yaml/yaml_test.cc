@@ -217,12 +217,12 @@ TEST(DurationTest, FormatsBrieflyAndWithoutLoss) {
   }
 }
 
-TEST(TextTest, PrintableKeepsTextAndEscapesWhatATerminalWouldObey) {
+TEST(TextTest, PrintableKeepsTextAndEscapesControlCharacters) {
   EXPECT_EQ(base::Printable("é \x1b[2J\n\xC2\x9B\xFF"), R"(é \x1b[2J\n\xc2\x9b\xff)");
   EXPECT_EQ(base::Printable("a\u200b"), R"(a\xe2\x80\x8b)");
 }
 
-TEST(TextTest, SuggestsOnlyWhatIsNear) {
+TEST(TextTest, SuggestsOnlySimilarNames) {
   EXPECT_EQ(base::Suggest("dry_run", {"name", "dryRun"}), "did you mean \"dryRun\"?");
   EXPECT_EQ(base::Suggest("nmae", {"name", "dryRun"}), "did you mean \"name\"?");
   EXPECT_EQ(base::Suggest("colour", {"name", "dryRun"}), "expected one of: name, dryRun");

@@ -260,7 +260,7 @@ TEST_F(WiderListTest, TheWatchGoesOnMeanwhileAndThenResumesWithTheNewFields) {
               ElementsAre(HasSubstr("resourceVersion=0"), "/api/v1/pods?limit=500"));
 }
 
-TEST_F(WiderListTest, SyncCancelsItWhenItsSubscriberHasGone) {
+TEST_F(WiderListTest, SyncCancelsTheListWhenItsSubscriberHasGone) {
   wide_.reset();
   Sync();
 

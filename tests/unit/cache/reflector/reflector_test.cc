@@ -186,7 +186,7 @@ TEST_F(ReflectorTest, AWatchThatIsNotRefusedAtOnceCountsAsOpen) {
   EXPECT_TRUE(cache_.subscription.status().synced);
 }
 
-TEST_F(ReflectorTest, AWatchThatWasRefusedDoesNotCountAsOpenUntilItIs) {
+TEST_F(ReflectorTest, AfterARefusalAPendingWatchDoesNotCountAsOpen) {
   Step({{403}});
   Step({{.status = 0, .error = base::ErrorKind::kCancelled, .head_takes = 2s}});
   EXPECT_FALSE(cache_.subscription.status().synced);
@@ -237,7 +237,7 @@ class WiderListTest : public ReflectorTest {
   const Subscription wide_{cache_.informer, {"wide", {{"spec"}}}, wide_recorder_};
 };
 
-TEST_F(WiderListTest, OneThatFailsTroublesOnlyTheSubscriberThatNeedsIt) {
+TEST_F(WiderListTest, AFailedListAffectsOnlyTheSubscriberThatNeedsIt) {
   ListWider({429});
   EXPECT_THAT(Step({Event("MODIFIED", Pod("a", "6"))}), HasSubstr("watch=1"));
 
@@ -246,7 +246,7 @@ TEST_F(WiderListTest, OneThatFailsTroublesOnlyTheSubscriberThatNeedsIt) {
   EXPECT_THAT(wide_.status().problem.message, HasSubstr("429"));
 }
 
-TEST_F(WiderListTest, OneThatTheWatchHasOvertakenCatchesUpBeforeItIsStored) {
+TEST_F(WiderListTest, AListOlderThanTheWatchCatchesUpBeforeItIsStored) {
   const Reply events = {.body = Event("DELETED", Pod("a", "6")).body +
                                 Event("ADDED", Pod("b", "7")).body};
   Step({events});

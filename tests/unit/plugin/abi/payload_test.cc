@@ -9,7 +9,7 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
-TEST(PayloadTest, IsCheckedWhole) {
+TEST(PayloadTest, TheWholePayloadIsValidated) {
   const auto nested = [](size_t depth) {
     return R"({"a":)" + std::string(depth - 1, '[') + std::string(depth - 1, ']') + "}";
   };

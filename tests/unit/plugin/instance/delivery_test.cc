@@ -163,7 +163,7 @@ TEST_F(DeliveryTest, AFailingChangeHoldsBackOnlyItsOwnKey) {
   EXPECT_THAT(Handle(), ElementsAre("delete a@2", "add a@3"));
 }
 
-TEST_F(DeliveryTest, AStateThatAHandlerNeverAcceptsGivesWayToTheNext) {
+TEST_F(DeliveryTest, AStateThatAHandlerNeverAcceptsIsReplacedByTheNext) {
   Declare(R"("handler":true)");
   cache_.Put(Pod("a", "2"));
   cache_.Put(Pod("a", "3"));

@@ -222,7 +222,7 @@ TEST_F(LifecycleTest, AnUpdateThatAlwaysCrashesTheHandlerHoldsUpNeitherLeadingNo
   EXPECT_THAT(TakeKeys(), ::testing::Contains("good"));
 }
 
-TEST_F(LifecycleTest, AStandbyThatForgetsAsItWinsTheLeaseStillQueuesEveryKey) {
+TEST_F(LifecycleTest, AStandbyThatDropsOldKeysAsItWinsTheLeaseStillQueuesEveryKey) {
   BecomeStandby({Pod("a", "1", "n1"), Pod("b", "1", "n2")});
   cache.clock.Advance(11min);
   const auto forget = [&] { lifecycle.Forget(cache.clock.Now() + 1s); };
@@ -284,7 +284,7 @@ TEST_F(LifecycleTest, DrainingEndsItsWritesBeforeItsLastHooks) {
   EXPECT_THAT(TakeHooks(), ElementsAre("not_leading", "stop"));
 }
 
-TEST_F(LifecycleTest, OneThatIsRevokedRunsOnlyItsStopHook) {
+TEST_F(LifecycleTest, ARevokedInstanceRunsOnlyItsStopHook) {
   BecomeStandby();
   Elect();
   Settle();
@@ -295,7 +295,7 @@ TEST_F(LifecycleTest, OneThatIsRevokedRunsOnlyItsStopHook) {
   EXPECT_THAT(TakeHooks(), ElementsAre("stop"));
 }
 
-TEST_F(LifecycleTest, OneThatNeverStartedRunsNoHook) {
+TEST_F(LifecycleTest, AnInstanceThatNeverStartedRunsNoHook) {
   lifecycle.BeginDrain();
   EXPECT_EQ(Settle(), State::kStopped);
   EXPECT_THAT(TakeHooks(), IsEmpty());

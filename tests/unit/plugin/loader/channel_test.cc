@@ -83,7 +83,7 @@ TEST_F(ChannelTest, ALargeFrameIsNotCopiedOnEitherSide) {
   EXPECT_LT(PeakBytes() - before, payload.size() * (test::kSanitized ? 20 : 3) / 2);
 }
 
-TEST(LinkTest, AShortageOfDescriptorsIsNoBreakAndPasses) {
+TEST(LinkTest, RunningOutOfDescriptorsDoesNotBreakTheLink) {
   auto [ours, theirs] = std::move(*Link::NewSockets());
   Link opener(std::move(ours));
   Link acceptor(std::move(theirs));

@@ -42,7 +42,7 @@ struct PlainStateCheck final : OperationSink {
   }
 };
 
-TEST(ThreadStateTest, APluginsStateHoldsForItsOwnCodeAlone) {
+TEST(ThreadStateTest, APluginsThreadStateAppliesOnlyToItsOwnCode) {
   LocalRunner runner({ChangeStateAndCallTheHost}, {}, "p", nullptr);
   PlainStateCheck check;
 

@@ -80,7 +80,7 @@ std::clock_t CpuTimeToCheckPermissions(size_t count) {
   return std::clock() - start;
 }
 
-TEST(LargeManifestTest, ThirtyTimesThePermissionsCostFarLessThanNineHundredTimesAsMuch) {
+TEST(LargeManifestTest, TheCostOfPermissionsIsLessThanQuadratic) {
   EXPECT_LT(CpuTimeToCheckPermissions(15'000), 250 * CpuTimeToCheckPermissions(500));
 }
 
