@@ -127,7 +127,7 @@ class Demo {
     }
   }
 
-  // As the API server's audit log has them.
+  // Counts the list requests for each resource, from the API server's audit log.
   std::map<std::string, int> ListsByResource() {
     std::map<std::string, int> lists;
     for (const auto& request : cluster_.Requests(user_, "list")) ++lists[request.resource];

@@ -1,4 +1,4 @@
-// The demo's output and its waiting, which Ctrl-C can end.
+// Prints the demo's output and waits for its steps. Ctrl-C ends a wait.
 #pragma once
 
 #include <fmt/core.h>
@@ -47,7 +47,7 @@ inline long long Await(const std::string& outcome, const std::function<bool()>& 
     } catch (const Error& error) {
       last_error = std::string("; the last error: ") + error.what();
     }
-    // Close enough to time a quick outcome, without loading the server over a slow one.
+    // Poll often at first, to time a quick outcome, and less often later, to spare the server.
     std::this_thread::sleep_for(std::chrono::milliseconds(1) + elapsed() / 20);
   }
   throw std::runtime_error("this did not happen: " + outcome + last_error);

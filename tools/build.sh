@@ -18,7 +18,7 @@ compile() {
   cmake --build "$ROOT/$folder" --parallel "$JOBS" --target "${@:-all}"
 }
 
-# run_target TARGET [ARGS]: builds the program of that name, and becomes it.
+# run_target TARGET [ARGS]: builds the program of that name, and execs it.
 run_target() {
   local program
   compile build "$1"

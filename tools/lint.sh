@@ -10,7 +10,7 @@ project_files() {
 
 is_shell_script() { [[ $1 == *.sh ]] || head -n 1 "$1" | grep -qaE '^#!.*[/ ](ba)?sh$'; }
 
-# Clang rejects a line of Debian's RapidJSON that g++ never looks at, so it is shown a copy without.
+# Clang rejects a line of Debian's RapidJSON that g++ ignores, so give it a copy without that line.
 write_rapidjson_overlay() {
   local original folder=$ROOT/build/lint
   original=$(sed -n 's/^RAPIDJSON_INCLUDE_DIR:PATH=//p' "$ROOT/build/CMakeCache.txt")/rapidjson/document.h

@@ -15,8 +15,8 @@ compile_tests() {
 # run_ctest FOLDER [CTEST ARGS]
 run_ctest() {
   say "Running the tests in $1/"
-  # End-to-end tests mostly wait, so more of them than cores fit. Without address randomisation,
-  # because g++ 12's sanitizers cannot cope with that of newer kernels.
+  # End-to-end tests mostly wait, so run more of them than there are cores. Address randomisation is
+  # off, because g++ 12's sanitizers fail with that of newer kernels.
   local launcher=()
   if [[ $1 != build ]] && setarch -R true 2>/dev/null; then launcher=(setarch -R); fi
   env -u KUBECONFIG -u KUBERNETES_SERVICE_HOST -u KUBERNETES_SERVICE_PORT \

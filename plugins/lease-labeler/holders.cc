@@ -73,7 +73,7 @@ Names Holders::Finish(const std::string& node, const Names& settled) {
   const std::lock_guard lock(mutex_);
   Names to_reconcile;
   for (const std::string& lease : settled) {
-    // It may have moved on since the reconcile read it.
+    // The Lease may have changed holder since the reconcile read it.
     if (FindOrEmpty(holder_of_, lease) == node) EndHandover(lease, to_reconcile);
   }
   untried_holders_.erase(node);

@@ -14,15 +14,15 @@ struct Holdings {
   Names held;  // Leases that it holds: their labels must be there.
   // Leases that it has lost to a Node that is not labelled yet: their labels stay for now.
   Names handing_over;
-  bool may_remove = true;  // False while no label at all may go.
+  bool may_remove = true;  // False while no label may be removed.
 };
 
 // Who holds which Lease, and which Nodes wait for another before they lose a label.
 //
-// Contract:  a Lease's former holders wait until its holder is labelled, or is found not to exist.
-//            Who held what before this host led is unknown, so at first every removal waits until
-//            each holder has had one try. Calls that change something give the Nodes to reconcile.
-//            No call's cost depends on the number of Nodes.
+// Contract:  a Lease's former holders keep their labels until its holder is labelled, or is found
+//            not to exist. Holders from before this host led are unknown, so at first every removal
+//            waits until each holder has been reconciled once. Calls that change something return
+//            the Nodes to reconcile. No call's cost depends on the number of Nodes.
 // Threading: thread-safe.
 class Holders {
  public:
@@ -32,9 +32,10 @@ class Holders {
   Names StartLeading();
   void StopLeading();
 
-  // If removals must wait, `node` is among those that a later call gives.
+  // If removals must wait, a later call returns `node` when the wait is over.
   Holdings Read(const std::string& node);
-  // A reconcile of `node` has ended, and need not be waited for any more as to `settled`.
+  // Call when a reconcile of `node` ends. The former holders of the Leases in `settled` stop
+  // waiting for it.
   Names Finish(const std::string& node, const Names& settled);
 
  private:

@@ -47,7 +47,7 @@ struct LabelRules {
     return per_lease_prefix.empty() ? davit::LabelPath(label) : davit::Path("metadata.labels");
   }
 
-  // The keys that holding `leases` gives, each with the Leases that it stands for.
+  // The label keys for a holder of `leases`, each mapped to the Leases that it stands for.
   [[nodiscard]] std::map<std::string, std::string> KeysFor(const Names& leases) const {
     std::map<std::string, std::string> keys;
     for (const std::string& lease : leases) {
@@ -75,8 +75,8 @@ struct LabelRules {
     throw davit::InvalidSetting(setting, "\"" + value + "\" is not a valid " + wanted);
   }
 
-  // The Lease's name less the prefix and its dash. If a label key cannot end in that, it is cut and
-  // told from others by a hash.
+  // The Lease's name without the prefix and its dash. If that is not valid in a label key, it is
+  // shortened and a hash keeps it unique.
   [[nodiscard]] std::string ShortName(const std::string& lease) const {
     std::string_view name = std::string_view(lease).substr(lease_prefix.size());
     if (name.starts_with('-')) name.remove_prefix(1);

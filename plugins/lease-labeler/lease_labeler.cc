@@ -28,7 +28,7 @@ class LeaseLabeler : public davit::Plugin {
     rules_.Validate();
     setup.Allow(davit::kNodes, {"patch"});
     // Holders come from these handlers and not from the cache, which is ahead of them: a reconcile
-    // must never see that a Node has lost a Lease without seeing whom to wait for.
+    // that sees that a Node has lost a Lease must also see which new holder to wait for.
     setup.AddWatch(davit::kLeases)
         .InNamespace(rules_.ns)
         .Fields({kHolderField})
@@ -46,7 +46,7 @@ class LeaseLabeler : public davit::Plugin {
     const davit::Object& lease = change.object;
     if (!lease.name().starts_with(rules_.lease_prefix)) return;
     const std::string holder = lease.At(kHolderField).AsString();
-    // An identity that no Node can have counts for nobody, too.
+    // A holderIdentity that is not a valid Node name counts as no holder.
     const bool held = change.type != davit::Change::Type::kDelete && davit::IsDnsSubdomain(holder);
     Enqueue(client, holders_.SetHolder(lease.name(), held ? holder : ""));
   }
@@ -55,7 +55,7 @@ class LeaseLabeler : public davit::Plugin {
     const std::string& name = request.key.name;
     const Holdings holdings = holders_.Read(name);
     try {
-      // A Node that does not exist is no error: its watch tells when it comes.
+      // A missing Node is not an error: the watch queues it when it is created.
       if (const std::optional<davit::Object> node = client.Get(nodes_, name)) {
         Relabel(client, *node, holdings);
       }
@@ -104,7 +104,8 @@ class LeaseLabeler : public davit::Plugin {
   }
 
   void Enqueue(const davit::Client& client, const Names& nodes) const {
-    // A hook that has timed out can queue nothing, and Holders names each Node only once.
+    // A timed-out hook's client cannot enqueue, and Holders returns each Node only once, so use the
+    // instance's client.
     const davit::Client lasting = client.ForAnyThread();
     for (const std::string& node : nodes) lasting.Enqueue(controller_, node);
   }

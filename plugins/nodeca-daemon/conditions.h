@@ -1,4 +1,4 @@
-// The three conditions. Their words are OpenShift's, on which its alerts and users rely.
+// The three status conditions. Their text matches OpenShift's, on which its alerts and users rely.
 #pragma once
 
 #include <optional>

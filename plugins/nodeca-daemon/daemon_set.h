@@ -56,8 +56,8 @@ inline davit::Json WantedDaemonSet(const Settings& settings) {
   return davit::NewObject(davit::kDaemonSets, {settings.ns, kName}, {{"spec", spec}});
 }
 
-// Applying over a volume that someone gave another source would give it two, which the server
-// refuses. This is a JSON patch that puts such volumes back, or an empty one.
+// If someone changed a volume's source, an apply would leave it with two, which the server refuses.
+// Returns a JSON patch that restores such volumes; it is empty if there are none.
 inline davit::Json VolumeRepairs(const davit::Json& actual, const davit::Json& wanted) {
   davit::Json patch = davit::Json::Array();
   const davit::Json& volumes = actual.At("spec.template.spec.volumes");

@@ -19,8 +19,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// Nothing that is watched changes when, say, the missing namespace appears, and the backoff alone
-// would grow to many minutes.
+// Caps the retry delay. Some fixes, such as creating the missing namespace, cause no watch event,
+// and the backoff alone would grow to many minutes.
 constexpr std::chrono::seconds kLongestRetryDelay(30);
 
 Settings Checked(Settings settings) {
@@ -113,7 +113,7 @@ class NodecaDaemon : public davit::Plugin {
       }
       return std::nullopt;
     } catch (const davit::NotLeader&) {
-      throw;  // The DaemonSet is none the worse for it.
+      throw;  // Lost leadership is not a fault of the DaemonSet.
     } catch (const davit::Error& error) {
       client.RecordWarning(actual.value_or(davit::Object(davit::kDaemonSets, wanted_)),
                            creates ? "DaemonSetCreateFailed" : "DaemonSetUpdateFailed",
@@ -128,7 +128,7 @@ class NodecaDaemon : public davit::Plugin {
     client.Patch(actual, std::move(repairs), {.type = davit::PatchType::kJson});
   }
 
-  // Whether the applies have failed for long enough to say so.
+  // Whether applies have failed for long enough to report Degraded.
   bool TrackFailure(const davit::Client& client, bool failed) {
     if (new_term_.exchange(false) || !failed) failing_since_.reset();
     if (!failed) return false;
@@ -138,7 +138,7 @@ class NodecaDaemon : public davit::Plugin {
     client.Enqueue(
         controller_, key_,
         overdue ? kLongestRetryDelay : std::min<davit::Duration>(grace, kLongestRetryDelay));
-    // A new leader does not know since when it fails, and must not make it look mended.
+    // A new leader does not know when the failures began, so it keeps an existing Degraded.
     return overdue || reporter_.IsDegraded(client);
   }
 

@@ -56,7 +56,7 @@ class StatusReporter {
   }
 
  private:
-  // The object's arrival, or its CRD's, brings another reconcile.
+  // If the object or its CRD is missing, its creation triggers another reconcile.
   std::optional<davit::Object> Cached(const davit::Client& client) const {
     try {
       return client.Get(watch_, key_);
@@ -67,7 +67,8 @@ class StatusReporter {
 
   void Write(const davit::Client& client, const davit::Object& object,
              const std::vector<davit::Condition>& conditions) const {
-    // OpenShift's CRD refuses a status without these two, whose values are another controller's.
+    // OpenShift's CRD requires these two status fields, though another controller owns their
+    // values.
     davit::Json required;
     if (resource_.group == kOperatorGroup) {
       if (object.At("status.storage").IsNull()) required.Edit("storage") = davit::Json::Object();

@@ -7,11 +7,11 @@
 
 namespace vip_release {
 
-// Lets one reconcile at a time decide about an address. Two claims that were checked side by side
-// would each see the other, and both go without a release.
+// Lets one reconcile at a time decide about an address. Two claims that were checked concurrently
+// would each see the other, and both be deleted without releasing the address.
 class AddressLocks {
  public:
-  // Never waits, so a stuck call ties up no second worker.
+  // A try-lock, so that a stuck cloud call does not block a second worker.
   class Attempt {
    public:
     Attempt(AddressLocks& locks, std::string ip) : locks_(locks), ip_(std::move(ip)) {

@@ -1,4 +1,4 @@
-// A VpcIpClaim, and what says that its address is in use.
+// Reads a VpcIpClaim, and checks whether its address is in use.
 #pragma once
 
 #include <strings.h>
@@ -19,14 +19,14 @@ inline constexpr const char* kReleasedAnnotation = "davit.dev/released";
 inline constexpr const char* kStaticIpAnnotation =
     "network.beta.kubernetes.io/ucloud-statefulset-static-ip";
 
-// Pods are not watched, since that would cache all of them for the few that matter.
+// Pods are polled, since a watch would cache all of them for the few that matter.
 inline constexpr std::chrono::seconds kLookAgainAfter(5);
 
 inline const std::string& IpOf(const davit::Object& claim) {
   return claim["spec"]["ip"].AsString();
 }
 
-// Nothing more is owed to the cloud for this claim.
+// Whether the claim's address has been released, or left to another claim.
 inline bool IsSettled(const davit::Object& claim) {
   return !claim.At(davit::AnnotationPath(kReleasedAnnotation)).IsNull();
 }
@@ -35,8 +35,8 @@ inline bool SaysTrue(const davit::Field& annotation) {
   return strcasecmp(annotation.AsString().c_str(), "true") == 0;
 }
 
-// UCloud's rule for the Pod that has a claim's name. A terminating Pod still runs, and a
-// StatefulSet of any group counts.
+// UCloud's rule for whether the Pod with a claim's name is running. A terminating Pod still runs,
+// and a StatefulSet of any API group counts.
 inline bool IsRunning(const std::optional<davit::Object>& pod) {
   if (!pod) return false;
   const davit::Field static_ip = pod->At(davit::AnnotationPath(kStaticIpAnnotation));
@@ -57,7 +57,7 @@ inline bool IsUnfinished(const davit::Object& pod) {
   return phase != "Succeeded" && phase != "Failed";
 }
 
-// No field of a claim is required, and in doubt two addresses are the same one.
+// Every field of a claim is optional. If the networks cannot be compared, assume the same VPC.
 inline bool InSameVpc(const davit::Object& a, const davit::Object& b) {
   for (const char* network : {"vpcId", "subnetId"}) {
     const std::string& of_a = a["spec"][network].AsString();
@@ -67,9 +67,10 @@ inline bool InSameVpc(const davit::Object& a, const davit::Object& b) {
   return true;
 }
 
-// Another claim that answers for the same address. One that is deleted and settled does not: if it
-// counted, two claims could each leave the address to the other.
-inline std::optional<davit::Key> FindHeir(const davit::Client& client, const davit::Object& claim) {
+// Finds another claim for the same address. One that is deleted and settled does not count:
+// otherwise two claims could each leave the release to the other.
+inline std::optional<davit::Key> FindOtherClaim(const davit::Client& client,
+                                                const davit::Object& claim) {
   for (const davit::Object& other : client.ListLive(kClaims)) {
     if (other.uid() != claim.uid() && IpOf(other) == IpOf(claim) && InSameVpc(other, claim) &&
         !(other.terminating() && IsSettled(other))) {

@@ -31,7 +31,7 @@ class Credentials {
   Credentials(std::string directory, std::string metadata_url)
       : directory_(std::move(directory)), metadata_url_(std::move(metadata_url)) {}
 
-  // Refuses at start what could never sign a call.
+  // Throws at start if no source of keys is usable.
   void Check() const {
     if (!metadata_url_.empty() || AccountKeys().complete()) return;
     throw davit::InvalidSetting("credentialsDir", NoAccountKeys());
@@ -52,7 +52,7 @@ class Credentials {
     return keys;
   }
 
-  // After a refusal, since the role's keys may have been revoked early.
+  // Call when the cloud refuses a call, since the role's keys may have been revoked early.
   void Renew() {
     const std::lock_guard lock(mutex_);
     role_expiry_ = {};
@@ -63,7 +63,7 @@ class Credentials {
       "/meta-data/v1/uam/security-credentials/Uk8sServiceCharacter";
   static constexpr std::chrono::seconds kRenewalMargin = std::chrono::minutes(5);
 
-  // The files are read for each call, which is rare, so a changed Secret needs no watching.
+  // Calls are rare, so the files are read for each one and a changed Secret needs no watch.
   Keys AccountKeys() const {
     if (directory_.empty()) return environment_keys_;
     Keys keys;

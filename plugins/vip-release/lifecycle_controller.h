@@ -32,7 +32,7 @@ inline std::optional<davit::Time> ParseClaimTime(std::string text) {
 }
 
 // Detaches the claims that their StatefulSet no longer needs, and deletes those that have been
-// detached for their releaseTime. Each write holds only if the node agent has not written since.
+// detached for their releaseTime. A write fails if the node agent has written since the read.
 class LifecycleController {
  public:
   LifecycleController(davit::Setup& setup, bool keep_finalizer)
@@ -57,7 +57,7 @@ class LifecycleController {
 
  private:
   static constexpr const char* kAgentFinalizer = "cni-vpc-ipamd";
-  // A long wait is cut up, since the wall clock may be set meanwhile.
+  // Caps a requeue delay, since the wall clock may be changed during the wait.
   static constexpr std::chrono::hours kLongestWait{1};
 
   static davit::Path OptInPath() {
@@ -137,7 +137,7 @@ class LifecycleController {
   }
 
   davit::Result CollectIfDue(const davit::Client& client, const davit::Object& claim) const {
-    // The finalizer's arrival brings another reconcile.
+    // Adding the finalizer triggers another reconcile.
     if (claim.terminating() || (keep_finalizer_ && !davit::HasFinalizer(claim, kFinalizer))) {
       return davit::Done();
     }

@@ -1,5 +1,5 @@
-// Claims of a StatefulSet that is not Kubernetes' own, such as OpenKruise's. A claim names its
-// StatefulSet with no group, so only a Pod can tell.
+// Claims of a StatefulSet from another API group, such as OpenKruise's. A claim names its
+// StatefulSet without a group, so the group comes from a Pod's owner reference.
 #pragma once
 
 #include <optional>
@@ -10,11 +10,11 @@
 namespace vip_release {
 
 inline constexpr const char* kOwnerLabel = "owner-statefulset";
-// The group of such a StatefulSet. It outlasts the Pod, and the host.
+// Records the group on the claim, so that it survives the Pod's deletion and a host restart.
 inline constexpr const char* kOwnerGroupAnnotation = "davit.dev/statefulset-group";
 inline constexpr const char* kAppsGroup = "apps";
 
-// Of the Pod's StatefulSet of that name, or "" if it has none.
+// The API group of the Pod's owning StatefulSet of that name, or "" if it has none.
 inline std::string OwnerGroup(const davit::Object& pod, const std::string& set) {
   for (const davit::Json& owner : pod.At("metadata.ownerReferences").json().items()) {
     if (owner["kind"] != "StatefulSet" || owner["name"] != set) continue;

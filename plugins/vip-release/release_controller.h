@@ -15,7 +15,7 @@
 
 namespace vip_release {
 
-// Keeps the finalizer on live claims, and sees each deleted claim through to its release.
+// Keeps the finalizer on live claims, and releases the address of each deleted claim.
 class ReleaseController {
  public:
   ReleaseController(davit::Setup& setup, const Settings& settings)
@@ -40,7 +40,7 @@ class ReleaseController {
     ForgetPending(client);
   }
 
-  // Each gain of leadership reconciles every claim, which counts them again.
+  // Resets the pending count. A new leader reconciles every claim, which counts them again.
   void ForgetPending(const davit::Client& client) {
     const std::lock_guard lock(pending_mutex_);
     pending_.clear();
@@ -55,7 +55,7 @@ class ReleaseController {
 
     const std::optional<davit::Object> claim = client.Get(claims_, request.key);
     const bool owed = claim && claim->terminating() && davit::HasFinalizer(*claim, kFinalizer);
-    // The claim's going brings the reconcile that takes it off the count.
+    // When the claim is removed, another reconcile takes it off the pending count.
     SetPending(client, request.key.ToString(), owed);
     if (!claim) return davit::Done();
     try {
@@ -89,17 +89,19 @@ class ReleaseController {
     const AddressLocks::Attempt lock(address_locks_, IpOf(cached));
     if (!lock.held()) return davit::RequeueAfter(kAddressBusyDelay);
 
-    // The cache may lack a former leader's annotation, or the interface that has the address now.
+    // Read live: the cache may lack a former leader's annotation, or the address's current
+    // interface.
     std::optional<davit::Object> claim = client.GetLive(kClaims, cached.key());
     if (!claim || claim->uid() != cached.uid()) return davit::Done();
-    // Only a restore of etcd brings a deleted claim back to life, and a relist follows it.
+    // A claim stops terminating only after an etcd restore, and a relist then queues it again.
     if (!claim->terminating() || WaitsForOthers(client, *claim)) return davit::Done();
 
     if (!IsSettled(*claim)) {
       const Releaser::Outcome outcome = releaser_.Settle(client, *claim);
       if (outcome == Releaser::Outcome::kLater) return davit::RequeueAfter(kLookAgainAfter);
       if (outcome == Releaser::Outcome::kDryRun) return davit::Done();
-      // A write of its own: the delete event shows the claim as it was before the last write.
+      // Annotate before removing the finalizer, in a separate write: the delete event shows the
+      // claim as it was before the last write.
       claim = client.Patch(
           *claim, {{"metadata",
                     {{"uid", claim->uid()}, {"annotations", {{kReleasedAnnotation, "true"}}}}}});
@@ -125,7 +127,8 @@ class ReleaseController {
     return davit::Done();
   }
 
-  // Nobody deleted this claim, and its Pod may run on unseen: the restore dropped that too.
+  // An etcd restore dropped this claim. It may have dropped the Pod object too while the Pod still
+  // runs, so the address is not released.
   void ReportRewound(const davit::Client& client, const davit::Object& claim) const {
     const std::string message = "The claim was lost in a restore of etcd. " + IpOf(claim) +
                                 " is not released: do that by hand if nothing uses it";

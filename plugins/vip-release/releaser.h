@@ -9,13 +9,13 @@
 
 namespace vip_release {
 
-// Decides, from live reads alone, what becomes of a deleted claim's address, and does it.
+// Checks with live reads whether a deleted claim's address is in use, and releases it if not.
 //
-// Threading: thread-safe once started, but for one call at a time for each address.
+// Threading: thread-safe once started, with at most one call at a time for each address.
 class Releaser {
  public:
   enum class Outcome {
-    kSettled,  // Nothing more is owed for this claim.
+    kSettled,  // The address is released, or is not this claim's to release.
     kLater,    // The address is in use, or may be.
     kDryRun,
   };
@@ -64,7 +64,8 @@ class Releaser {
   using Objection = std::optional<Outcome>;
   using CheckFunction = Objection (*)(const davit::Client&, const davit::Object&);
 
-  // A failed read is no error of the reconcile, whose backoff would grow to many minutes.
+  // A failed read requeues instead of failing the reconcile, whose backoff would grow to many
+  // minutes.
   static Objection Check(const davit::Client& client, const davit::Object& claim,
                          CheckFunction check) {
     try {
@@ -84,7 +85,7 @@ class Releaser {
     return PodIsRunning(client, claim) ? WaitForPod(client, claim) : std::nullopt;
   }
 
-  // Since the Pods were listed, this one may have got the address without running yet.
+  // The claim's Pod may have got the address since the Pods were listed, and not be running yet.
   static Objection CheckOwnPodLast(const davit::Client& client, const davit::Object& claim) {
     const std::optional<davit::Object> pod = client.GetLive(davit::kPods, claim.key());
     const bool has_address =
@@ -99,10 +100,10 @@ class Releaser {
   }
 
   static Objection CheckOtherClaims(const davit::Client& client, const davit::Object& claim) {
-    const std::optional<davit::Key> heir = FindHeir(client, claim);
-    if (!heir) return std::nullopt;
+    const std::optional<davit::Key> other = FindOtherClaim(client, claim);
+    if (!other) return std::nullopt;
     Announce(client, claim, "AddressClaimedAgain",
-             "Not releasing " + IpOf(claim) + ", which belongs to the claim " + heir->ToString());
+             "Not releasing " + IpOf(claim) + ", which belongs to the claim " + other->ToString());
     return Outcome::kSettled;
   }
 
@@ -115,7 +116,7 @@ class Releaser {
     return Outcome::kLater;
   }
 
-  // Events expire, and what became of an address is worth keeping.
+  // Logs as well as recording an Event, because Events expire.
   static void Announce(const davit::Client& client, const davit::Object& claim, const char* reason,
                        const std::string& message) {
     client.LogInfo(message);

@@ -23,14 +23,14 @@ inline std::string BaseUrl(const char* setting, std::string url) {
   return url;
 }
 
-// The one call to the cloud.
+// Calls UCloud's DeleteSecondaryIp.
 //
 // Contract:  the constructor reads the environment, and throws InvalidSetting for what is missing.
 //            No error or log line holds a key.
 // Threading: thread-safe.
 class Ucloud {
  public:
-  // All of a call that does not depend on the claim.
+  // The parameters of a call that do not depend on the claim.
   struct Account {
     Keys keys;
     std::string region;
@@ -48,14 +48,15 @@ class Ucloud {
     if (!dry_run) credentials_.Check();
   }
 
-  // This can take seconds, so it is apart from the call, which must closely follow the last check.
+  // Separate from DeleteSecondaryIp because it can take seconds, and the delete must closely follow
+  // the last in-use check.
   Account LookUpAccount(const davit::Client& client) {
     Account account{credentials_.Get(client), region_, project_id_};
     if (region_.empty() || project_id_.empty()) FillFromMetadata(client, account);
     return account;
   }
 
-  // Returns if the address is gone, also if it was gone before.
+  // Succeeds if the address is released, or was already. Otherwise it throws.
   void DeleteSecondaryIp(const davit::Client& client, const Account& account,
                          const davit::Object& claim) {
     const Parameters parameters = {{"Action", "DeleteSecondaryIp"},

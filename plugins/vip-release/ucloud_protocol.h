@@ -73,13 +73,13 @@ inline std::string SignedForm(Parameters parameters, const Keys& keys) {
   return form;
 }
 
-// For text from the cloud, which may repeat what it was sent.
+// Removes the keys from the cloud's text, which may echo the request.
 inline std::string Redact(std::string text, const Keys& keys) {
   constexpr std::string_view kMask = "[redacted]";
   std::array secrets = {keys.public_key,     FormEncode(keys.public_key),
                         keys.private_key,    FormEncode(keys.private_key),
                         keys.security_token, FormEncode(keys.security_token)};
-  // One may hold another.
+  // Longest first, since one secret may contain another.
   std::sort(secrets.begin(), secrets.end(),
             [](const std::string& a, const std::string& b) { return a.size() > b.size(); });
   for (const std::string& secret : secrets) {
@@ -92,7 +92,7 @@ inline std::string Redact(std::string text, const Keys& keys) {
   return text;
 }
 
-// UCloud's own client matches names in any case, so their real spelling may be any.
+// Ignores case, as UCloud's own client does, since the API's spelling is not guaranteed.
 inline davit::Json MemberOf(const davit::Json& object, const char* name) {
   for (const auto& [key, value] : object.members()) {
     if (strcasecmp(key.c_str(), name) == 0) return value;
@@ -121,7 +121,7 @@ struct Reply {
   }
 };
 
-// Throws unless the cloud itself has answered. The error never quotes the body.
+// Throws unless the body is a UCloud API reply. The error never quotes the body.
 inline Reply ParseReply(int http_status, std::string_view text) {
   if (http_status < 200 || http_status > 299) {
     throw davit::Error("HTTP status " + std::to_string(http_status));

@@ -40,7 +40,7 @@ class VipRelease : public davit::Plugin {
   void OnNotLeading(davit::Client& client) override { release_.ForgetPending(client); }
 
  private:
-  // What Start will look for, since `davit check` reads neither the environment nor files.
+  // Logs the environment variables and files that Start needs, since `davit check` reads neither.
   void LogNeeds(davit::Setup& setup) const {
     const auto needs = [&](const std::string& setting, const std::string& variables) {
       setup.LogInfo(setting + " is not set, so davit run needs " + variables +

@@ -21,7 +21,7 @@ Json BodyOf(const HttpReply& reply) {
              status["message"].AsString(), reply.status);
 }
 
-// Opening says which server it chose, which is no news to a test.
+// Suppresses the log line that names the chosen server, which a test does not need.
 std::shared_ptr<kube::Api> OpenQuietly(const std::string& kubeconfig) {
   const bool quieten = observe::LogEnabled(observe::LogLevel::kInfo) &&
                        !observe::LogEnabled(observe::LogLevel::kDebug);
@@ -122,7 +122,7 @@ Json ApiClient::Apply(const Json& object, const std::string& manager) {
 }
 
 bool ApiClient::Delete(const Ref& object) {
-  // Without a name, the same call would empty the collection.
+  // Without a name, the same call would delete the whole collection.
   if (object.name.empty()) throw BadRequest("the " + object.kind + " to delete has no name");
   const HttpReply reply = Send("DELETE", PathOf(object) + "?gracePeriodSeconds=0");
   if (reply.status == 404) return false;

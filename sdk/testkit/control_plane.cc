@@ -55,7 +55,7 @@ struct ControlPlane::State {
         "--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged",
         // These two need controllers that are not there.
         "--disable-admission-plugins=ServiceAccount", "--endpoint-reconciler-type=none",
-        // And these only cost time.
+        // These are turned off to save time.
         "--profiling=false", "--etcd-count-metric-poll-period=0",
         "--etcd-db-metric-poll-interval=0"};
     if (options.audit) {
@@ -130,7 +130,7 @@ User ControlPlane::ServiceAccountUser(const std::string& name_space, const std::
 void ControlPlane::Grant(const User& user, const Json& rules) {
   const std::string version = std::string(kRbac) + "/v1";
   const std::string role = "granted:" + user.name;
-  // The authorizer has caught up when it allows this, which nothing else does.
+  // Only this role allows the marker URL, so the grant is in force once the URL is allowed.
   const std::string marker = fmt::format("/granted/{}", state_->serial++);
   Json all_rules = rules;
   all_rules.Append({{"nonResourceURLs", Json::Array({marker})}, {"verbs", Json::Array({"get"})}});

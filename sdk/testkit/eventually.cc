@@ -23,7 +23,7 @@ bool Eventually(const std::function<bool()>& condition, Duration timeout) {
       if (!error.empty()) std::fprintf(stderr, "The last try failed with: %s\n", error.c_str());
       return false;
     }
-    // Quick at first, and then light on the processes that are being waited for.
+    // Poll often at first, and less often later to spare the processes under test.
     std::this_thread::sleep_for(std::clamp(waited / 4, Duration(5), Duration(200)));
   }
 }

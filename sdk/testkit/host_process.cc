@@ -16,7 +16,7 @@ std::vector<std::string> Command(const HostOptions& options, const std::string& 
   return words;
 }
 
-ProcessOptions Surroundings(const HostOptions& options, const TempDir& folder) {
+ProcessOptions ProcessOptionsFor(const HostOptions& options, const TempDir& folder) {
   Environment environment = options.environment;
   environment.try_emplace("DAVIT_CACHE_MUTATION_DETECTOR", "true");
   environment.try_emplace("HOME", folder.path());  // So that it cannot find the user's kubeconfig.
@@ -79,7 +79,7 @@ void HostFiles::Write(const Json& config) const {
 
 HostProcess::HostProcess(const HostOptions& options)
     : HostFiles(options.config),
-      Process(Command(options, folder / "config.yaml"), Surroundings(options, folder)) {}
+      Process(Command(options, folder / "config.yaml"), ProcessOptionsFor(options, folder)) {}
 
 std::string HostProcess::address() const {
   if (uses_port) return port.address();

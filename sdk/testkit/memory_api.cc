@@ -32,7 +32,8 @@ std::string_view Take(std::string_view& text, char separator) {
   return part;
 }
 
-// The body of an apply may have YAML's mark for a long key.
+// The body of an apply may have YAML's explicit-key indicator before a long key. Remove it to get
+// JSON.
 Json ParseBody(std::string text) {
   for (size_t at = 0; (at = text.find(kube::kExplicitKey, at)) != std::string::npos;) {
     text.erase(at, kube::kExplicitKey.size());

@@ -20,7 +20,7 @@ class MemoryApi final : public kube::Api {
   base::Result<net::Response> Stream(const net::Request& request, const net::CallOptions& options,
                                      net::BodySink& sink) override;
 
-  // Gives what `use` makes of the cluster.
+  // Calls `use` with the cluster, and returns its result.
   template <typename Use>
   auto With(Use use) {
     const std::lock_guard lock(mutex_);

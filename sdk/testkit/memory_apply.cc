@@ -17,7 +17,7 @@ std::string NameOfItem(const Json& item) {
   return "";
 }
 
-// None if it is one value. `name` is the value's own.
+// Empty if `value` is atomic. `name` is the name of the member that holds it.
 Parts PartsOf(const Json& value, std::string_view name = "") {
   Parts parts;
   if (name == "f:nodeSelector" || name == "f:selector") return parts;
@@ -55,7 +55,7 @@ Json MergedItems(const Json& stored, const Json& applied, const Json& owned) {
   return items;
 }
 
-// What others have in a value that is no longer applied, or null.
+// The parts that others own of a value that the manager stopped applying, or null.
 Json Remainder(const Json& stored, const Json& owned, std::string_view name) {
   if (owned.empty()) return {};
   Json rest = stored.IsArray() ? MergedItems(stored, {}, owned)

@@ -38,7 +38,7 @@ class MemoryCluster {
   Json Replace(const std::string& resource, Json object);
   // Creates the object if it is missing.
   Json Apply(const std::string& resource, const Json& applied, const std::string& manager);
-  // `preconditions` may have those two. Gives the last state.
+  // `preconditions` may have a uid and a resourceVersion. Returns the last state.
   Json Delete(const std::string& resource, const Key& key, const Json& preconditions);
 
   std::vector<ClusterChange> TakeChanges();

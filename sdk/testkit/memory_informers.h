@@ -9,7 +9,7 @@
 
 namespace davit::testing {
 
-// The host's informers, entry by the caller in place of a reflector.
+// The host's informers, filled by the caller in place of a reflector.
 //
 // Threading: not synchronized.
 class MemoryInformers final : public cache::InformerSource {
@@ -21,7 +21,7 @@ class MemoryInformers final : public cache::InformerSource {
 
   // Gives each informer its first list.
   void Fill(const MemoryCluster& cluster);
-  // Gives `change` to each as its watch would show it.
+  // Delivers `change` to each informer as its watch would show it.
   void Deliver(const ClusterChange& change);
 
  private:

@@ -76,7 +76,7 @@ std::vector<Json> PluginRig::List(const Resource& resource) const {
 }
 
 void PluginRig::HoldWatches(bool held) {
-  if (state_->started) state_->CatchUp();  // What came before is not held.
+  if (state_->started) state_->CatchUp();  // Deliver earlier changes before holding.
   state_->watches_held = held;
 }
 

@@ -44,8 +44,8 @@ os::SpawnOptions Plan(const std::vector<std::string>& command, const ProcessOpti
   if (access(program.c_str(), X_OK) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot run " + program);
   }
-  // setpriv, of util-linux, becomes the program once it has asked to be killed with its parent. In
-  // a group of its own, Ctrl-C reaches the test alone, which can then stop things in order.
+  // setpriv, of util-linux, sets the parent-death signal and then execs the program. The program
+  // gets its own process group, so that Ctrl-C reaches only the test, which then stops it in order.
   os::SpawnOptions plan{.program = FindProgram("setpriv"),
                         .arguments = {"setpriv", "--pdeathsig", "KILL", fs::absolute(program)},
                         .environment = options.environment,
@@ -83,7 +83,7 @@ struct Process::State {
   TempDir folder;
   // The kernel kills the child when the thread that started it ends, so that thread has to stay.
   std::jthread parent;
-  std::promise<void> release_parent;  // By being destroyed.
+  std::promise<void> release_parent;  // Destroying it lets `parent` end.
   std::unique_ptr<os::Subprocess> child;
 };
 

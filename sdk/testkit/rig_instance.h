@@ -11,7 +11,8 @@
 
 namespace davit::testing {
 
-// Stands still until it is told to move, so that retries and delays are the test's to trigger.
+// A fake clock that moves only on request, so that the test decides when retries and delays are
+// due.
 class StillClock final : public base::Clock {
  public:
   TimePoint Now() const override { return TimePoint(base::Duration(now_.load())); }
@@ -58,7 +59,8 @@ class RigInstance {
   std::string settings_;
   Json manifest_;
   std::shared_ptr<plugin::InstanceContext> context_;
-  // The lifecycle's own, so that its backoffs can end without making the queues' retries due.
+  // A separate clock for the lifecycle, so that its backoffs can end without making the queues'
+  // retries due.
   StillClock hook_clock_;
   std::shared_ptr<RecordingRunner> runner_;
   std::optional<plugin::Lifecycle> lifecycle_;

@@ -39,8 +39,7 @@ void Etcd::Start() {
   command.insert(command.end(), flags_.begin(), flags_.end());
   ProcessOptions options;
 #ifdef __aarch64__
-  options.environment["ETCD_UNSUPPORTED_ARCH"] =
-      "arm64";  // Before 3.5 it refuses to start without.
+  options.environment["ETCD_UNSUPPORTED_ARCH"] = "arm64";  // Required by etcd before 3.5.
 #endif
   process_.emplace(command, options);
   AwaitServer("etcd", *process_, [&] { return HttpGet(url() + "/health").status == 200; });
@@ -57,7 +56,7 @@ void Etcd::Compact() {
   call("compaction", {{"revision", revision}, {"physical", true}});
 }
 
-// The files of a frozen etcd are those of one that crashed, which it is made to recover from.
+// Copies the files while etcd is paused. etcd recovers from such a copy as it does after a crash.
 void Etcd::Snapshot() {
   fs::remove_all(folder_ / "snapshot");
   process_->Signal(SIGSTOP);

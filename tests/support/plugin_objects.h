@@ -1,4 +1,4 @@
-// The objects that the bundled plugins act on, as their real authors write them.
+// The objects that the bundled plugins act on, as the real controllers write them.
 #pragma once
 
 #include <stdexcept>

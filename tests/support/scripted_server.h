@@ -12,15 +12,15 @@
 
 namespace davit::test {
 
-// The way back to one request's client. The connection is kept only after Send, or EndStream; a
-// script that returns in any other state hangs up. Each call is false if the client is gone.
+// Writes the response to one request. The connection is kept only after Send or EndStream; if the
+// script returns in any other state, it is closed. Each call is false if the client is gone.
 class Responder {
  public:
   explicit Responder(int socket) : socket_(socket) {}
 
   // The content type is JSON unless `headers` gives one.
   bool Send(int status, std::string_view body, const net::Headers& headers = {});
-  // A failure as the API server words it.
+  // Sends a failure Status, as the API server does.
   bool SendStatus(int status, std::string_view reason, const net::Headers& headers = {});
 
   // A chunked reply.
@@ -30,7 +30,7 @@ class Responder {
 
   // Bytes that need not be HTTP.
   bool SendRaw(std::string_view bytes) const { return SendAll(socket_, bytes); }
-  // Says nothing for that long, or until the client hangs up or the server stops.
+  // Sends nothing for that long, or until the client disconnects or the server stops.
   bool Pause(std::chrono::milliseconds duration = std::chrono::hours(1)) const;
 
   bool complete() const { return complete_; }

@@ -30,8 +30,8 @@ class TcpRelay {
   void SetMode(Mode mode) { mode_ = mode; }
   // For the bytes that the server sends.
   void SetDelay(std::chrono::milliseconds delay) { delay_ = delay; }
-  // These two affect the connections that exist, and no later one. Cut closes them. After Silence
-  // they stay open and acknowledge, but carry nothing, as behind a middlebox that forgot them.
+  // These two affect only existing connections. Cut closes them. After Silence they stay open and
+  // acknowledge packets, but carry no data, as when a middlebox drops their state.
   void Cut() { cut_below_ = accepted_.load(); }
   void Silence() { silent_below_ = accepted_.load(); }
 

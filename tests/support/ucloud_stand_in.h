@@ -41,7 +41,7 @@ class UcloudStandIn {
     kNone,
     kErrorCode,       // HTTP 200 with a RetCode, and a message that repeats the credentials.
     kBadGateway,      // HTTP 502 with a page of HTML.
-    kHold,            // Does nothing until the fault is changed, and then goes by the new one.
+    kHold,            // Blocks until the fault is changed, and then acts on the new one.
     kLoseReply,       // Frees the address, and hangs up.
     kFreeThenHangUp,  // The same, but it hangs up only when the fault is changed.
   };

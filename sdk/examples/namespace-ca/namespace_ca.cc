@@ -23,7 +23,7 @@ class NamespaceCa : public davit::Plugin {
   NamespaceCa(davit::Setup& setup, const Settings& settings)
       : name_(settings.name),
         data_(davit::Json::ObjectOf(settings.data)),
-        // No field of a Namespace matters, and no update but the start of its deletion.
+        // Cache only a Namespace's identity, and ignore every update but the start of its deletion.
         namespaces_(setup.AddWatch(davit::kNamespaces).Fields({}).Changes({})),
         config_maps_(setup.AddWatch(davit::kConfigMaps)
                          .FieldSelector("metadata.name=" + name_)

@@ -47,7 +47,7 @@ class PodCensus : public davit::Plugin {
   }
 
   void Reconcile(davit::Client& client, const davit::Request& /*request*/) const {
-    // The index has counted already, so no Pod is read.
+    // The counts come from the index, so no Pod is read.
     davit::Counts counts = client.Count(pods_, "phase");
     // "Unknown" also takes Pods with no phase, or with one that is not listed here.
     int64_t unknown = counts.total;

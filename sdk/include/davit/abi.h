@@ -8,10 +8,10 @@
 //    do not know, and refuse values that they do not know. Members in [brackets] below may be
 //    absent; null, and "" for a namespace, count as absent. An empty payload stands for {}.
 //    Numbers in objects pass as text, so 64-bit integers stay exact.
-// 4. No allocation and no exception crosses. Each side frees what it allocated.
+// 4. No allocation and no exception crosses the interface. Each side frees what it allocated.
 // 5. The interface only grows. Structs begin with their size and gain members at the end; numbers
 //    keep their meaning and are never reused; an unknown number answers DAVIT_UNSUPPORTED.
-// 6. State hangs on davit_call.state, never on globals: one file can run as several instances.
+// 6. Keep state in davit_call.state, never in globals: one file can run as several instances.
 // 7. The same file runs in the host or in a child process, and cannot tell which.
 //
 // A plugin is trusted code. The host's checks guard against mistakes, not against malice.
@@ -42,18 +42,18 @@ typedef uint32_t davit_status;
 #define DAVIT_BAD_HANDLE 4u      // The handle or reply is stale, or belongs to another thread.
 #define DAVIT_NOT_FOUND 5u       // No such object, or no such resource.
 #define DAVIT_CONFLICT 6u        // The object has changed; read it and try again.
-#define DAVIT_ALREADY_EXISTS 7u  // A create lost a race.
+#define DAVIT_ALREADY_EXISTS 7u  // A create found an object of that name.
 #define DAVIT_INVALID 8u         // The server rejects the object, or a plugin its settings.
 #define DAVIT_FORBIDDEN 9u       // The server denies the host's credentials this call.
 #define DAVIT_UNDECLARED 10u     // The manifest lacks the permission, watch, index or metric.
 #define DAVIT_NOT_LEADER 11u     // This instance may not write now; nothing was sent.
-#define DAVIT_CANCELLED 12u      // Time-out, lost leadership or stop. A write may have landed.
-#define DAVIT_UNAVAILABLE 13u    // No answer, 429 or 5xx. A write may have landed.
+#define DAVIT_CANCELLED 12u      // Time-out, lost leadership or stop. A write may have happened.
+#define DAVIT_UNAVAILABLE 13u    // No answer, 429 or 5xx. A write may have happened.
 #define DAVIT_DRY_RUN 14u        // Outbound HTTP that a dry run does not send.
 #define DAVIT_NOT_SYNCED 15u     // The watch's cache is not filled, or cannot be kept current.
-#define DAVIT_TOO_LARGE 16u      // A documented limit is passed.
+#define DAVIT_TOO_LARGE 16u      // A documented limit is exceeded.
 #define DAVIT_TERMINAL 17u       // From a reconcile: failed, and a retry would not help.
-#define DAVIT_PANIC 18u          // From any hook: an exception or panic was caught at the border.
+#define DAVIT_PANIC 18u          // From any hook: the plugin caught an exception or panic.
 
 // ---- Types -------------------------------------------------------------------------------------
 
@@ -72,7 +72,7 @@ typedef struct davit_bytes {
 //
 // Ownership: the host owns `bytes`, which are read-only and followed by a NUL.
 // Lifetime:  on a hook's handle, until DAVIT_OP_RELEASE or until the hook returns. On an
-//            instance's handle, until DAVIT_OP_RELEASE, which the caller owes, or until
+//            instance's handle, until DAVIT_OP_RELEASE, which the caller must invoke, or until
 //            DAVIT_HOOK_STOP returns.
 typedef struct davit_reply {
   size_t size;  // sizeof(davit_reply)
@@ -146,12 +146,13 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 //       ["resyncMs"], ["optional"]: true if the plugin can work without this cache,
 //       ["handler"]: true to receive DAVIT_HOOK_CHANGE,
 //       ["triggers"]: {"controller": its position, "map",
-//           ["namePrefix"]: of the objects that count,
-//           ["skipOwnCreates"]: true if a key need not run for the add of an object that is just
-//               as a reconcile of that key made it with DAVIT_OP_CREATE. It is a hint: the key
-//               may run all the same,
-//           ["skipUnalteredCreates"]: true for the same, but only if the server stored the object
-//               as it was sent at each of the watch's "changes", which it must have}
+//           ["namePrefix"]: only objects whose name starts with it are mapped,
+//           ["skipOwnCreates"]: a hint that the host accepts and ignores. If true, a key need
+//               not run for the add of an object that is unchanged since a reconcile of that key
+//               made it with DAVIT_OP_CREATE,
+//           ["skipUnalteredCreates"]: a hint that the host accepts and ignores. If true, the same,
+//               but only if the server stored the object as it was sent at each path in the
+//               watch's "changes". The watch must then have "changes"}
 //     }
 //     where "map" is one of
 //       "self":      the object's key;
@@ -177,7 +178,7 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 #define DAVIT_HOOK_MANIFEST 1u
 
 // Creates an instance, and sets davit_call.state. This is where to read the environment and files.
-// The caches may not be filled yet, and the instance that this one replaces may still be at work.
+// The caches may not be filled yet, and the instance that this one replaces may still be running.
 // After a failure the instance's handle is stale and no other hook runs, not even STOP.
 // Wrong settings: as for MANIFEST.
 //
@@ -211,11 +212,11 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 // Brings one key to its wanted state. A key never runs twice at a time.
 //
 // Request: {"controller": its position, "key", "namespace", "name",
-//           "failures": of this key in a row,
+//           "failures": this key's consecutive failures,
 //           ["tombstone"]: {"watch", "object", "rewound": boolean,
 //               ["unselected"]: true if the object still exists; absent if the host cannot tell}}
-//          A tombstone is queued by uid, apart from the key of its name, and is retried until
-//          it ends done, even after DAVIT_TERMINAL.
+//          A tombstone is queued by uid, separately from its namespace/name key, and is retried
+//          until its reconcile is done, even after DAVIT_TERMINAL.
 // Status:  DAVIT_OK: done or, with the answer {"requeueAfterMs": 0 or more}, to run again then.
 //          DAVIT_TERMINAL: failed, with no retry. Any other: failed, and retried with backoff.
 #define DAVIT_HOOK_RECONCILE 6u

@@ -33,7 +33,7 @@ static inline davit_status davit_invoke(const davit_call* call, uint32_t operati
   return status;
 }
 
-// Runs an operation on any handle. A plugin's own threads use davit_call.instance, and owe a
+// Runs an operation on any handle. A plugin's own threads use davit_call.instance, and must call
 // davit_release for each reply.
 static inline davit_status davit_invoke_on(const davit_host* host, davit_handle handle,
                                            uint32_t operation, davit_reply* reply,

@@ -191,7 +191,7 @@ static inline int64_t davit_json_int(davit_bytes value, int64_t fallback) {
   const bool negative = value.size > 0 && value.data[0] == '-';
   davit_detail_advance(&value, negative ? 1 : 0);
   if (value.size == 0) return fallback;
-  int64_t below_zero = 0;  // The negative range is the larger one.
+  int64_t below_zero = 0;  // Accumulates negatively, so that INT64_MIN fits.
   for (size_t i = 0; i < value.size; ++i) {
     const int digit = value.data[i] - '0';
     if (digit < 0 || digit > 9 || below_zero < (INT64_MIN + digit) / 10) return fallback;

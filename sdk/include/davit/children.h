@@ -59,8 +59,9 @@ class Children {
 
   [[nodiscard]] const Watch& watch() const { return watch_; }
 
-  // Keeps `wanted`, with `owner` as its owner. Throws Invalid if the cache has an object of that
-  // name with another controller. One with none, or of a former namesake of `owner`, is adopted.
+  // Applies `wanted` if needed, with `owner` as its owner. Throws Invalid if the cache has an
+  // object of that name with another controller. An object with no controller, or controlled by an
+  // earlier owner of the same name, is adopted.
   KeptChild Keep(const Client& client, const Object& owner, Json wanted) const {
     SetOwner(wanted, owner, options_.owner);
     const std::optional<Object> current = client.Get(watch_, Key::Of(wanted));
@@ -106,7 +107,8 @@ class Children {
     }
   }
 
-  // The part of `wanted` that a manager can own, so that a copy of another object will do.
+  // The part of `wanted` that a field manager can own, so that `wanted` may be a copy of another
+  // object.
   [[nodiscard]] Json ContentOf(Json wanted) const {
     Json metadata;
     for (const char* member : {"annotations", "finalizers", "labels", "ownerReferences"}) {
@@ -127,14 +129,15 @@ class Children {
     return Json::Object().Merge(wanted);  // Drops the nulls.
   }
 
-  // It leaves out the top members' names: a value that moves has no manager in its new place.
+  // Hashes the top-level values without their names. A value that moves to another member is still
+  // noticed, because it has no field manager there.
   static std::string HashOf(const Json& content) {
     std::string text;
     for (const auto& [name, value] : content.members()) text += value.Dump();
     return StableHash(text);
   }
 
-  // A merge patch, or null.
+  // A merge patch that removes others' entries from the exclusive maps, or null.
   [[nodiscard]] Json Removals(const Object& child, const Json& content) const {
     Json patch;
     for (const Path& map : options_.exclusive) {

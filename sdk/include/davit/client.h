@@ -22,7 +22,7 @@ namespace davit {
 
 namespace internal {
 
-// What every client of one instance knows.
+// The data that all clients of one instance share.
 struct InstanceFacts {
   davit_handle handle = 0;
   bool dry_run = false;
@@ -81,16 +81,17 @@ class Client {
   // Server-side apply: `object` has just the fields that the plugin has an opinion on.
   Object Apply(const Resource& resource, Json object, const ApplyOptions& options = {}) const;
 
-  // A merge patch replaces arrays whole, so one of an array that was seen only in part throws
-  // Undeclared. The first form goes by what `object` shows, the second by the resource's watches.
+  // A merge patch replaces arrays whole, so patching an array whose items are only partly declared
+  // throws Undeclared. The first form checks the fields of `object`, the second the resource's
+  // watches.
   Object Patch(const Object& object, Json patch, const PatchOptions& options = {}) const;
   Object Patch(const Resource& resource, const Key& key, Json patch,
                const PatchOptions& options = {}) const;
-  // A merge patch that throws Conflict unless the server still has this very state of `object`.
+  // A merge patch that throws Conflict if `object` has changed on the server since it was read.
   Object PatchIfUnchanged(const Object& object, Json patch,
                           std::string_view subresource = "") const;
 
-  // False if it was gone already. The first form never deletes a namesake with another uid.
+  // False if it was gone already. The first form never deletes an object with another uid.
   bool Delete(const Object& object, DeleteOptions options = {}) const;
   bool Delete(const Resource& resource, const Key& key, const DeleteOptions& options = {}) const;
 

@@ -31,7 +31,8 @@ struct Request {
   bool unselected = false;
 };
 
-// How a reconcile ended well. To fail, throw: Terminal for no retry, any other Error for one.
+// The result of a successful reconcile. To fail, throw: Terminal is not retried, and any other
+// Error is.
 struct Result {
   std::optional<Duration> requeue_after;
 };
@@ -52,7 +53,8 @@ class Mapping {
     return narrowed;
   }
 
-  // Both are accepted and have no effect: a plugin's own creates wake it like any other.
+  // The skipOwnCreates and skipUnalteredCreates hints, which the host accepts and ignores. Both
+  // calls have no effect: a plugin's own creates trigger a reconcile like any other.
   [[nodiscard]] Mapping SkipOwnCreates() const { return *this; }
   [[nodiscard]] Mapping SkipUnalteredCreates() const { return *this; }
 
@@ -118,7 +120,7 @@ class ControllerBuilder {
     return Watches(watch, ToSelf());
   }
 
-  // Objects that those control: a change queues the owner.
+  // Objects that the reconciled objects own: a change queues the controlling owner.
   ControllerBuilder Owns(const Watch& watch) const {
     if (!spec_->primary) throw BadRequest("Owns needs a For before it, which names the owner");
     return Watches(watch, ToOwner(*spec_->primary));
@@ -142,7 +144,7 @@ class ControllerBuilder {
     return *this;
   }
 
-  // Each deleted object gets a reconcile with Request::tombstone, until one ends done.
+  // Each deleted object gets a reconcile with Request::tombstone, repeated until it returns done.
   ControllerBuilder Tombstones(const Watch& watch) const {
     return Watches(watch, Mapping({{"map", "tombstone"}}));
   }

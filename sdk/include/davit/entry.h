@@ -127,7 +127,7 @@ inline HookHandler FindHandler(uint32_t hook) {
   return nullptr;
 }
 
-// Some statuses mean something else as a hook's, and those become a plain error.
+// Maps to DAVIT_ERROR any status that the host would misread as this hook's result.
 inline davit_status StatusOf(const Error& error, uint32_t hook) {
   const bool misleading = error.status() == DAVIT_OK || error.status() == DAVIT_UNSUPPORTED ||
                           hook == DAVIT_HOOK_MANIFEST || hook == DAVIT_HOOK_START;

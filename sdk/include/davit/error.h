@@ -44,7 +44,7 @@ using Cancelled = StatusError<DAVIT_CANCELLED>;
 using Unavailable = StatusError<DAVIT_UNAVAILABLE>;
 using NotSynced = StatusError<DAVIT_NOT_SYNCED>;
 using TooLarge = StatusError<DAVIT_TOO_LARGE>;
-// Outbound HTTP that a dry run did not send. A reconcile that lets it pass is done.
+// Outbound HTTP that a dry run did not send. A reconcile that does not catch it counts as done.
 using DryRun = StatusError<DAVIT_DRY_RUN>;
 // Thrown by a reconcile to fail without a retry.
 using Terminal = StatusError<DAVIT_TERMINAL>;

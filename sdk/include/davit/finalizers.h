@@ -1,7 +1,7 @@
 // Finalizers. The watch must declare metadata.finalizers, and the plugin needs "patch".
 //
-// A change holds only if the object is still as it was read, so nobody else's finalizer is lost or
-// revived. Otherwise it throws Conflict: let that fail the reconcile, or use RetryOnConflict.
+// A change succeeds only if the object is still as it was read, so nobody else's finalizer is lost
+// or added back. Otherwise it throws Conflict: let that fail the reconcile, or use RetryOnConflict.
 #pragma once
 
 #include <string_view>

@@ -124,8 +124,8 @@ class Informer {
     old_of_unfinished_.erase(change.object.key());
   }
 
-  // Deleting an object is how people mend one that cannot be converted, so a delete falls back on
-  // what is stored. Nothing if that is empty too.
+  // Users delete an object that cannot be converted to get rid of it, so a delete falls back on the
+  // stored value. Returns nothing if there is none.
   std::optional<T> ConvertOrRecall(const Client& client, const Change& change) {
     try {
       return convert_(change.object);

@@ -148,7 +148,7 @@ class Json {
   Json operator[](std::string_view key) && { return (*this)[key]; }
   Json operator[](size_t index) && { return (*this)[index]; }
   [[nodiscard]] Json At(const Path& path) && { return At(path); }
-  // Whether an object has this member, be it null.
+  // Whether an object has this member, even if it is null.
   [[nodiscard]] bool Has(std::string_view key) const;
   // Whether an array has an item equal to `item`.
   [[nodiscard]] bool Contains(const Json& item) const;

@@ -32,7 +32,7 @@ class Metric {
                                       {"action", action},
                                       {"value", value}});
     } catch (const TooLarge& error) {
-      // One series too many must not stop the work that it measures.
+      // Exceeding the limit on series must not fail the reconcile.
       client.LogWarn("a metric was dropped", {{"error", error.what()}});
     }
   }

@@ -20,8 +20,9 @@ namespace davit {
 
 class Object;
 
-// A place in an object. It reads like Json, with one difference: a field that the object's watch
-// did not declare throws Undeclared with the field's name, since "absent" might be a lie.
+// A field of an object. It reads like Json, with one difference: a field that the object's watch
+// did not declare throws Undeclared with the field's name, since the cache cannot tell if it is
+// set.
 //
 // Ownership: shares the object, which never changes. Copies are cheap. A reference that is
 //            read from a temporary lasts to the end of the caller's block.

@@ -16,7 +16,7 @@ class Plugin {
   Plugin& operator=(const Plugin&) = delete;
   virtual ~Plugin() = default;
 
-  // The place to read the environment and files, and to start threads. Caches may be empty yet.
+  // The place to read the environment and files, and to start threads. Caches may still be empty.
   virtual void Start(Client& /*client*/) {}
   // The plugin may write from now on. Reconciles begin when this returns.
   virtual void OnLeading(Client& /*client*/) {}

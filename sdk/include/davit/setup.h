@@ -121,7 +121,7 @@ class Setup {
   std::vector<std::string> notes_;
   internal::InstanceFacts facts_;
   std::vector<std::unique_ptr<internal::ControllerSpec>> controllers_;
-  Json lists_ = Json::Object();  // The manifest's members that are no watch and no controller.
+  Json lists_ = Json::Object();  // The manifest's members other than watches and controllers.
 };
 
 }  // namespace davit

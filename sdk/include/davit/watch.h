@@ -54,11 +54,11 @@ struct WatchSpec {
 
   void DeclareAll(const char* list, const std::vector<Path>& paths) {
     Json::Items& items = manifest.Edit(list).EditItems();
-    // The host knows no index, and would take one for a member's name.
+    // The host has no array indexes in paths, and would read one as a member's name.
     for (const Path& path : paths) items.push_back(Declare(path.ThroughAllItems()));
   }
 
-  // Works out what the host will show, once everything is declared.
+  // Computes which fields the host will deliver. Call it once everything is declared.
   void Seal() {
     FieldTree& fields = view->fields;
     if (manifest.Has("fields")) {
@@ -99,7 +99,7 @@ class Watch {
   internal::WatchSpec* spec_;
 };
 
-// Shapes a watch, in the plugin's constructor only. Setup::AddWatch makes one.
+// Configures a watch, in the plugin's constructor only. Setup::AddWatch makes one.
 class WatchBuilder : public Watch {
  public:
   using Watch::Watch;
@@ -132,7 +132,7 @@ class WatchBuilder : public Watch {
     spec().manifest.Edit("indexes").Append({{"name", name}, {"path", spec().Declare(path)}});
     return *this;
   }
-  // Hands on every cached object again this often, without asking the server.
+  // Redelivers every cached object at this interval, without asking the server.
   WatchBuilder Resync(Duration period) const {
     return Set("resyncMs", internal::Milliseconds(period));
   }

@@ -237,7 +237,7 @@ inline void Client::Record(const Object& object, const char* type, std::string_v
                         {"type", type},
                         {"reason", reason},
                         {"message", ToValidUtf8(message)}};
-  // A lost Event is no reason to fail; one that can never be sent is the plugin's mistake.
+  // A dropped Event does not fail the hook. An Event that can never be sent is a bug, and throws.
   try {
     link_.Call(DAVIT_OP_EVENT, request);
   } catch (const Error& error) {

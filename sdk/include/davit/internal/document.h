@@ -13,7 +13,7 @@ namespace davit::internal {
 // What an Object and its Fields share. Thread-safe.
 class Document {
  public:
-  // Parsed when it is first read, which many a reply never is.
+  // Parsed on first read, since many replies are never read.
   struct Unparsed {
     std::string text;
   };

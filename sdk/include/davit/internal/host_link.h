@@ -13,16 +13,16 @@
 
 namespace davit::internal {
 
-// Runs operations on one handle. Each reply is read and released at once, so that neither a long
-// loop nor a plugin's own thread piles them up.
+// Runs operations on one handle. Each reply is read and released at once, so that replies do not
+// accumulate in a long loop or on a plugin's own thread.
 class HostLink {
  public:
   HostLink(const davit_host* host, davit_handle handle) : host_(host), handle_(handle) {}
 
   [[nodiscard]] HostLink WithHandle(davit_handle handle) const { return {host_, handle}; }
 
-  // For operations whose reply, or failure, is of no use to the caller. They carry messages, which
-  // must not be lost for quoting some stray bytes.
+  // For operations whose reply or failure the caller ignores. Invalid UTF-8 is replaced, so that
+  // the host does not refuse a message that quotes it.
   davit_status Send(uint32_t operation, const Json& request) const {
     const std::string text = request.IsNull() ? "" : ToValidUtf8(request.Dump());
     return host_->invoke(handle_, operation, {text.data(), text.size()}, nullptr);

@@ -14,7 +14,7 @@
 
 namespace davit::internal {
 
-// How many bytes at the start of `text` stand for themselves in a JSON string.
+// How many bytes at the start of `text` need no escape in a JSON string.
 [[gnu::noinline]] inline size_t PlainPrefix(std::string_view text) {
   constexpr uint64_t kEachByte = 0x0101010101010101;
   size_t plain = 0;
@@ -22,8 +22,8 @@ namespace davit::internal {
        std::endian::native == std::endian::little && text.size() - plain >= sizeof word;
        plain += sizeof word) {
     std::memcpy(&word, &text[plain], sizeof word);
-    // A byte's top bit is set by a borrow if it is a control, a quote or a backslash. Borrows
-    // only spoil later bytes.
+    // Tests eight bytes at once: the subtractions set the top bit of a control, a quote or a
+    // backslash. A borrow can only mark later bytes wrongly, so the first match is exact.
     const uint64_t borrows = (word - kEachByte * ' ') | ((word ^ (kEachByte * '"')) - kEachByte) |
                              ((word ^ (kEachByte * '\\')) - kEachByte);
     if (const uint64_t found = borrows & ~word & (kEachByte << 7U); found != 0) {
@@ -104,7 +104,7 @@ inline std::optional<Json> Json::Read(std::string_view text, std::string& proble
   rapidjson::Reader reader(nullptr, kUsualStringBytes);
   rapidjson::ParseResult result =
       reader.Parse<rapidjson::kParseNumbersAsStringsFlag>(stream, builder);
-  // The reader takes a NUL for the end.
+  // RapidJSON stops at a NUL, so check that it read all of the text.
   if (!result.IsError() && stream.Tell() != text.size()) {
     result.Set(rapidjson::kParseErrorDocumentRootNotSingular, stream.Tell());
   }

@@ -1,6 +1,6 @@
 // Reads metadata.managedFields. The API server takes a field from its manager when someone else
-// changes or removes it, so a field that is still the manager's is as the manager applied it. That
-// needs no comparison of values, which defaults and the spelling of quantities would spoil.
+// changes or removes it, so a field that is still the manager's is as the manager applied it. This
+// avoids comparing values, which the server defaults and normalizes.
 //
 // A set of fields is a tree. Its keys are "f:NAME" for a member, "k:OBJECT" for the item of a list
 // with those key fields, "v:VALUE" for an item of a set, and "." for the value itself.

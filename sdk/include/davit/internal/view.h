@@ -40,14 +40,14 @@ struct FieldTree {
     if (seen == Seen::kWhole) return;
     const bool at_end = depth == declared.keys().size();
     if (!at_end) FindOrAdd(declared.keys()[depth]).Declare(declared, depth + 1);
-    // Every item of an array, whole, is the whole array.
+    // Declaring every item of an array whole declares the whole array.
     if (at_end || (declared.keys()[depth] == "*" && Find("*")->seen == Seen::kWhole)) {
       seen = Seen::kWhole;
       children.clear();
     }
   }
 
-  // How much is seen of the field at `field`.
+  // Whether the field at `field` is declared whole, in part or not at all.
   [[nodiscard]] Seen SeenAt(const Path& field) const {
     const FieldTree* at = this;
     for (const std::string& key : field.keys()) {
@@ -58,7 +58,7 @@ struct FieldTree {
     return at->seen;
   }
 
-  // Adds to `found` the arrays in a merge patch that are seen in part.
+  // Adds to `found` the arrays in a merge patch that are only partly declared.
   void FindPartlySeenArrays(const Json& patch, std::vector<Path>& found) const {
     if (seen != Seen::kInPart) return;
     if (patch.IsArray()) found.push_back(path);

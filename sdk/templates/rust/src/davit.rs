@@ -149,7 +149,7 @@ struct HostTable {
     invoke: unsafe extern "C" fn(u64, u32, Bytes, *mut Reply) -> u32,
 }
 
-/// Its raw pointers keep it on the hook's thread, as its handle demands.
+/// Its raw pointers make it neither Send nor Sync, since its handle is for one thread.
 #[repr(C)]
 struct Call {
     size: usize,
@@ -216,7 +216,7 @@ unsafe extern "C" fn border<P: Plugin>(call: *mut Call) -> u32 {
     let outcome = catch_unwind(AssertUnwindSafe(|| run_hook::<P>(call)));
     match outcome.unwrap_or_else(|panic| Err(describe(&*panic))) {
         Ok(()) => status::OK,
-        // A retry would not send what a dry run held back.
+        // A dry run never sends outbound HTTP writes, so a retry would not help.
         Err(error) if error.status == status::DRY_RUN && call.hook == hook::RECONCILE => status::OK,
         Err(Error { status, message }) => {
             let _ = call.invoke(op::ANSWER, &json!({ "message": message }));

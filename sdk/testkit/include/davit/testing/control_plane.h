@@ -70,11 +70,11 @@ class ControlPlane {
   ApiClient& client();
   CommandResult Kubectl(const std::vector<std::string>& arguments, const std::string& input = {});
 
-  // Each is someone new, so that their requests can be told apart: one with every right, and one
-  // with none.
+  // Each call makes a new user, so that requests can be told apart. NewAdmin grants every
+  // permission, and NewUser none.
   User NewAdmin();
   User NewUser();
-  // In the group system:masters, they have every right.
+  // A user in the group system:masters has every permission.
   User NewCertificateUser(const std::string& name, const std::vector<std::string>& groups = {});
   // Creates the ServiceAccount if need be, and asks for a token.
   User ServiceAccountUser(const std::string& name_space, const std::string& name);
@@ -91,8 +91,8 @@ class ControlPlane {
   void KillApiServer();
   // On the same port. Returns once it is ready.
   void StartApiServer();
-  // Makes etcd forget its history. Watches are served from the API server's memory, so they meet
-  // the gap only after that restarts.
+  // Compacts etcd's history. Watches are served from the API server's memory, so they see the
+  // compaction only after it restarts.
   void Compact();
   // Restore takes etcd back to the last Snapshot, resource versions included, and restarts both.
   void Snapshot();

@@ -1,5 +1,4 @@
-// The test kit's fast level: a plugin's file, run through the real ABI and the host's own caches
-// and checks, with no server.
+// Runs a plugin's file through the real ABI and the host's own caches and checks, with no server.
 //
 //   PluginRig rig({.path = PLUGIN_FILE, .config = {{"label", "a"}}});
 //   rig.Put(kNodes, NewObject(kNodes, "node-1"));
@@ -72,12 +71,12 @@ struct Fault {
   int times = 1;
 };
 
-// Contract:  the plugin starts and leads at the first Start, Reconcile or Settle, so what is Put
-//            before that is the cluster as it finds it. Objects live in a stand-in for the API
-//            server, which knows resource versions, uids, generations, selectors, finalizers and
-//            the status subresource. It validates and defaults nothing, applies with no schema, and
-//            takes a strategic patch for a merge patch: test those on the real level.
-//            A file, settings or a hook other than a reconcile that fails throws davit::Error.
+// Contract:  the plugin starts and leads at the first Start, Reconcile or Settle, so objects that
+//            are Put before that are its initial state. Objects live in a fake API server, which
+//            implements resource versions, uids, generations, selectors, finalizers and the status
+//            subresource. It validates and defaults nothing, applies with no schema, and treats a
+//            strategic patch as a merge patch: test those with ClusterTest. A bad file, bad
+//            settings or a failed hook other than a reconcile throws davit::Error.
 // Threading: for the test's thread only. The plugin's own threads may use their clients.
 class PluginRig {
  public:
@@ -115,7 +114,8 @@ class PluginRig {
   // Runs what is queued, and what that queues, oldest first. Retries and delayed keys are not run:
   // they wait for Retry. So does a key that the host slows because it keeps waking itself.
   std::vector<Outcome> Settle();
-  // Lets 30 days pass for the queues, so that what failed or was delayed is due, and settles.
+  // Advances the queues' clock by 30 days, so that failed and delayed keys are due, and calls
+  // Settle.
   std::vector<Outcome> Retry();
   // Makes the plugin a standby, or the leader again.
   void SetLeading(bool leading);
