@@ -22,7 +22,7 @@ record_package() {
 }
 
 cmake --install "$1" --prefix "$root/usr" --strip >/dev/null
-rm -r "$root"/usr/{include,lib/cmake,lib/libdavit_testkit.so*,share/davit,share/doc/davit/docs}
+rm -r "$root"/usr/{include,lib/cmake,lib/libdavit_testkit.so*,share/davit,share/doc/davit/{docs,sdk}}
 mkdir -p "$root"/{dev,proc,etc/davit,usr/lib/ssl,var/lib/davit,var/lib/dpkg/status.d}
 
 libraries=$(find "$root/usr" -type f \( -name davit -o -name '*.so' \) -exec ldd {} + |

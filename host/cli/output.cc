@@ -56,13 +56,9 @@ std::string PrintableJson(json::JsonView value) {
   return text;
 }
 
-std::string PlainText(json::JsonView value) {
-  return value.is_string() ? value.String() : std::string(value.text());
-}
-
 std::vector<std::string> PlainTexts(json::JsonView array) {
   std::vector<std::string> texts;
-  for (const json::JsonView element : array.Elements()) texts.push_back(PlainText(element));
+  for (const json::JsonView element : array.Elements()) texts.push_back(element.PlainText());
   return texts;
 }
 

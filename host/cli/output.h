@@ -17,8 +17,6 @@ std::string FormatTable(std::vector<Row> rows, std::string_view indent = {});
 // The same value on one line, with every control character escaped.
 std::string PrintableJson(json::JsonView value);
 
-// A string without its quotes, and any other value as JSON.
-std::string PlainText(json::JsonView value);
 std::vector<std::string> PlainTexts(json::JsonView array);
 
 // Writes to standard output, and throws if that fails: a full disk must not give exit status 0.

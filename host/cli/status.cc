@@ -64,13 +64,13 @@ std::string FormatPlugins(JsonView plugins) {
   for (const JsonView plugin : plugins.Elements()) {
     Row identity;
     for (const char* key : {"name", "version", "state", "isolation", "restarts"}) {
-      identity.push_back(PlainText(plugin[key]));
+      identity.push_back(plugin[key].PlainText());
     }
     if (plugin["controllers"].Elements().empty()) rows.push_back(identity);
     for (const JsonView controller : plugin["controllers"].Elements()) {
       Row& row = rows.emplace_back(identity);
       for (const char* key : {"name", "queueDepth", "activeWorkers", "reconciles", "errors"}) {
-        row.push_back(PlainText(controller[key]));
+        row.push_back(controller[key].PlainText());
       }
     }
   }
@@ -194,7 +194,7 @@ std::string FormatCaches(JsonView caches) {
       {"CACHE", "NAMESPACE", "SELECTOR", "SYNCED", "OBJECTS", "SIZE", "LAST CONTACT", "USED BY"}};
   for (const JsonView cache : caches.Elements()) {
     rows.push_back({ResourceOf(cache), cache["namespace"].String(), SelectorsOf(cache),
-                    cache["synced"].IsTrue() ? "yes" : "no", PlainText(cache["objects"]),
+                    cache["synced"].IsTrue() ? "yes" : "no", cache["objects"].PlainText(),
                     Size(cache["bytes"]), Ago(cache["lastContactSeconds"]),
                     base::Join(PlainTexts(cache["plugins"]), ",")});
   }

@@ -114,16 +114,13 @@ std::string ConvertType(const YamlNode& node, JsonView schema, Origin origin) {
 
 void CheckEnum(const YamlNode& node, JsonView value, JsonView schema) {
   if (!schema["enum"].exists()) return;
-  const auto spelling = [](JsonView json) {
-    return json.is_string() ? json.String() : std::string(json.text());
-  };
   std::vector<std::string> choices;
   for (const JsonView choice : schema["enum"].Elements()) {
     if (ConvertDefault(choice, schema) == value.text()) return;
-    choices.push_back(spelling(choice));
+    choices.push_back(choice.PlainText());
   }
-  node.Fail(fmt::format("unknown value {}; {}", base::Quote(spelling(value)),
-                        base::Suggest(spelling(value), choices)));
+  node.Fail(fmt::format("unknown value {}; {}", base::Quote(value.PlainText()),
+                        base::Suggest(value.PlainText(), choices)));
 }
 
 void CheckBounds(const YamlNode& node, double value, JsonView low, JsonView high,

@@ -40,6 +40,8 @@ class JsonView {
   JsonRange<JsonView> Elements() const;
 
   std::string String() const;
+  // For people: a string without its quotes, or any other value as JSON.
+  std::string PlainText() const { return is_string() ? String() : std::string(text()); }
   bool IsString(std::string_view expected) const {
     // Most calls compare member names, which usually differ in the first byte.
     return text_.size() >= expected.size() + 2 &&

@@ -81,7 +81,8 @@ class Output {
     const base::MutexLock lock(mutex_);
     if (!has_writer_ && !StartWriter()) {
       // A pipe that polls as writable takes PIPE_BUF bytes without blocking.
-      if (line.size() > PIPE_BUF || PollOutput(0) != POLLOUT || !Write(line)) ++lost;
+      if (line.size() > PIPE_BUF || PollOutput(0) != POLLOUT || !Write(line, /*may_wait=*/false))
+        ++lost;
       return;
     }
     while (!lines_.empty() && bytes_ + line.size() > kMaxQueuedBytes) {
@@ -129,7 +130,7 @@ class Output {
       work_.wait(lock, [this]() REQUIRES(mutex_) { return !lines_.empty(); });
       std::string line = Pop();
       lock.unlock();
-      if (!Write(line)) ++lost;
+      if (!Write(line, /*may_wait=*/true)) ++lost;
       lock.lock();
       if (--unwritten == 0) behind_ = false;
       progress_.notify_all();
@@ -137,14 +138,14 @@ class Output {
   }
 
   // One write for each line, so that those of child processes fall between them.
-  bool Write(std::string& line) {
+  bool Write(std::string& line, bool may_wait) {
     if (mid_line_) line.insert(0, "\n");  // A full disk has cut the last one short.
     for (std::string_view rest = line; !rest.empty();) {
       const ssize_t size = write(STDERR_FILENO, rest.data(), rest.size());
       if (size > 0) {
         mid_line_ = rest[size - 1] != '\n';
         rest.remove_prefix(size);
-      } else if (size == 0 || errno != EAGAIN || !has_writer_ || PollOutput(-1) != POLLOUT) {
+      } else if (size == 0 || errno != EAGAIN || !may_wait || PollOutput(-1) != POLLOUT) {
         return false;
       }
     }

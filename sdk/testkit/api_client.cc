@@ -91,7 +91,7 @@ std::vector<Json> ApiClient::List(const Ref& collection, const std::string& labe
   const std::string target =
       fmt::format("{}?labelSelector={}&fieldSelector={}", PathOf(collection),
                   net::PercentEncode(label_selector), net::PercentEncode(field_selector));
-  std::vector<Json> items = std::move(BodyOf(Send("GET", target)).Edit("items").EditItems());
+  std::vector<Json> items = BodyOf(Send("GET", target)).Edit("items").EditItems();
   for (Json& item : items) {
     item.Edit("apiVersion") = collection.api_version;
     item.Edit("kind") = collection.kind;

@@ -74,7 +74,7 @@ flowSchema:
   priorityLevel: leader-election
   matchingPrecedence: 200  # Must be lower than that of any other FlowSchema for the account.
 
-# Sized from docs/performance.md. Raise the memory if plugins cache many whole objects.
+# See "Sizing memory" in docs/operating.md. Raise the memory if plugins cache many whole objects.
 resources:
   requests:
     cpu: 10m

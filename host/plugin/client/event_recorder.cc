@@ -74,11 +74,11 @@ void EventRecorder::Invoke(const CallContext& caller, const Payload& request) {
     telemetry_.dropped_events.Increment();
     return;
   }
-  pending_.push_back({std::move(event), caller.leader->shared_from_this(), clock_.WallNow()});
-  changed_.notify_all();
   if (!thread_.joinable()) {
     thread_ = os::StartThread("events", [this](const std::stop_token& stop) { Run(stop); });
   }
+  pending_.push_back({std::move(event), caller.leader->shared_from_this(), clock_.WallNow()});
+  changed_.notify_all();
 }
 
 void EventRecorder::Flush(base::Duration longest) {

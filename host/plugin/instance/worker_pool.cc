@@ -4,7 +4,9 @@ namespace davit::plugin {
 
 void WorkerPool::Work(size_t controller) {
   std::uint64_t finished = 0;
-  const auto has_new_assignment = [&] { return assignment_ && assignments_ != finished; };
+  const auto has_new_assignment = [&]() REQUIRES(mutex_) {
+    return assignment_ && assignments_ != finished;
+  };
   base::MutexLock lock(mutex_);
   while (assigned_.wait(lock, closed_.get_token(), has_new_assignment) &&
          !closed_.stop_requested()) {

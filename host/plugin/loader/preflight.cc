@@ -46,7 +46,7 @@ base::Error ErrorOf(const HookResult& result) {
 std::vector<std::string> SettingPathOf(const base::Error& error) {
   std::vector<std::string> path;
   for (const json::JsonView step : json::JsonView::Trusted(error.details).Elements()) {
-    path.push_back(step.is_string() ? step.String() : std::string(step.text()));
+    path.push_back(step.PlainText());
   }
   return path;
 }

@@ -18,7 +18,7 @@ LogEntry LogEntry::Read(const Payload& request) {
     if (entry.fields.size() == kMaxFields) break;
     std::string name = key.String();
     if (name == "plugin" || name == "controller") name.insert(0, "field.");
-    entry.fields.emplace_back(name, value.is_string() ? value.String() : value.text());
+    entry.fields.emplace_back(name, value.PlainText());
   }
   return entry;
 }
