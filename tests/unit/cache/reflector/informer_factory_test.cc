@@ -6,28 +6,20 @@
 #include <condition_variable>
 #include <functional>
 #include <mutex>
-#include <thread>
 
+#include "tests/support/eventually.h"
 #include "tests/unit/cache/recorder.h"
 
 namespace davit::cache {
 namespace {
 
 using namespace std::chrono_literals;
+using test::Eventually;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::SizeIs;
 using ::testing::UnorderedElementsAre;
-
-[[nodiscard]] bool Eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + 60s;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(1ms);
-  }
-  return true;
-}
 
 // A server on which every collection holds the one object "a". A watch lasts until it is cancelled.
 class FakeApi : public kube::Api {
