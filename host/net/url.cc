@@ -13,12 +13,15 @@
 namespace davit::net {
 namespace {
 
-namespace urls = boost::urls;
-
-// People write a bare "%" in passwords, so text that is not validly encoded is taken literally.
+// People write a bare "%" in passwords. Boost.URL refuses one, so here it stands for itself.
 std::string PercentDecode(std::string_view text) {
-  const auto encoded = urls::make_pct_string_view(text);
-  return encoded ? encoded->decode() : std::string(text);
+  std::string decoded;
+  while (!text.empty()) {
+    const auto escape = boost::urls::make_pct_string_view(text.substr(0, text[0] == '%' ? 3 : 1));
+    decoded += escape ? escape->decode() : "%";
+    text.remove_prefix(escape ? escape->size() : 1);
+  }
+  return decoded;
 }
 
 std::uint16_t DefaultPort(std::string_view scheme) {
@@ -40,19 +43,19 @@ std::optional<std::string> ParseIpAddress(const std::string& host) {
   return bytes;
 }
 
+// Not Boost.URL, which in 1.81 refuses a name that begins with an IPv4 address: 10.0.0.1.example.
 std::optional<HostPort> HostPort::Parse(std::string_view text) {
-  const auto authority = urls::parse_authority(text);
-  if (!authority || authority->has_userinfo()) return std::nullopt;
-  HostPort parsed{base::AsciiLower(std::string_view(authority->encoded_host_address()))};
-  if (authority->has_port()) {
-    parsed.port = base::ParseNumber<std::uint16_t>(authority->port());
+  HostPort parsed;
+  if (const size_t colon = text.rfind(':'); colon != std::string_view::npos && text.back() != ']') {
+    parsed.port = base::ParseNumber<std::uint16_t>(text.substr(colon + 1));
     if (!parsed.port) return std::nullopt;
+    text = text.substr(0, colon);
   }
-  // RFC 3986 allows more in a name than DNS does.
+  const bool bracketed = text.starts_with('[') && text.ends_with(']');
+  parsed.host = base::AsciiLower(bracketed ? text.substr(1, text.size() - 2) : text);
   constexpr size_t kLongestName = 255;
-  const bool valid = authority->host_type() == urls::host_type::ipv6 ||
-                     (authority->host_type() != urls::host_type::ipvfuture &&
-                      base::ByteSet::Alphanumeric().With("-._").HasAllOf(parsed.host));
+  const bool valid = bracketed ? ParseIpAddress(parsed.host).has_value()
+                               : base::ByteSet::Alphanumeric().With("-._").HasAllOf(parsed.host);
   return valid && parsed.host.size() <= kLongestName ? std::optional(parsed) : std::nullopt;
 }
 
@@ -65,7 +68,7 @@ base::Result<Url> Url::Parse(std::string_view text) {
   if (std::ranges::any_of(text, [](unsigned char c) { return c <= ' ' || c == 0x7f; })) {
     return Malformed("it holds a space or a control character");
   }
-  // Only the authority must follow RFC 3986. Paths and queries are sent as they are written.
+  // Paths and queries are sent as they are written.
   Url url;
   const size_t separator = text.find("://");
   if (separator != std::string_view::npos) url.scheme = base::AsciiLower(text.substr(0, separator));
@@ -97,7 +100,7 @@ std::string Url::Authority() const {
 }
 
 std::string PercentEncode(std::string_view text) {
-  return urls::encode(text, urls::unreserved_chars);
+  return boost::urls::encode(text, boost::urls::unreserved_chars);
 }
 
 std::string BasicAuthorization(std::string_view user, std::string_view password) {

@@ -33,13 +33,14 @@ class Hooks::Call final : public OperationSink {
   Call& operator=(const Call&) = delete;
   ~Call() override { End(); }
 
+  // A revoked instance runs only its stop hook.
+  bool skipped() const { return revoked_ && caller.hook != DAVIT_HOOK_STOP; }
+
   // Runs the hook, and ends the call.
   HookResult Run(const std::string& payload) {
-    // A revoked instance runs only its stop hook.
     if (revoked_) cancel.request_stop();
-    HookResult result = revoked_ && caller.hook != DAVIT_HOOK_STOP
-                            ? HookResult{DAVIT_CANCELLED, MessagePayload("stopped")}
-                            : runner.Call({caller.hook, caller.key, payload}, *this);
+    HookResult result = skipped() ? HookResult{DAVIT_CANCELLED, MessagePayload("stopped")}
+                                  : runner.Call({caller.hook, caller.key, payload}, *this);
     End();
     return result;
   }
@@ -251,7 +252,7 @@ Outcome Hooks::OutcomeOf(Call& call, HookResult result) {
 }
 
 void Hooks::Report(const Call& call, const HookResult& result) {
-  if (result.status == DAVIT_OK) return;
+  if (result.status == DAVIT_OK || call.skipped()) return;
   const std::uint32_t hook = call.caller.hook;
   const bool panicked = result.status == DAVIT_PANIC;
   context_.telemetry.CountHookFailure(hook, panicked);

@@ -29,6 +29,15 @@ std::optional<ErrorKind> KindOf(const base::Result<Response>& result) {
 
 int StatusOf(const base::Result<Response>& result) { return result ? result->status : 0; }
 
+TEST(UrlTest, ANameMayBeginWithAnAddressAndAPasswordMayHoldABarePercentSign) {
+  const auto url = Url::Parse("https://me:p%40ss%zz100%@10.0.0.1.example:6443");
+
+  ASSERT_TRUE(url);
+  EXPECT_EQ(url->host, "10.0.0.1.example");
+  EXPECT_EQ(url->port, 6443);
+  EXPECT_EQ(url->password, "p@ss%zz100%");
+}
+
 TEST(UrlTest, SplitsEveryPart) {
   const auto url = Url::Parse("HTTPS://me:p%40:w@[FD00::1]:6443/a/b?c=d#e");
   ASSERT_TRUE(url);
