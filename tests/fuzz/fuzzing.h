@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -17,6 +18,10 @@ inline void Require(bool holds, const char* property) {
   if (holds) return;
   std::fprintf(stderr, "It does not hold that %s\n", property);
   std::abort();
+}
+
+inline bool HasControlCharacter(std::string_view text) {
+  return std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f; });
 }
 
 // Each piece has an allocation of its own, so that reading past its end is noticed.
