@@ -14,7 +14,6 @@ namespace davit::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using Base64Encode;
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;

@@ -1,7 +1,8 @@
 // Appends a line to a file for each hook. A file, because the test kit's log is gone after Stop.
 //
 // Handlers and reconciles of one change run in either order, so the ConfigMap "work" is recorded
-// only by reconciles, and the others only by handlers.
+// only by reconciles, and the others only by handlers. The resync of a new term runs beside its
+// reconciles, and is not recorded.
 #include <davit/davit.h>
 
 #include <fstream>
@@ -25,8 +26,8 @@ class HookJournal : public davit::Plugin {
   HookJournal(davit::Setup& setup, Settings settings) : settings_(std::move(settings)) {
     const davit::WatchBuilder maps = setup.AddWatch(davit::kConfigMaps).InNamespace(settings_.ns);
     maps.OnAdd([this](davit::Client&, const davit::Object& map) { Handle("add", map); });
-    maps.OnUpdate([this](davit::Client&, const davit::Object&, const davit::Object& map) {
-      Handle("update", map);
+    maps.OnChange([this](davit::Client&, const davit::Change& change) {
+      if (change.old && !change.resync) Handle("update", change.object);
     });
     maps.OnDelete([this](davit::Client&, const davit::Object& map) { Handle("delete", map); });
     const auto reconcile = [this, maps](davit::Client& client, const davit::Request& request) {

@@ -43,7 +43,8 @@ TEST(ReleasedFilesTest, NoneIsEditedAddedOrRemoved) {
   std::ranges::sort(files);
   files.insert(files.begin(), "sha256sum");
 
-  EXPECT_EQ(Sha256(MustRun(files, {.directory = RELEASED_DIR})), "CHECKSUM");
+  EXPECT_EQ(Sha256(MustRun(files, {.directory = RELEASED_DIR})),
+            "e5cdde910556f5a5998a3e143a4abd13b11da27c6b10e0ecffac3d853b1db0a5");
 }
 
 // ---- Plugins -----------------------------------------------------------------------------------

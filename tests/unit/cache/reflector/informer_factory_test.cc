@@ -219,7 +219,7 @@ TEST_F(InformerFactoryTest, AnInformerThatStartsAfterTheFirstSyncListsConsistent
 }
 
 // A subscriber needs more fields than the informer has, and the list for them has not answered yet.
-class WiderListTest : public InformerFactoryTest {
+class WiderListThreadTest : public InformerFactoryTest {
  protected:
   void SetUp() override {
     Sync();
@@ -234,7 +234,7 @@ class WiderListTest : public InformerFactoryTest {
   std::unique_ptr<Subscriber> wide_;
 };
 
-TEST_F(WiderListTest, TheWatchGoesOnMeanwhileAndThenResumesWithTheNewFields) {
+TEST_F(WiderListThreadTest, TheWatchGoesOnMeanwhileAndThenResumesWithTheNewFields) {
   api_->Modify();
   ASSERT_TRUE(narrow_->Reaches("6"));
   EXPECT_FALSE(wide_->synced());
@@ -252,7 +252,7 @@ TEST_F(WiderListTest, TheWatchGoesOnMeanwhileAndThenResumesWithTheNewFields) {
               ElementsAre(HasSubstr("resourceVersion=0"), "/api/v1/pods?limit=500"));
 }
 
-TEST_F(WiderListTest, SyncCancelsTheListWhenItsSubscriberHasGone) {
+TEST_F(WiderListThreadTest, SyncCancelsTheListWhenItsSubscriberHasGone) {
   wide_.reset();
   Sync();
 
