@@ -62,11 +62,17 @@ bool DiffersAt(json::JsonView before, json::JsonView after, const std::vector<Fi
 }
 
 std::vector<std::string> ScalarsAt(json::JsonView object, const FieldPath& path) {
+  return IndexValues(object, {&path, 1});
+}
+
+std::vector<std::string> IndexValues(json::JsonView object, std::span<const FieldPath> paths) {
   std::vector<std::string> scalars;
-  VisitValues(object, path, [&](json::JsonView value) {
-    AddScalar(value, scalars);
-    for (const json::JsonView element : value.Elements()) AddScalar(element, scalars);
-  });
+  for (const FieldPath& path : paths) {
+    VisitValues(object, path, [&](json::JsonView value) {
+      AddScalar(value, scalars);
+      for (const json::JsonView element : value.Elements()) AddScalar(element, scalars);
+    });
+  }
   std::ranges::sort(scalars);
   scalars.erase(std::unique(scalars.begin(), scalars.end()), scalars.end());
   return scalars;

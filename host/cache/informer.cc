@@ -282,10 +282,10 @@ void Informer::Count(std::uint64_t InformerCounters::* counter) {
 void Informer::Attach(Subscription& subscription) {
   {
     const base::MutexLock update_lock(update_mutex_);
-    for (const FieldPath& path : subscription.request_.indexes) {
-      auto index = store_.BuildIndex(path);
+    for (const IndexPaths& paths : subscription.request_.indexes) {
+      auto index = store_.BuildIndex(paths);
       const base::MutexLock lock(store_mutex_);
-      store_.AddIndex(path, std::move(index));
+      store_.AddIndex(paths, std::move(index));
     }
     {
       const base::MutexLock lock(store_mutex_);
@@ -301,7 +301,7 @@ void Informer::Detach(Subscription& subscription) {
   {
     const base::MutexLock lock(store_mutex_);
     std::erase(subscriptions_, &subscription);
-    for (const FieldPath& path : subscription.request_.indexes) store_.DropIndex(path);
+    for (const IndexPaths& paths : subscription.request_.indexes) store_.DropIndex(paths);
   }
   UpdateSubscribers();
 }

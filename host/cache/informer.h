@@ -173,6 +173,8 @@ class InformerSource {
  public:
   virtual ~InformerSource() = default;
   virtual std::shared_ptr<Informer> InformerFor(const WatchKey& key) = 0;
+  // Lists and watches for a new subscriber of that informer now, without waiting for others.
+  virtual void Start(const WatchKey& /*key*/) {}
 };
 
 }  // namespace davit::cache

@@ -27,10 +27,10 @@ bool Supersede(const Overlay::Write& earlier, Overlay::Write& write) {
 }  // namespace
 
 Overlay::Overlay(const Store& store, const std::string& reached,
-                 const std::vector<FieldPath>& indexes)
+                 const std::vector<IndexPaths>& indexes)
     : store_(store), reached_(reached) {
-  for (const FieldPath& path : indexes) {
-    for (Store* const own : {&shown_, &replaced_}) own->AddIndex(path, own->BuildIndex(path));
+  for (const IndexPaths& paths : indexes) {
+    for (Store* const own : {&shown_, &replaced_}) own->AddIndex(paths, own->BuildIndex(paths));
   }
 }
 
@@ -65,7 +65,7 @@ std::vector<ObjectPtr> Overlay::List(const Selection& selection) const {
   return objects;
 }
 
-IndexCounts Overlay::Count(const FieldPath& index) const {
+IndexCounts Overlay::Count(const IndexPaths& index) const {
   IndexCounts result{static_cast<std::int64_t>(store_.size() + shown_.size() - replaced_.size()),
                      store_.Count(index)};
   for (const auto& [value, count] : shown_.Count(index)) result.counts[value] += count;

@@ -12,8 +12,8 @@
 namespace davit::cache {
 
 struct Selection {
-  std::string name_space;            // Empty for all.
-  const FieldPath* index = nullptr;  // One of the subscription's, to look `value` up in.
+  std::string name_space;             // Empty for all.
+  const IndexPaths* index = nullptr;  // One of the subscription's, to look `value` up in.
   std::string value;
 
   std::vector<ObjectPtr> From(const Store& store) const {
@@ -43,7 +43,7 @@ class Overlay {
     base::TimePoint time;
   };
 
-  Overlay(const Store& store, const std::string& reached, const std::vector<FieldPath>& indexes);
+  Overlay(const Store& store, const std::string& reached, const std::vector<IndexPaths>& indexes);
 
   void Record(const std::string& key, Write write);
   void CopyWrites(const Overlay& other);
@@ -51,7 +51,7 @@ class Overlay {
   // The store's content with the writes applied.
   ObjectPtr Get(std::string_view key) const;
   std::vector<ObjectPtr> List(const Selection& selection) const;
-  IndexCounts Count(const FieldPath& index) const;
+  IndexCounts Count(const IndexPaths& index) const;
 
   // One of these three must follow each change to the store or its version.
   void AfterChange(const Change& change);

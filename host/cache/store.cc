@@ -34,7 +34,7 @@ std::vector<ObjectPtr> Store::ListAfter(std::string_view key, size_t count) cons
 
 Store Store::EmptyCopy() const {
   Store copy;
-  for (const auto& [path, index] : indexes_) copy.indexes_[path].users = index.users;
+  for (const auto& [paths, index] : indexes_) copy.indexes_[paths].users = index.users;
   return copy;
 }
 
@@ -64,24 +64,24 @@ ObjectPtr Store::Erase(std::string_view key) {
   return old;
 }
 
-Store::Index Store::BuildIndex(const FieldPath& path) const {
+Store::Index Store::BuildIndex(const IndexPaths& paths) const {
   Index index;
-  if (indexes_.contains(path)) return index;
+  if (indexes_.contains(paths)) return index;
   std::string scratch;
   for (const Slot* slot : order_)
-    AddToIndex(index, ScalarsAt(slot->object->Json(scratch), path), *slot);
+    AddToIndex(index, IndexValues(slot->object->Json(scratch), paths), *slot);
   return index;
 }
 
-void Store::AddIndex(const FieldPath& path, Index built) {
-  ++indexes_.try_emplace(path, std::move(built)).first->second.users;
+void Store::AddIndex(const IndexPaths& paths, Index built) {
+  ++indexes_.try_emplace(paths, std::move(built)).first->second.users;
 }
 
-void Store::DropIndex(const FieldPath& path) {
-  if (--indexes_.at(path).users == 0) indexes_.erase(path);
+void Store::DropIndex(const IndexPaths& paths) {
+  if (--indexes_.at(paths).users == 0) indexes_.erase(paths);
 }
 
-std::vector<ObjectPtr> Store::Lookup(const FieldPath& index, const std::string& value,
+std::vector<ObjectPtr> Store::Lookup(const IndexPaths& index, const std::string& value,
                                      std::string_view name_space) const {
   const auto& by_value = indexes_.at(index).by_value;
   const auto bucket = by_value.find(value);
@@ -89,7 +89,7 @@ std::vector<ObjectPtr> Store::Lookup(const FieldPath& index, const std::string& 
   return InNamespace(bucket->second, name_space);
 }
 
-ValueCounts Store::Count(const FieldPath& index) const {
+ValueCounts Store::Count(const IndexPaths& index) const {
   ValueCounts counts;
   for (const auto& [value, objects] : indexes_.at(index).by_value) {
     counts.emplace_hint(counts.end(), value, objects.size());
@@ -103,9 +103,9 @@ void Store::Reindex(const Slot& slot, const Object* before, const Object* after)
   std::string new_scratch;
   const json::JsonView old_json = before != nullptr ? before->Json(old_scratch) : json::JsonView();
   const json::JsonView new_json = after != nullptr ? after->Json(new_scratch) : json::JsonView();
-  for (auto& [path, index] : indexes_) {
-    const std::vector<std::string> old_values = ScalarsAt(old_json, path);
-    std::vector<std::string> new_values = ScalarsAt(new_json, path);
+  for (auto& [paths, index] : indexes_) {
+    const std::vector<std::string> old_values = IndexValues(old_json, paths);
+    std::vector<std::string> new_values = IndexValues(new_json, paths);
     if (new_values == old_values) continue;
     RemoveFromIndex(index, old_values, slot);
     AddToIndex(index, std::move(new_values), slot);

@@ -42,14 +42,14 @@ class Store {
   ObjectPtr Put(const ObjectPtr& object);
   ObjectPtr Erase(std::string_view key);
 
-  // Indexes are reference-counted by path. BuildIndex reads every object, so it is a separate,
-  // const step that can run while others read the store.
-  Index BuildIndex(const FieldPath& path) const;
-  void AddIndex(const FieldPath& path, Index built);
-  void DropIndex(const FieldPath& path);
-  std::vector<ObjectPtr> Lookup(const FieldPath& index, const std::string& value,
+  // Indexes are reference-counted by their paths. BuildIndex reads every object, so it is a
+  // separate, const step that can run while others read the store.
+  Index BuildIndex(const IndexPaths& paths) const;
+  void AddIndex(const IndexPaths& paths, Index built);
+  void DropIndex(const IndexPaths& paths);
+  std::vector<ObjectPtr> Lookup(const IndexPaths& index, const std::string& value,
                                 std::string_view name_space) const;
-  ValueCounts Count(const FieldPath& index) const;
+  ValueCounts Count(const IndexPaths& index) const;
 
   size_t size() const { return slots_.size(); }
   size_t bytes() const { return bytes_; }
@@ -93,7 +93,7 @@ class Store {
 
   std::unordered_set<Slot, HashOfKey, SameKey> slots_;
   SortedSlots order_;
-  std::map<FieldPath, Index> indexes_;
+  std::map<IndexPaths, Index> indexes_;
   size_t bytes_ = 0;
 };
 

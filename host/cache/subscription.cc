@@ -44,7 +44,7 @@ std::vector<ObjectPtr> Subscription::List(const Selection& selection, View view)
   return view == View::kStored ? selection.From(informer_->store_) : overlay_.List(selection);
 }
 
-IndexCounts Subscription::Count(const FieldPath& index, View view) const {
+IndexCounts Subscription::Count(const IndexPaths& index, View view) const {
   const base::MutexLock lock(informer_->store_mutex_);
   if (view == View::kOwnWrites) return overlay_.Count(index);
   const Store& store = informer_->store_;

@@ -23,7 +23,7 @@ class Listener {
 struct SubscriptionRequest {
   std::string subscriber;
   FieldSet fields;
-  std::vector<FieldPath> indexes;  // Among `fields`.
+  std::vector<IndexPaths> indexes;  // Among `fields`.
   // It replaces a subscriber that may be gone before this one's fields are listed, so it must
   // receive the deletes in between.
   bool successor = false;
@@ -48,6 +48,7 @@ class Subscription {
   Subscription& operator=(const Subscription&) = delete;
   ~Subscription();
 
+  const WatchKey& key() const { return informer_->key(); }
   // Does not take the store's locks.
   SubscriptionStatus status() const;
   std::string kind() const;
@@ -56,7 +57,7 @@ class Subscription {
   // The store may be read once it is filled, and the subscriber's own view once it is synced.
   bool IsReadable(View view) const;
   std::vector<ObjectPtr> List(const Selection& selection, View view) const;
-  IndexCounts Count(const FieldPath& index, View view) const;
+  IndexCounts Count(const IndexPaths& index, View view) const;
 
   // Sends the listener a copy of `model`, an add or a resync, for each cached object. Watch events
   // may be delivered in between.

@@ -21,6 +21,8 @@ int Run(const RunArguments& arguments);
 
 int Check(const std::string& config);
 
+int Crds(const std::string& config);
+
 struct InspectArguments {
   std::string plugin;  // A name or a path.
   std::string output = "text";

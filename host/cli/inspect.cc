@@ -63,20 +63,22 @@ std::string FormatBehaviour(const plugin::Manifest& manifest) {
   std::vector<Row> watches = {{"RESOURCE", "NAMESPACE", "LABELS", "SELECTOR", "FIELDS"}};
   for (const plugin::WatchSpec& watch : manifest.watches) {
     watches.push_back({watch.key.resource.FullName() + (watch.optional ? " (optional)" : ""),
-                       watch.key.name_space, watch.key.labels.ToString(),
-                       watch.key.fields.ToString(), base::Join(FieldNames(watch))});
+                       watch.key.name_space + base::Join(watch.namespaces),
+                       watch.key.labels.ToString(), watch.key.fields.ToString(),
+                       base::Join(FieldNames(watch))});
   }
   std::vector<Row> rules = {{"RESOURCE", "GROUP", "NAMESPACE", "NAME", "VERBS"}};
   for (const Rule& rule : RulesOf(plugin::AccessOf(manifest))) {
     rules.push_back(
         {rule.resource, rule.group, rule.name_space, rule.name, base::Join(rule.verbs)});
   }
-  return "\nWith the default settings:\n" +
-         FormatTable({{"Controllers:", base::Join(NamesOf(manifest.controllers))},
-                      {"Metrics:", base::Join(NamesOf(manifest.metrics))},
-                      {"Outbound HTTP:", manifest.http ? "yes" : "no"}},
-                     "  ") +
-         Section("Watches", watches) + Section("Permissions", rules);
+  std::vector<Row> facts = {{"Controllers:", base::Join(NamesOf(manifest.controllers))},
+                            {"Metrics:", base::Join(NamesOf(manifest.metrics))},
+                            {"Outbound HTTP:", manifest.http ? "yes" : "no"}};
+  if (!manifest.tasks.empty()) facts.push_back({"Tasks:", base::Join(NamesOf(manifest.tasks))});
+  if (!manifest.crds.empty()) facts.push_back({"CRDs:", base::Join(NamesOf(manifest.crds))});
+  return "\nWith the default settings:\n" + FormatTable(facts, "  ") + Section("Watches", watches) +
+         Section("Permissions", rules);
 }
 
 std::string FormatText(const reload::InspectedPlugin& inspected) {
@@ -97,13 +99,15 @@ std::string FormatText(const reload::InspectedPlugin& inspected) {
 void WriteBehaviour(const plugin::Manifest& manifest, json::JsonWriter& out) {
   out.ArrayMember("controllers", NamesOf(manifest.controllers));
   out.ArrayMember("metrics", NamesOf(manifest.metrics)).Member("http", manifest.http);
-  out.Key("watches").BeginArray();
+  out.ArrayMember("tasks", NamesOf(manifest.tasks)).ArrayMember("crds", NamesOf(manifest.crds));
+  out.Member("abiLevel", manifest.abi_level).Key("watches").BeginArray();
   for (const plugin::WatchSpec& watch : manifest.watches) {
     const auto& [resource, name_space, labels, fields] = watch.key;
     out.BeginObject().Member("group", resource.group).Member("version", resource.version);
     out.Member("resource", resource.plural).Member("namespace", name_space);
     out.Member("labelSelector", labels.ToString()).Member("fieldSelector", fields.ToString());
     out.Member("optional", watch.optional);
+    if (!watch.namespaces.empty()) out.ArrayMember("namespaces", watch.namespaces);
     if (!watch.fields.IsWhole()) out.ArrayMember("fields", FieldNames(watch));
     out.EndObject();
   }

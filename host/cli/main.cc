@@ -24,7 +24,7 @@ using Action = std::function<int()>;
 
 std::string VersionLine() {
   return "davit " + std::string(base::Version()) + " (plugin ABI level " +
-         std::to_string(DAVIT_ABI_LEVEL) + ")";
+         std::to_string(DAVIT_NEWEST_ABI_LEVEL) + ")";
 }
 
 class CommandLine {
@@ -86,10 +86,14 @@ class CommandLine {
   }
 
   void AddConfigCommands() {
-    CLI::App& check =
-        Add("check", "Validate a config and its plugins, with no cluster",
-            "davit check --config davit.yaml", [this] { return Check(check_config_); });
-    AddConfigOption(check, check_config_);
+    CLI::App& check = Add("check", "Validate a config and its plugins, with no cluster",
+                          "davit check --config davit.yaml", [this] { return Check(config_); });
+    AddConfigOption(check, config_);
+
+    CLI::App& crds = Add("crds", "Print the CRDs that the enabled plugins carry",
+                         "davit crds --config davit.yaml | kubectl apply --server-side -f -",
+                         [this] { return Crds(config_); });
+    AddConfigOption(crds, config_);
 
     CLI::App& rbac = Add("rbac", "Print the least roles and bindings that a config needs",
                          "davit rbac --config davit.yaml --namespace davit --service-account davit "
@@ -129,7 +133,7 @@ class CommandLine {
 
   CLI::App app_{"A Kubernetes controller manager that loads its reconcilers as plugins.", "davit"};
   Action chosen_;
-  std::string check_config_;
+  std::string config_;
   RunArguments run_;
   RbacArguments rbac_;
   InspectArguments inspect_;

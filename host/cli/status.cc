@@ -210,8 +210,8 @@ std::string StatusUrl(std::string address) {
 }
 
 net::Response Fetch(const std::string& address) {
-  auto reply =
-      net::NewWebClient()->Send(StatusUrl(address), {}, {.timeout = std::chrono::seconds(10)});
+  auto reply = net::NewWebClient()->Send(StatusUrl(address), {},
+                                         {.timeout = std::chrono::seconds(10)}, /*tls=*/{});
   if (reply) return std::move(*reply);
   const std::string cause = base::Printable(reply.error().message);
   if (reply.error().kind == base::ErrorKind::kInvalid) {
@@ -221,7 +221,7 @@ net::Response Fetch(const std::string& address) {
   throw base::StatusError(
       base::ErrorKind::kFailed,
       fmt::format(
-          "no host answers at {}: {}\n--address takes the host's server.address. For a Pod, "
+          "no host answers at {}: {}. --address takes the host's server.address. For a Pod, "
           "use `kubectl exec` or `kubectl port-forward`.",
           base::Printable(address), cause));
 }

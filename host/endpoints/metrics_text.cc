@@ -13,7 +13,7 @@ void AddHost(observe::MetricSet& metrics, const ReloadStatus& reload) {
   metrics
       .Gauge("davit_build_info", "Always 1.",
              {{"version", std::string(base::Version())},
-              {"abi_level", std::to_string(DAVIT_ABI_LEVEL)}})
+              {"abi_level", std::to_string(DAVIT_NEWEST_ABI_LEVEL)}})
       .Set(1);
   metrics
       .Gauge("davit_config_last_reload_successful",
@@ -88,6 +88,10 @@ void AddPlugin(observe::MetricSet& metrics, const PluginSnapshot& plugin) {
                {{"plugin", name}, {"reason", label}})
         .Set(pending && pending->reason == reason ? 1 : 0);
   }
+  metrics
+      .Gauge("davit_plugin_ready", "1 if the plugin counts as ready in /readyz.",
+             {{"plugin", name}})
+      .Set(plugin.status.ready() ? 1 : 0);
   for (const std::string_view state : reload::kStateNames) {
     metrics
         .Gauge("davit_plugin_state", "1 for the plugin's present state.",

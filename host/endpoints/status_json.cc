@@ -47,6 +47,7 @@ void WritePlugin(json::JsonWriter& json, const PluginSnapshot& snapshot, base::T
   json.BeginObject().Member("name", options.name);
   json.Member("version", snapshot.loaded->manifest.version)
       .Member("state", reload::StateName(snapshot.status.state));
+  json.Member("ready", snapshot.status.ready());
   json.Member("isolation", IsolationName(options.isolation));
   json.Member("message", snapshot.status.message).Member("dryRun", options.dry_run);
   json.Member("file", binary.path).Member("sha256", binary.sha256);

@@ -88,7 +88,13 @@ RestConfig FromFiles(const std::vector<std::string>& files, const std::string& c
     config.name_space = name;
   }
   const KubeconfigEntry& cluster = clusters.Get(context["cluster"]);
-  ReadCluster(cluster, config);
+  try {
+    ReadCluster(cluster, config);
+  } catch (const base::StatusError& error) {
+    // A key that is missing may only be misspelt.
+    config.warnings.insert(config.warnings.begin(), error.what());
+    throw base::InvalidInput(base::Join(config.warnings, "; also, "));
+  }
   // No credentials are sent over plain HTTP, so, as in kubectl, the user need not exist.
   const std::string user = context["user"].String();
   if (users.Has(user) || (!user.empty() && config.route.server.secure())) {

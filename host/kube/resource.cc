@@ -32,7 +32,7 @@ Target::Target(const GroupVersionResource& resource, std::string_view name_space
 Target& Target::Query(std::string_view name, std::string_view value) {
   if (value.empty()) return *this;
   text_ += std::exchange(has_query_, true) ? '&' : '?';
-  (text_.append(name) += '=') += net::PercentEncode(value);
+  (text_.append(net::PercentEncode(name)) += '=') += net::PercentEncode(value);
   return *this;
 }
 

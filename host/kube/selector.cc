@@ -6,86 +6,13 @@
 #include <array>
 #include <optional>
 
-#include "host/base/byte_set.h"
 #include "host/base/text.h"
 
 namespace davit::kube {
 namespace {
 
-using Operator = LabelSelector::Operator;
-
 base::Error Malformed(std::string_view what, std::string_view text, std::string_view cause) {
   return {base::ErrorKind::kInvalid, fmt::format("{} selector \"{}\": {}", what, text, cause)};
-}
-
-class Tokens {
- public:
-  explicit Tokens(std::string_view text) : rest_(text) {}
-
-  bool AtEnd() {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
-    return rest_.empty();
-  }
-
-  bool Accept(std::string_view symbol) {
-    if (AtEnd() || !rest_.starts_with(symbol)) return false;
-    rest_.remove_prefix(symbol.size());
-    return true;
-  }
-
-  // A key or value; it may be empty.
-  std::string Word() {
-    if (AtEnd()) return {};
-    static constexpr auto kWordBytes = base::ByteSet::Alphanumeric().With("-_./");
-    std::string word(rest_.substr(0, kWordBytes.Span(rest_)));
-    rest_.remove_prefix(word.size());
-    return word;
-  }
-
- private:
-  std::string_view rest_;
-};
-
-std::optional<LabelSelector::Requirement> ParseRequirement(Tokens& tokens) {
-  const bool negated = tokens.Accept("!");
-  const std::string key = tokens.Word();
-  if (key.empty()) return std::nullopt;
-  if (negated) return {{key, Operator::kAbsent}};
-  if (tokens.Accept("!=")) return {{key, Operator::kNotIn, {tokens.Word()}}};
-  if (tokens.Accept("==") || tokens.Accept("=")) return {{key, Operator::kIn, {tokens.Word()}}};
-  if (const bool greater = tokens.Accept(">"); greater || tokens.Accept("<")) {
-    const std::string bound = tokens.Word();
-    if (!base::ParseNumber<std::int64_t>(bound)) return std::nullopt;
-    return {{key, greater ? Operator::kGreater : Operator::kLess, {bound}}};
-  }
-  const std::string word = tokens.Word();
-  if (word.empty()) return {{key, Operator::kExists}};
-  if ((word != "in" && word != "notin") || !tokens.Accept("(")) return std::nullopt;
-  LabelSelector::Requirement requirement{key, word == "in" ? Operator::kIn : Operator::kNotIn};
-  do {
-    requirement.values.insert(tokens.Word());
-  } while (tokens.Accept(","));
-  if (!tokens.Accept(")")) return std::nullopt;
-  return requirement;
-}
-
-bool Holds(const LabelSelector::Requirement& requirement, json::JsonView label) {
-  switch (requirement.op) {
-    case Operator::kIn:
-      return label.exists() && requirement.values.contains(label.String());
-    case Operator::kNotIn:
-      return !label.exists() || !requirement.values.contains(label.String());
-    case Operator::kExists:
-      return label.exists();
-    case Operator::kAbsent:
-      return !label.exists();
-    case Operator::kGreater:
-    case Operator::kLess:
-      break;
-  }
-  const auto value = base::ParseNumber<std::int64_t>(label.String());
-  const auto bound = base::ParseNumber<std::int64_t>(*requirement.values.begin());
-  return value && (requirement.op == Operator::kGreater ? value > bound : value < bound);
 }
 
 template <typename Range, typename Format>
@@ -94,26 +21,6 @@ std::string Joined(const Range& items, Format format) {
   for (const auto& item : items) text += format(item) + ",";
   if (!text.empty()) text.pop_back();
   return text;
-}
-
-std::string Format(const LabelSelector::Requirement& requirement) {
-  const auto& [key, op, values] = requirement;
-  const std::string list = fmt::to_string(fmt::join(values, ","));
-  switch (op) {
-    case Operator::kIn:
-      return values.size() == 1 ? key + "=" + list : fmt::format("{} in ({})", key, list);
-    case Operator::kNotIn:
-      return values.size() == 1 ? key + "!=" + list : fmt::format("{} notin ({})", key, list);
-    case Operator::kAbsent:
-      return "!" + key;
-    case Operator::kGreater:
-      return key + ">" + list;
-    case Operator::kLess:
-      return key + "<" + list;
-    case Operator::kExists:
-      break;
-  }
-  return key;
 }
 
 bool NeedsEscape(char c) { return c == '\\' || c == ',' || c == '='; }
@@ -184,29 +91,25 @@ std::optional<std::string> FieldValue(json::JsonView object, std::string_view fi
 }  // namespace
 
 base::Result<LabelSelector> LabelSelector::Parse(std::string_view text) {
+  auto requirements = davit::internal::ParseLabelSelector(text);
+  if (!requirements) return Malformed("label", text, davit::internal::kLabelSelectorSyntax);
   LabelSelector selector;
-  Tokens tokens(text);
-  if (tokens.AtEnd()) return selector;
-  std::optional<Requirement> requirement;
-  do {
-    requirement = ParseRequirement(tokens);
-    if (requirement) selector.requirements_.insert(*requirement);
-  } while (requirement && tokens.Accept(","));
-  if (!requirement || !tokens.AtEnd()) {
-    return Malformed("label", text,
-                     "expected a, !a, a=b, a!=b, a in (b,c) or a notin (b,c), joined by commas");
-  }
+  selector.requirements_ = std::move(*requirements);
   return selector;
 }
 
 bool LabelSelector::Matches(json::JsonView object) const {
   if (empty()) return true;
   const json::JsonView labels = object["metadata"]["labels"];
-  return std::ranges::all_of(requirements_,
-                             [&](const Requirement& one) { return Holds(one, labels[one.key]); });
+  return std::ranges::all_of(requirements_, [&](const auto& requirement) {
+    const json::JsonView label = labels[requirement.key];
+    return requirement.Holds(label.exists() ? std::optional(label.String()) : std::nullopt);
+  });
 }
 
-std::string LabelSelector::ToString() const { return Joined(requirements_, Format); }
+std::string LabelSelector::ToString() const {
+  return davit::internal::FormatLabelSelector(requirements_);
+}
 
 base::Result<FieldSelector> FieldSelector::Parse(std::string_view text) {
   FieldSelector selector;
@@ -215,7 +118,7 @@ base::Result<FieldSelector> FieldSelector::Parse(std::string_view text) {
       rest.remove_prefix(1);
       continue;
     }
-    Tokens tokens(rest.substr(0, rest.find_first_of("!=")));
+    davit::internal::SelectorTokens tokens(rest.substr(0, rest.find_first_of("!=")));
     Requirement requirement{.field = tokens.Word()};
     rest.remove_prefix(std::min(rest.find_first_of("!="), rest.size()));
     requirement.equal = rest.starts_with('=');

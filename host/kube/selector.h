@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "davit/internal/label_requirements.h"
 #include "host/base/result.h"
 #include "host/json/json_view.h"
 
@@ -20,19 +21,10 @@ class LabelSelector {
   const auto& requirements() const { return requirements_; }
   std::string ToString() const;
 
-  enum class Operator { kIn, kNotIn, kExists, kAbsent, kGreater, kLess };
-  struct Requirement {
-    std::string key;
-    Operator op = Operator::kExists;
-    std::set<std::string> values;
-
-    auto operator<=>(const Requirement&) const = default;
-  };
-
   auto operator<=>(const LabelSelector&) const = default;
 
  private:
-  std::set<Requirement> requirements_;
+  davit::internal::LabelRequirements requirements_;
 };
 
 class FieldSelector {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <memory>
 #include <string>
 
@@ -13,7 +14,7 @@ struct TlsSettings {
   std::string key;          // PEM.
   bool skip_verification = false;
 
-  bool operator==(const TlsSettings&) const = default;
+  auto operator<=>(const TlsSettings&) const = default;
 };
 
 // A client's trusted authorities and its own certificate. Immutable and thread-safe.

@@ -14,8 +14,8 @@ constexpr size_t kMaxRememberedServers = 16;
 
 class PooledWebClient final : public WebClient {
  public:
-  base::Result<Response> Send(const std::string& url, Request request,
-                              const CallOptions& options) override {
+  base::Result<Response> Send(const std::string& url, Request request, const CallOptions& options,
+                              const TlsSettings& tls) override {
     const Call call(options);
     auto server = Url::Parse(url);
     if (!server) return server.error();
@@ -29,7 +29,7 @@ class PooledWebClient final : public WebClient {
       login.push_back({"Authorization", BasicAuthorization(server->user, server->password)});
     }
 
-    const auto client = ClientFor(*server);
+    const auto client = ClientFor(*server, tls);
     if (!client) return client.error();
     Attempt attempt{.request = request, .default_headers = login};
     auto response = (*client)->Send(attempt, call);
@@ -40,27 +40,34 @@ class PooledWebClient final : public WebClient {
   }
 
  private:
-  base::Result<std::shared_ptr<HttpClient>> ClientFor(const Url& server) {
-    const std::string origin = server.Origin();
+  base::Result<std::shared_ptr<HttpClient>> ClientFor(const Url& server,
+                                                      const TlsSettings& settings) {
+    const bool custom = settings != TlsSettings();
+    if (custom && !server.secure()) return base::Invalid("certificates need an https:// URL");
+    const std::pair key(server.Origin(), settings);
     const base::MutexLock lock(mutex_);
-    if (const auto known = clients_.find(origin); known != clients_.end()) return known->second;
+    if (const auto known = clients_.find(key); known != clients_.end()) return known->second;
 
     const auto proxy = ProxyFromEnvironment(server);
     if (!proxy) return proxy.error();
     Route route{.server = server, .proxy = *proxy};
-    if (route.NeedsTls() && !tls_) {
-      const auto tls = TlsContext::Create({});
-      if (!tls) return tls.error();
-      tls_ = *tls;
+    std::shared_ptr<const TlsContext> tls = custom ? nullptr : default_tls_;
+    if (route.NeedsTls() && !tls) {
+      const auto created = TlsContext::Create(settings);
+      if (!created) return created.error();
+      tls = *created;
+      if (!custom) default_tls_ = tls;
     }
     if (clients_.size() == kMaxRememberedServers) clients_.clear();
-    return clients_[origin] = std::make_shared<HttpClient>(std::move(route), tls_);
+    return clients_[key] = std::make_shared<HttpClient>(std::move(route), std::move(tls));
   }
 
   base::Mutex mutex_;
   // Made on first use: the system's roots take megabytes.
-  std::shared_ptr<const TlsContext> tls_ GUARDED_BY(mutex_);
-  std::map<std::string, std::shared_ptr<HttpClient>> clients_ GUARDED_BY(mutex_);
+  std::shared_ptr<const TlsContext> default_tls_ GUARDED_BY(mutex_);
+  // A connection is never shared between callers that trust or present different certificates.
+  std::map<std::pair<std::string, TlsSettings>, std::shared_ptr<HttpClient>> clients_
+      GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -5,10 +5,11 @@
 
 #include "host/base/result.h"
 #include "host/net/http.h"
+#include "host/net/tls.h"
 
 namespace davit::net {
 
-// HTTP and HTTPS to any URL, verified against the system's roots. Thread-safe.
+// HTTP and HTTPS to any URL, verified against the system's roots by default. Thread-safe.
 class WebClient {
  public:
   virtual ~WebClient() = default;
@@ -17,7 +18,7 @@ class WebClient {
   // error's message repeats a URL's user, path or query, a header or a body, since they may hold
   // secrets.
   virtual base::Result<Response> Send(const std::string& url, Request request,
-                                      const CallOptions& options) = 0;
+                                      const CallOptions& options, const TlsSettings& tls) = 0;
 };
 
 // Loads no certificates until it is used. Honours HTTP_PROXY, HTTPS_PROXY and NO_PROXY.

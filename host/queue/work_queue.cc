@@ -5,11 +5,10 @@
 
 namespace davit::queue {
 
-base::Duration RetryDelay(int earlier_failures) {
-  using namespace std::chrono_literals;
-  constexpr int kDoublingsToTheCap = 18;
-  return std::min<base::Duration>(5ms * (1U << std::min(earlier_failures, kDoublingsToTheCap)),
-                                  1000s);
+base::Duration RetryDelay(int earlier_failures, Backoff backoff) {
+  base::Duration delay = backoff.first;
+  for (int i = 0; i < earlier_failures && delay < backoff.longest; ++i) delay *= 2;
+  return std::min(delay, backoff.longest);
 }
 
 bool WorkQueue::Add(const std::string& key, Priority priority, base::TimePoint now,
@@ -55,8 +54,8 @@ void WorkQueue::Done(const Item& item, const Requeue& requeue, base::TimePoint n
 
   if (requeue.backoff > base::Duration::zero()) state.not_before = now + requeue.backoff;
   if (requeue.retry || requeue.again) {
-    const base::Duration delay =
-        std::max(requeue.retry ? RetryDelay(item.failures) : *requeue.again, requeue.backoff);
+    const base::Duration delay = std::max(
+        requeue.retry ? RetryDelay(item.failures, backoff_) : *requeue.again, requeue.backoff);
     if (delay > base::Duration::zero() || state.timer) {
       Schedule(entry, item.priority, now + delay);
     } else {

@@ -42,8 +42,13 @@ struct QueueStats {
   base::Duration longest_running{};
 };
 
-// 5 ms, doubling with each earlier failure up to 1000 s.
-base::Duration RetryDelay(int earlier_failures);
+struct Backoff {
+  base::Duration first = std::chrono::milliseconds(5);
+  base::Duration longest = std::chrono::seconds(1000);
+};
+
+// Doubles with each earlier failure.
+base::Duration RetryDelay(int earlier_failures, Backoff backoff = {});
 
 // Keys that wait for a worker. It has no thread of its own.
 //
@@ -58,6 +63,8 @@ class WorkQueue {
   static constexpr size_t kDefaultCapacity = 1'000'000;
 
   explicit WorkQueue(size_t capacity = kDefaultCapacity) : capacity_(capacity) {}
+
+  void SetBackoff(Backoff backoff) { backoff_ = backoff; }
 
   // False if the queue is full.
   bool Add(const std::string& key, Priority priority, base::TimePoint now,
@@ -108,6 +115,7 @@ class WorkQueue {
   void PushBack(Entry& entry);
   void Schedule(Entry& entry, Priority priority, base::TimePoint due);
 
+  Backoff backoff_;
   std::array<KeyList, 2> lists_;
   Runs running_;
   std::uint64_t adds_ = 0;

@@ -20,8 +20,17 @@ PluginStatus StatusOf(const plugin::Instance& instance, bool overdue) {
   }
   if (now.state == State::kSyncing)
     return {PluginState::kStarting, "handling what the caches hold"};
-  return {now.may_write ? PluginState::kRunning : PluginState::kStandby,
-          base::Join(caches.problems, "; ")};
+  auto [not_ready, remarks] = instance.task_health();
+  if (!not_ready.empty()) remarks.insert(remarks.begin(), not_ready);
+  remarks.insert(remarks.end(), caches.problems.begin(), caches.problems.end());
+  // A plugin may have added a thousand watches.
+  constexpr size_t kMaxRemarks = 10;
+  if (const size_t count = remarks.size(); count > kMaxRemarks) {
+    remarks.resize(kMaxRemarks);
+    remarks.push_back("and " + std::to_string(count - kMaxRemarks) + " more");
+  }
+  return {now.may_write ? PluginState::kRunning : PluginState::kStandby, base::Join(remarks, "; "),
+          not_ready.empty()};
 }
 
 }  // namespace davit::reload

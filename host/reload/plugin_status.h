@@ -20,8 +20,11 @@ inline std::string_view StateName(PluginState state) {
 struct PluginStatus {
   PluginState state = PluginState::kStarting;
   std::string message;
+  bool check_passes = true;  // The plugin's own readiness check, if it has one.
 
-  bool ready() const { return state == PluginState::kStandby || state == PluginState::kRunning; }
+  bool ready() const {
+    return check_passes && (state == PluginState::kStandby || state == PluginState::kRunning);
+  }
   bool operator==(const PluginStatus&) const = default;
 };
 

@@ -117,6 +117,7 @@ void Rollout::Launch(Swap& swap) {
 }
 
 void Rollout::AwaitStart(const Entry& entry, bool reload, base::TimePoint deadline) const {
+  if (reload) observe::Logger().Info("starting a new instance", {{"plugin", NameOf(entry)}});
   while (!entry.instance->status().first_start && Now() < deadline) {
     WaitUntil(deadline);
   }

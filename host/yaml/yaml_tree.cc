@@ -45,7 +45,8 @@ bool OpensBlockScalar(std::string_view line) {
 class TreeBuilder final : public YAML::EventHandler {
  public:
   TreeBuilder(YamlTree& tree, std::string_view text, YamlDialect dialect)
-      : tree_(tree), strict_(dialect == YamlDialect::kStrict) {
+      : tree_(tree), strict_(dialect != YamlDialect::kKubectl) {
+    if (dialect == YamlDialect::kDocuments) tree_.root = documents_ = &New(Kind::kSequence, {});
     for (size_t end = 0; (end = text.find('\n')) != std::string_view::npos;) {
       lines_.push_back(text.substr(0, end));
       text.remove_prefix(end + 1);
@@ -203,7 +204,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   YamlValue& Begin(Kind kind, const YAML::Mark& mark, const std::string& tag) {
     const YamlPosition position = PositionOf(mark);
-    if (position.line != latest_.line || tree_.values.empty()) CheckIndentation(position.line);
+    if (position.line != latest_.line || open_.empty()) CheckIndentation(position.line);
     latest_ = position;
     if (strict_ && tag.size() > 1 && !tag.starts_with("tag:yaml.org,2002:")) {
       Fail(position, "tags are not supported; quote a value that begins with \"!\"");
@@ -240,6 +241,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void AddDocument(const YamlValue& root) {
     if (root.kind == Kind::kNull) return;
+    if (documents_ != nullptr) return documents_->elements.push_back(&root);
     if (tree_.root != nullptr) {
       Fail(root.position, "a second document begins here, and the file must hold only one");
     }
@@ -287,6 +289,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   YamlTree& tree_;
   const bool strict_;
+  YamlValue* documents_ = nullptr;
   std::vector<std::string_view> lines_;
   std::vector<Collection> open_;
   std::map<YAML::anchor_t, Finished> anchors_;

@@ -35,3 +35,22 @@ function(davit_add_plugin name)
     target_link_options(${name} PRIVATE LINKER:--no-undefined)
   endif()
 endfunction()
+
+# davit_embed_file(TARGET FILE VARIABLE)
+#
+# Lets the target's C or C++ sources include "NAME.h", where NAME is the file's name. That header
+# defines VARIABLE, an array with the file's text and a NUL. Use it for a CRD or a template.
+function(davit_embed_file target file variable)
+  get_filename_component(path "${file}" ABSOLUTE)
+  get_filename_component(name "${file}" NAME)
+  file(READ "${path}" bytes HEX)
+  string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${bytes}")
+  if(bytes MATCHES "x00")
+    message(FATAL_ERROR "${file} holds a NUL, as UTF-16 text does: save it as UTF-8")
+  endif()
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}-embedded")
+  file(CONFIGURE OUTPUT "${folder}/${name}.h"
+    CONTENT "#pragma once\nstatic const char ${variable}[] = {${bytes}0};\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")
+  target_include_directories(${target} SYSTEM PRIVATE "${folder}")
+endfunction()

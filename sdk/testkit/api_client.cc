@@ -5,11 +5,13 @@
 #include <map>
 #include <mutex>
 
+#include "davit/internal/host_link.h"
 #include "davit/testing/eventually.h"
 #include "host/kube/connection.h"
 #include "host/net/url.h"
 #include "host/observe/log.h"
 #include "host/plugin/abi/api_status.h"
+#include "host/plugin/manifest/crds.h"
 
 namespace davit::testing {
 namespace {
@@ -18,7 +20,7 @@ Json BodyOf(const HttpReply& reply) {
   if (reply.status >= 200 && reply.status < 300) return Json::Parse(reply.body);
   const Json status = Json::TryParse(reply.body).value_or(Json{{"message", reply.body}});
   ThrowError(plugin::StatusOfResponse(reply.status, status["reason"].AsString()),
-             status["message"].AsString(), reply.status);
+             status["message"].AsString(), reply.status, davit::internal::RefusalOf(status));
 }
 
 // Suppresses the log line that names the chosen server, which a test does not need.
@@ -145,6 +147,21 @@ void ApiClient::InstallCrd(const Json& definition) {
     if (!Eventually([&] { return Send("GET", PathOf(collection) + "?limit=1").status == 200; })) {
       throw Unavailable("the server does not serve " + collection.kind);
     }
+  }
+}
+
+void ApiClient::InstallCrds(const std::string& yaml) {
+  for (const Json& definition : ParseCrds(yaml)) InstallCrd(definition);
+}
+
+std::vector<Json> ParseCrds(const std::string& yaml) {
+  try {
+    std::vector<Json> definitions;
+    for (const plugin::Crd& crd : plugin::ParseCrds(yaml, "the YAML"))
+      definitions.push_back(Json::Parse(crd.json));
+    return definitions;
+  } catch (const base::StatusError& error) {
+    throw Invalid(error.what());
   }
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 // A client for each call, so that no idle connection is left in the process under test.
 HttpReply Call(const std::string& url, net::Request request) {
-  auto response = net::NewWebClient()->Send(url, std::move(request), {});
+  auto response = net::NewWebClient()->Send(url, std::move(request), {}, /*tls=*/{});
   if (!response) return {.body = response.error().message};
   return {.status = response->status, .body = std::move(response->body)};
 }

@@ -7,13 +7,16 @@
 #include "davit/testing/plugin_rig.h"
 #include "host/kube/api.h"
 #include "host/net/web_client.h"
-#include "sdk/testkit/memory_cluster.h"
+#include "sdk/testkit/memory_call.h"
 
 namespace davit::testing {
 
 // Answers the host's requests from a MemoryCluster, and notes the writes. Thread-safe.
 class MemoryApi final : public kube::Api {
  public:
+  // `clock` must outlive it.
+  explicit MemoryApi(const base::Clock& clock) : cluster_(clock) {}
+
   base::Result<net::Response> Send(const net::Request& request,
                                    const net::CallOptions& options) override;
   // Fails: the rig feeds its caches directly.
@@ -31,9 +34,7 @@ class MemoryApi final : public kube::Api {
   std::vector<Write> TakeWrites();
 
  private:
-  struct Call;
-
-  net::Response Answer(const Call& call);
+  net::Response Answer(const MemoryCall& call);
 
   std::mutex mutex_;
   MemoryCluster cluster_;
@@ -48,7 +49,8 @@ class MemoryWeb final : public net::WebClient {
 
   void Serve(Server server);
   base::Result<net::Response> Send(const std::string& url, net::Request request,
-                                   const net::CallOptions& options) override;
+                                   const net::CallOptions& options,
+                                   const net::TlsSettings& tls) override;
 
  private:
   std::mutex mutex_;

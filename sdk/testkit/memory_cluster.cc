@@ -37,10 +37,6 @@ void RefuseNewFinalizers(const Json& before, const Json& after) {
 
 }  // namespace
 
-std::string FullName(const std::string& group, const std::string& plural) {
-  return group.empty() ? plural : plural + "." + group;
-}
-
 Json MemoryCluster::Find(const std::string& resource, const Key& key) const {
   const auto objects = objects_.find(resource);
   if (objects == objects_.end() || !objects->second.contains(key)) return {};
@@ -61,6 +57,7 @@ std::vector<Json> MemoryCluster::List(const std::string& resource) const {
 }
 
 Json MemoryCluster::Create(const std::string& resource, Json object) {
+  resources_.Admit(resource, object);
   Json& metadata = object.Edit("metadata");
   if (!metadata.Has("name")) {
     if (!metadata.Has("generateName")) throw Invalid("a name or generateName is required");
@@ -70,7 +67,7 @@ Json MemoryCluster::Create(const std::string& resource, Json object) {
     throw AlreadyExists(resource + " \"" + key.name + "\" already exists");
   }
   metadata =
-      Json{{"uid", "uid-" + version()}, {"generation", 1}, {"creationTimestamp", FormatTime(Now())}}
+      Json{{"uid", "uid-" + version()}, {"generation", 1}, {"creationTimestamp", Timestamp()}}
           .Merge(metadata);
   return Commit(resource, {}, std::move(object), false);
 }
@@ -95,6 +92,7 @@ Json MemoryCluster::Store(const std::string& resource, Json object) {
   Json before = Get(resource, Key::Of(object));
   const Json& stored = before["metadata"];
   CheckPreconditions(before, object["metadata"]);
+  resources_.Admit(resource, object);
   if (IsTerminating(before)) RefuseNewFinalizers(before, object);
   const bool new_content = Content(before) != Content(object);
   object.Edit("metadata")
@@ -118,12 +116,16 @@ Json MemoryCluster::Delete(const std::string& resource, const Key& key, const Js
   if (!HasFinalizers(before)) return Commit(resource, before, before, true);
   if (IsTerminating(before)) return before;
   Json after = before;
-  after.Set("metadata.deletionTimestamp", FormatTime(Now()));
+  after.Set("metadata.deletionTimestamp", Timestamp());
   after.Set("metadata.generation", before.At("metadata.generation").AsInt() + 1);
   return Commit(resource, before, std::move(after), false);
 }
 
 std::vector<ClusterChange> MemoryCluster::TakeChanges() { return std::exchange(changes_, {}); }
+
+std::string MemoryCluster::Timestamp() const {
+  return FormatTime(std::chrono::floor<Time::duration>(clock_->WallNow()));
+}
 
 Json MemoryCluster::Commit(const std::string& resource, const Json& before, Json after,
                            bool deleted) {

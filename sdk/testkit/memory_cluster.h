@@ -7,11 +7,10 @@
 
 #include "davit/json.h"
 #include "davit/resource.h"
+#include "host/base/clock.h"
+#include "sdk/testkit/memory_resources.h"
 
 namespace davit::testing {
-
-// A resource's name as kubectl writes it: "pods" or "daemonsets.apps".
-std::string FullName(const std::string& group, const std::string& plural);
 
 // One write. `before` is null for a create, and `after` is the last state for a delete.
 struct ClusterChange {
@@ -27,6 +26,11 @@ struct ClusterChange {
 // Threading: not synchronized.
 class MemoryCluster {
  public:
+  // `clock` must outlive it.
+  explicit MemoryCluster(const base::Clock& clock) : clock_(&clock) {}
+
+  MemoryResources& resources() { return resources_; }
+
   // Null if there is none.
   Json Find(const std::string& resource, const Key& key) const;
   Json Get(const std::string& resource, const Key& key) const;
@@ -46,7 +50,10 @@ class MemoryCluster {
  private:
   Json Store(const std::string& resource, Json object);
   Json Commit(const std::string& resource, const Json& before, Json after, bool deleted);
+  std::string Timestamp() const;
 
+  const base::Clock* clock_;
+  MemoryResources resources_;
   std::map<std::string, std::map<Key, Json>> objects_;
   std::vector<ClusterChange> changes_;
   int64_t version_ = 1;

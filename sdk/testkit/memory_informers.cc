@@ -1,5 +1,6 @@
 #include "sdk/testkit/memory_informers.h"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -12,6 +13,10 @@ bool Selects(const cache::WatchKey& key, const Json& object) {
   const auto view = json::JsonView::Trusted(text);
   return (key.name_space.empty() || key.name_space == Key::Of(object).ns) &&
          key.labels.Matches(view) && key.fields.Matches(view);
+}
+
+bool NeedsList(const cache::Informer& informer) {
+  return informer.version().empty() || informer.NeedsWiderList();
 }
 
 void List(cache::Informer& informer, const std::vector<Json>& objects, const std::string& kind,
@@ -33,13 +38,24 @@ void List(cache::Informer& informer, const std::vector<Json>& objects, const std
 }  // namespace
 
 std::shared_ptr<cache::Informer> MemoryInformers::InformerFor(const cache::WatchKey& key) {
+  const std::lock_guard lock(mutex_);
   Entry& entry = informers_[key];
   if (!entry.informer) entry.informer = std::make_shared<cache::Informer>(key, clock_);
   return entry.informer;
 }
 
+bool MemoryInformers::NeedList() {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(informers_,
+                [](const auto& entry) { return entry.second.informer.use_count() == 1; });
+  return std::ranges::any_of(informers_,
+                             [](const auto& entry) { return NeedsList(*entry.second.informer); });
+}
+
 void MemoryInformers::Fill(const MemoryCluster& cluster) {
+  const std::lock_guard lock(mutex_);
   for (auto& [key, entry] : informers_) {
+    if (!NeedsList(*entry.informer)) continue;
     const std::vector<Json> objects = cluster.List(key.resource.FullName());
     entry.knows_kind = !objects.empty();
     List(*entry.informer, objects, entry.knows_kind ? objects.front()["kind"].AsString() : "",
@@ -49,9 +65,10 @@ void MemoryInformers::Fill(const MemoryCluster& cluster) {
 
 void MemoryInformers::Deliver(const ClusterChange& change) {
   const std::string& version = change.after["metadata"]["resourceVersion"].AsString();
+  const std::lock_guard lock(mutex_);
   for (auto& [key, entry] : informers_) {
-    if (key.resource.FullName() != change.resource) continue;
     cache::Informer& informer = *entry.informer;
+    if (key.resource.FullName() != change.resource || informer.version().empty()) continue;
     // With no discovery, the first object tells the kind, and only a list can pass that on.
     if (!std::exchange(entry.knows_kind, true)) {
       List(informer, {}, change.after["kind"].AsString(), informer.version());

@@ -2,24 +2,23 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "host/cache/informer.h"
 #include "sdk/testkit/memory_cluster.h"
+#include "sdk/testkit/rig_clock.h"
 
 namespace davit::testing {
 
-// The host's informers, filled by the caller in place of a reflector.
-//
-// Threading: not synchronized.
+// The host's informers, filled by the caller in place of a reflector. Thread-safe.
 class MemoryInformers final : public cache::InformerSource {
  public:
-  // `clock` must outlive it.
-  explicit MemoryInformers(const base::Clock& clock) : clock_(clock) {}
-
   std::shared_ptr<cache::Informer> InformerFor(const cache::WatchKey& key) override;
 
-  // Gives each informer its first list.
+  // Whether some informer is new, or lacks fields.
+  bool NeedList();
+  // Lists for each of those.
   void Fill(const MemoryCluster& cluster);
   // Delivers `change` to each informer as its watch would show it.
   void Deliver(const ClusterChange& change);
@@ -30,7 +29,8 @@ class MemoryInformers final : public cache::InformerSource {
     bool knows_kind = false;
   };
 
-  const base::Clock& clock_;
+  StillClock clock_;
+  std::mutex mutex_;
   std::map<cache::WatchKey, Entry> informers_;
 };
 

@@ -23,6 +23,16 @@ void Recorder::Note(std::uint32_t operation, std::string_view request) {
   }
 }
 
+void Recorder::NoteTaskFailure(std::string message) {
+  const std::lock_guard lock(mutex_);
+  task_failures_.push_back(std::move(message));
+}
+
+std::vector<std::string> Recorder::TakeTaskFailures() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(task_failures_, {});
+}
+
 std::vector<RecordedEvent> Recorder::TakeEvents() {
   const std::lock_guard lock(mutex_);
   return std::exchange(events_, {});
@@ -50,7 +60,13 @@ davit_status RecordingSink::Invoke(std::uint32_t operation, std::string_view req
 plugin::HookResult RecordingRunner::Call(const plugin::HookRequest& request,
                                          plugin::OperationSink& operations) {
   RecordingSink sink(operations, recorder_);
-  last_ = runner_->Call(request, sink);
+  plugin::HookResult result = runner_->Call(request, sink);
+  if (request.hook == DAVIT_HOOK_TASK && result.status != DAVIT_OK &&
+      result.status != DAVIT_CANCELLED) {
+    recorder_.NoteTaskFailure(result.Message());
+  }
+  if (request.hook == DAVIT_HOOK_TASK || request.hook == DAVIT_HOOK_READY) return result;
+  last_ = std::move(result);
   const bool declined =
       last_.status == DAVIT_UNSUPPORTED && plugin::FindHook(request.hook).optional;
   if (last_.status != DAVIT_OK && !declined && request.hook != DAVIT_HOOK_RECONCILE && !failure_) {

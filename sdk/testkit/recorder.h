@@ -13,11 +13,14 @@
 
 namespace davit::testing {
 
-// The logs, Events and metrics that the host has accepted from a plugin. Thread-safe.
+// The logs, Events and metrics that the host has accepted from a plugin, and its tasks' failures.
+// Thread-safe.
 class Recorder {
  public:
   void Note(std::uint32_t operation, std::string_view request);
+  void NoteTaskFailure(std::string message);
 
+  std::vector<std::string> TakeTaskFailures();
   std::vector<RecordedEvent> TakeEvents();
   std::vector<LogLine> TakeLogs();
   // `metric` is its position in the manifest, and `labels` an array.
@@ -29,6 +32,7 @@ class Recorder {
   mutable std::mutex mutex_;
   std::vector<RecordedEvent> events_;
   std::vector<LogLine> logs_;
+  std::vector<std::string> task_failures_;
   std::map<Series, double> metrics_;
 };
 
@@ -48,7 +52,7 @@ class RecordingSink final : public plugin::OperationSink {
 
 // Passes hooks on, tells a Recorder of their operations, and keeps the last one's result.
 //
-// Threading: for one thread.
+// Threading: for one thread, but tasks and the readiness check may be called from others.
 class RecordingRunner final : public plugin::Runner {
  public:
   // `recorder` must outlive it.

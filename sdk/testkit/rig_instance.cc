@@ -58,8 +58,8 @@ class RecordingHandle final : public plugin::OperationSink {
 }  // namespace
 
 RigInstance::RigInstance(const RigOptions& options, std::shared_ptr<kube::Api> api,
-                         std::shared_ptr<net::WebClient> web, const base::Clock& clock,
-                         Recorder& recorder) {
+                         std::shared_ptr<net::WebClient> web, RigClock& clock, Recorder& recorder)
+    : clock_(clock) {
   setenv("DAVIT_CACHE_MUTATION_DETECTOR", "true", /*replace=*/0);
   const std::string name =
       options.name.empty() ? std::filesystem::path(options.path).stem().string() : options.name;
@@ -87,7 +87,11 @@ RigInstance::RigInstance(const RigOptions& options, std::shared_ptr<kube::Api> a
 
 RigInstance::~RigInstance() {
   lifecycle_->BeginDrain();
-  while (lifecycle_->status().state != plugin::Lifecycle::State::kStopped) lifecycle_->Step();
+  while (lifecycle_->status().state != plugin::Lifecycle::State::kStopped) {
+    lifecycle_->Step();
+    std::this_thread::yield();  // To the cancelled tasks.
+  }
+  context_->watches.Unsubscribe();
 }
 
 plugin::Manifest RigInstance::Describe(const RigOptions& options, const std::string& name) {
@@ -112,7 +116,7 @@ void RigInstance::Start(cache::InformerSource& informers) {
     lifecycle_->Step();
   } while (lifecycle_->status().state == plugin::Lifecycle::State::kStarting);
   if (const auto failure = runner_->TakeFailure()) Reject(plugin::ErrorOf(*failure));
-  for (const auto& watch : context_->watches) watch->Subscribe(informers, false);
+  context_->watches.Subscribe(informers, /*successor=*/false);
 }
 
 void RigInstance::SetLeading(bool leading) {
@@ -131,6 +135,28 @@ void RigInstance::RunHooks() {
     if (const auto failure = runner_->TakeFailure())
       ThrowError(failure->status, failure->Message());
   }
+}
+
+bool RigInstance::RunTask() {
+  plugin::TaskPool& tasks = lifecycle_->tasks();
+  for (size_t task = 0; task < tasks.size(); ++task) {
+    auto assignment = tasks.TryTake(task);
+    if (!assignment) continue;
+    clock_.StartTask([&tasks, task, taken = std::move(*assignment)]() mutable {
+      tasks.Run(task, std::move(taken));
+    });
+    return true;
+  }
+  return clock_.WakeNext();
+}
+
+std::optional<base::TimePoint> RigInstance::NextDue() {
+  std::optional<base::TimePoint> next = clock_.NextWake();
+  if (!lifecycle_->workers().assignment()) return next;
+  for (const auto& controller : context_->retained.controllers) {
+    if (const auto due = controller->NextDue(); due && (!next || due < next)) next = due;
+  }
+  return next;
 }
 
 std::optional<Outcome> RigInstance::ReconcileNext() {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,45 +7,36 @@
 #include "davit/testing/plugin_rig.h"
 #include "host/plugin/instance/lifecycle.h"
 #include "sdk/testkit/recorder.h"
+#include "sdk/testkit/rig_clock.h"
 
 namespace davit::testing {
 
-// A fake clock that moves only on request, so that the test decides when retries and delays are
-// due.
-class StillClock final : public base::Clock {
- public:
-  TimePoint Now() const override { return TimePoint(base::Duration(now_.load())); }
-  std::chrono::system_clock::time_point WallNow() const override {
-    return std::chrono::system_clock::now();
-  }
-  bool SleepFor(base::Duration duration, const std::stop_token& /*stop*/) const override {
-    now_ += duration.count();
-    return true;
-  }
-
- private:
-  mutable std::atomic<base::Duration::rep> now_ = 1;
-};
-
 // One instance of a plugin on the host's lifecycle, with the caller's thread in place of the
-// host's. Any hook but a reconcile that fails throws davit::Error.
+// host's. A failed hook throws davit::Error, unless it is a reconcile, a task or the readiness
+// check.
 //
 // Threading: not synchronized.
 class RigInstance {
  public:
   // Loads the file and checks the settings. `clock` and `recorder` must outlive it.
   RigInstance(const RigOptions& options, std::shared_ptr<kube::Api> api,
-              std::shared_ptr<net::WebClient> web, const base::Clock& clock, Recorder& recorder);
+              std::shared_ptr<net::WebClient> web, RigClock& clock, Recorder& recorder);
   RigInstance(const RigInstance&) = delete;
   RigInstance& operator=(const RigInstance&) = delete;
   ~RigInstance();
 
   const Json& manifest() const { return manifest_; }
+  const std::vector<plugin::Crd>& crds() const { return context_->manifest.crds; }
+  std::string not_ready() const { return lifecycle_->tasks().health().not_ready; }
 
   void Start(cache::InformerSource& informers);
   void SetLeading(bool leading);
-  // Runs every hook but reconcile that is due.
+  // Runs every hook that is due, but for reconciles and tasks.
   void RunHooks();
+  // Runs one task that is due, until it ends or sleeps. False if there is none.
+  bool RunTask();
+  // When a task or a key is next due.
+  std::optional<base::TimePoint> NextDue();
   // Nothing if no key is due, or the instance does not lead.
   std::optional<Outcome> ReconcileNext();
   Outcome Reconcile(const std::string& key, const std::string& controller);
@@ -56,6 +46,7 @@ class RigInstance {
   // Nothing if the plugin was not called.
   std::optional<Outcome> Run(size_t controller, const plugin::Job& job);
 
+  RigClock& clock_;
   std::string settings_;
   Json manifest_;
   std::shared_ptr<plugin::InstanceContext> context_;

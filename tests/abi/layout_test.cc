@@ -30,6 +30,7 @@ Constants ConstantsOf(const std::string& path) {
     }
   }
   constants.erase("DAVIT_ABI_LEVEL");
+  constants.erase("DAVIT_NEWEST_ABI_LEVEL");
   return constants;
 }
 

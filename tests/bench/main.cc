@@ -20,8 +20,8 @@ namespace {
 constexpr const char* kUsage = R"(Usage: davit-bench [OPTION...]
 
   --quick          A tenth of the objects, one round and short waits: shows that it all works.
-  --only A,B       Of the sections pods, empty, reconciles, handover, replay, scaling, reactions,
-                   faults.
+  --only A,B       Of the sections pods, empty, reconciles, handover, replay, scaling, watches,
+                   reactions, faults.
   --from FILE      Take the other sections from that earlier bench.json; without --only, all.
   --output FOLDER  For bench.json and bench.svg. Default: the build folder.
   --write-docs     Put the figures into README.md and docs/.
@@ -35,12 +35,13 @@ struct Section {
   void (*measure)(const Plan&, Figures&);
 };
 
-constexpr std::array<Section, 8> kSections = {{{"pods", MeasurePods},
+constexpr std::array<Section, 9> kSections = {{{"pods", MeasurePods},
                                                {"empty", MeasureEmptyCluster},
                                                {"reconciles", MeasureReconciles},
                                                {"handover", MeasureHandover},
                                                {"replay", MeasureReplay},
                                                {"scaling", MeasureScaling},
+                                               {"watches", MeasureWatches},
                                                {"reactions", MeasureReactions},
                                                {"faults", MeasureFaults}}};
 

@@ -11,7 +11,7 @@
 namespace davit::bench {
 namespace {
 
-const cache::FieldPath kByName = {"metadata", "name"};
+const cache::IndexPaths kByName = {cache::FieldPath{"metadata", "name"}};
 
 cache::FieldSet CensusFields() {
   return {{"metadata", "labels"},

@@ -25,6 +25,9 @@ void MeasureHandover(const Plan& plan, Figures& figures);
 void MeasureReplay(const Plan& plan, Figures& figures);
 void MeasureScaling(const Plan& plan, Figures& figures);
 
+// Watches that are added at run time, and one over many namespaces.
+void MeasureWatches(const Plan& plan, Figures& figures);
+
 // Bounds on reacting: to changes on a busy host, and to faults that take long to play out.
 void MeasureReactions(const Plan& plan, Figures& figures);
 void MeasureFaults(const Plan& plan, Figures& figures);

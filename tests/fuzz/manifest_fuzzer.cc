@@ -14,13 +14,15 @@ void CheckAccess(const plugin::Manifest& manifest) {
   Require(plugin::Minimal(granted) == granted, "no grant covers another");
   for (const plugin::ResourceAttributes& access : granted) {
     const std::string rule = access.group + access.resource + access.subresource + access.verb;
-    Require(rule.find('*') == std::string::npos, "no grant is a wildcard");
+    Require(manifest.abi_level >= 2 || rule.find('*') == std::string::npos,
+            "no grant of level 1 is a wildcard");
   }
   for (const plugin::WatchSpec& watch : manifest.watches) {
-    const auto& [resource, name_space, labels, fields] = watch.key;
-    Require(plugin::Allows(granted, {name_space, resource.group, resource.plural, "",
-                                     fields.SelectedName(), "watch"}),
-            "a plugin may watch what it declares");
+    for (const auto& [resource, name_space, labels, fields] : watch.Keys()) {
+      Require(plugin::Allows(granted, {name_space, resource.group, resource.plural, "",
+                                       fields.SelectedName(), "watch"}),
+              "a plugin may watch what it declares");
+    }
   }
 }
 

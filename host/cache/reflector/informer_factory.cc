@@ -23,6 +23,7 @@ class InformerFactory::SharedInformer {
 
   // Throws std::system_error if it cannot start a thread.
   void Sync(bool may_list_stale) {
+    const base::MutexLock lock(threads_mutex_);
     const std::string& plural = informer_.key().resource.plural;
     if (!watcher_.joinable()) {
       if (may_list_stale) reflector_.AllowStaleList();
@@ -75,8 +76,9 @@ class InformerFactory::SharedInformer {
   Reflector reflector_;
   base::Mutex mutex_;
   std::stop_source step_ GUARDED_BY(mutex_);
-  std::jthread watcher_;
-  std::jthread lister_;  // Only while a wider list is needed.
+  base::Mutex threads_mutex_;
+  std::jthread watcher_ GUARDED_BY(threads_mutex_);
+  std::jthread lister_ GUARDED_BY(threads_mutex_);  // Only while a wider list is needed.
 };
 
 InformerFactory::InformerFactory(std::shared_ptr<kube::Api> api, const base::Clock& clock,
@@ -92,17 +94,29 @@ std::shared_ptr<Informer> InformerFactory::InformerFor(const WatchKey& key) {
   return {shared, &shared->informer()};
 }
 
+void InformerFactory::Start(const WatchKey& key) {
+  base::MutexLock lock(mutex_);
+  const std::shared_ptr<SharedInformer> shared = informers_.at(key);
+  // Otherwise a plugin that keeps replacing a watch would pile up threads until the next Sync.
+  auto unused = TakeUnused();
+  lock.unlock();
+  unused.clear();
+  try {
+    shared->Sync(/*may_list_stale=*/false);
+  } catch (const std::system_error& error) {
+    shared->informer().log().Warn("cannot start a watch yet", {{"error", error.what()}});
+  }
+}
+
 base::Status InformerFactory::Sync() {
   std::vector<std::shared_ptr<SharedInformer>> used;
-  std::vector<std::shared_ptr<SharedInformer>> unused;
   std::map<std::string, int> informers_of_resource;
   base::MutexLock lock(mutex_);
-  std::erase_if(informers_, [&](const auto& entry) {
-    const bool in_use = entry.second.use_count() > 1;
-    (in_use ? used : unused).push_back(entry.second);
-    ++informers_of_resource[entry.first.resource.FullName()];
-    return !in_use;
-  });
+  auto unused = TakeUnused();
+  for (const auto& [key, shared] : informers_) {
+    used.push_back(shared);
+    ++informers_of_resource[key.resource.FullName()];
+  }
   const bool first = !std::exchange(started_, true);
   lock.unlock();
 
@@ -121,6 +135,16 @@ base::Status InformerFactory::Sync() {
     return base::Failed(error.what());
   }
   return base::Ok{};
+}
+
+std::vector<std::shared_ptr<InformerFactory::SharedInformer>> InformerFactory::TakeUnused() {
+  std::vector<std::shared_ptr<SharedInformer>> unused;
+  std::erase_if(informers_, [&](const auto& entry) {
+    if (entry.second.use_count() > 1) return false;
+    unused.push_back(entry.second);
+    return true;
+  });
+  return unused;
 }
 
 std::vector<InformerStatus> InformerFactory::statuses() const {

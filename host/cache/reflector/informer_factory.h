@@ -19,6 +19,7 @@ class InformerFactory final : public InformerSource {
   ~InformerFactory() override;
 
   std::shared_ptr<Informer> InformerFor(const WatchKey& key) override;
+  void Start(const WatchKey& key) override;
 
   // Starts new informers and the lists that new subscribers need, and stops unused informers. It is
   // separate from InformerFor so that subscribers that are added together share one list. Fails if
@@ -28,6 +29,9 @@ class InformerFactory final : public InformerSource {
 
  private:
   class SharedInformer;
+
+  // Free the result outside the lock, since that joins threads.
+  std::vector<std::shared_ptr<SharedInformer>> TakeUnused() REQUIRES(mutex_);
 
   const std::shared_ptr<kube::Api> api_;
   const base::Clock& clock_;

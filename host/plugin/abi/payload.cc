@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "host/base/text.h"
 #include "host/json/json_writer.h"
 #include "host/kube/resource.h"
 
@@ -136,6 +137,14 @@ std::vector<std::string> Payload::AsTexts(std::string_view name, JsonView array)
     texts.push_back(element.String());
   }
   return texts;
+}
+
+void Payload::AllowOnly(const std::vector<std::string>& names) const {
+  for (const json::JsonMember& member : members_) {
+    const std::string name = member.name.String();
+    if (std::ranges::find(names, name) != names.end()) continue;
+    Fail(base::Printable(name), "is unknown; " + base::Suggest(name, names));
+  }
 }
 
 void Payload::Fail(std::string_view name, std::string_view problem) const {

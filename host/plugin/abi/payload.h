@@ -45,6 +45,9 @@ class Payload {
   std::vector<std::string> Texts(std::string_view name) const;
   std::vector<std::vector<std::string>> TextLists(std::string_view name) const;
 
+  // Refuses any other member, and suggests the nearest of these.
+  void AllowOnly(const std::vector<std::string>& names) const;
+
   template <typename T>
   T Choice(std::string_view name,
            std::initializer_list<std::pair<std::string_view, T>> choices) const {

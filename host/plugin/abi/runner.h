@@ -63,6 +63,8 @@ inline constexpr auto kHooks = std::to_array<HookInfo>({
     {DAVIT_HOOK_CHANGE, "change"},
     {DAVIT_HOOK_RECONCILE, "reconcile"},
     {DAVIT_HOOK_STOP, "stop", /*optional=*/true},
+    {DAVIT_HOOK_TASK, "task"},
+    {DAVIT_HOOK_READY, "ready"},
 });
 
 HookInfo FindHook(std::uint32_t number);

@@ -1,39 +1,31 @@
 #pragma once
 
-#include <memory>
 #include <string>
-#include <vector>
 
+#include "host/plugin/client/api_call.h"
 #include "host/plugin/client/gate.h"
-#include "host/plugin/controller/watch.h"
+#include "host/plugin/controller/watch_table.h"
 
 namespace davit::plugin {
 
-enum class Verb { kGet, kList, kCreate, kUpdate, kPatch, kApply, kDelete };
-
-// DAVIT_OP_GET to DAVIT_OP_DELETE. Thread-safe.
+// The operations that call the API server. Thread-safe.
 class ApiOperations {
  public:
   // All must outlive it.
-  ApiOperations(Gate& gate, const std::vector<std::unique_ptr<Watch>>& watches,
-                Telemetry& telemetry)
+  ApiOperations(Gate& gate, const WatchTable& watches, Telemetry& telemetry, std::int64_t abi_level)
       : gate_(gate),
         watches_(watches),
         telemetry_(telemetry),
-        field_manager_("davit/" + telemetry.name) {}
+        defaults_{"davit/" + telemetry.name, gate.dry_run(), abi_level >= 2} {}
 
-  davit_status Invoke(CallContext& caller, Verb verb, bool writes, const Payload& request,
-                      std::string& reply);
+  davit_status Invoke(CallContext& caller, Verb verb, const Payload& request, std::string& reply);
+  davit_status Discover(const CallContext& caller, const Payload& request, std::string& reply);
 
  private:
-  struct Call;
-
-  Call Prepare(Verb verb, bool writes, const Payload& request) const;
-
   Gate& gate_;
-  const std::vector<std::unique_ptr<Watch>>& watches_;
+  const WatchTable& watches_;
   Telemetry& telemetry_;
-  const std::string field_manager_;
+  const ApiCall::Defaults defaults_;
 };
 
 }  // namespace davit::plugin

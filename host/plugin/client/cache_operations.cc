@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "host/json/json_writer.h"
 #include "host/wire/object_skimmer.h"
 
@@ -12,13 +15,32 @@ constexpr size_t kMaxReplyBytes = size_t{512} << 20U;
 
 std::string ResourceOf(const Watch& watch) { return watch.spec().key.resource.FullName(); }
 
-std::shared_ptr<cache::Subscription> Readable(const Watch& watch, cache::View view) {
-  auto subscription = watch.subscription();
-  if (subscription && subscription->IsReadable(view)) return subscription;
-  const std::string problem = subscription ? subscription->status().problem.message : "";
+[[noreturn]] void ThrowNotSynced(const Watch& watch, const cache::Subscription* subscription) {
+  std::string message = "the cache of " + ResourceOf(watch);
+  if (subscription != nullptr && !watch.spec().namespaces.empty()) {
+    message += " in namespace " + subscription->key().name_space;
+  }
+  const std::string problem = subscription != nullptr ? subscription->status().problem.message : "";
   throw base::StatusError(base::ErrorKind::kNotSynced,
-                          fmt::format("the cache of {} is not synced{}{}", ResourceOf(watch),
-                                      problem.empty() ? "" : ": ", problem));
+                          message + " is not synced" + (problem.empty() ? "" : ": " + problem));
+}
+
+std::shared_ptr<cache::Subscription> ReadableIn(const Watch& watch, std::string_view name_space,
+                                                cache::View view) {
+  auto subscription = watch.subscription(name_space);
+  if (!subscription || !subscription->IsReadable(view)) ThrowNotSynced(watch, subscription.get());
+  return subscription;
+}
+
+// Those that hold the objects of `name_space`, or of the whole watch if that is empty.
+Subscriptions Readable(const Watch& watch, std::string_view name_space, cache::View view) {
+  if (!name_space.empty()) return {ReadableIn(watch, name_space, view)};
+  Subscriptions all = *watch.subscriptions();
+  if (all.empty()) ThrowNotSynced(watch, nullptr);
+  for (const auto& subscription : all) {
+    if (!subscription->IsReadable(view)) ThrowNotSynced(watch, subscription.get());
+  }
+  return all;
 }
 
 // Rejects a namespace outside the watch, whose objects would otherwise seem not to exist.
@@ -26,16 +48,19 @@ std::string NamespaceOf(const Watch& watch, const Payload& request) {
   std::string name_space = request.Text("namespace");
   const std::string& watched = watch.spec().key.name_space;
   if (name_space.empty()) return watched;
-  if (watched.empty() || watched == name_space) return name_space;
-  throw base::StatusError(base::ErrorKind::kUndeclared,
-                          fmt::format(R"(the watch of {} keeps to namespace "{}", not "{}")",
-                                      ResourceOf(watch), watched, name_space));
+  if (watch.spec().InformerOf(name_space)) return name_space;
+  throw base::StatusError(
+      base::ErrorKind::kUndeclared,
+      watched.empty() ? fmt::format(R"(the watch of {} does not have "{}" among its namespaces)",
+                                    ResourceOf(watch), name_space)
+                      : fmt::format(R"(the watch of {} keeps to namespace "{}", not "{}")",
+                                    ResourceOf(watch), watched, name_space));
 }
 
-const cache::FieldPath& IndexOf(const Watch& watch, const Payload& request) {
+const cache::IndexPaths& IndexOf(const Watch& watch, const Payload& request) {
   const std::string name = request.RequiredText("index");
   for (const IndexSpec& index : watch.spec().indexes) {
-    if (index.name == name) return index.path;
+    if (index.name == name) return index.paths;
   }
   throw base::StatusError(
       base::ErrorKind::kUndeclared,
@@ -59,9 +84,11 @@ kube::LabelSelector SelectorOf(const Watch& watch, const Payload& request) {
 std::string RenderList(const Watch& watch, cache::View view, const cache::Selection& selection,
                        const Payload& request) {
   const kube::LabelSelector selector = SelectorOf(watch, request);
-  const auto subscription = Readable(watch, view);
-  const std::vector<cache::ObjectPtr> objects = subscription->List(selection, view);
-  const std::string kind = subscription->kind();
+  std::vector<cache::ObjectPtr> objects;
+  for (const auto& subscription : Readable(watch, selection.name_space, view)) {
+    std::ranges::move(subscription->List(selection, view), std::back_inserter(objects));
+  }
+  const std::string kind = watch.kind();
   // Reallocating would double peak memory, while reserved pages cost none until they are used.
   std::string out = R"({"items":[)";
   size_t max_bytes = out.size() + 2;
@@ -86,8 +113,10 @@ std::string RenderList(const Watch& watch, cache::View view, const cache::Select
 }  // namespace
 
 std::string CacheGet(const Watch& watch, cache::View view, const Payload& request) {
-  const std::string key = cache::MakeKey(NamespaceOf(watch, request), request.RequiredText("name"));
-  const auto subscription = Readable(watch, view);
+  const std::string name_space = NamespaceOf(watch, request);
+  if (!watch.spec().InformerOf(name_space)) request.Fail("namespace", "is required");
+  const std::string key = cache::MakeKey(name_space, request.RequiredText("name"));
+  const auto subscription = ReadableIn(watch, name_space, view);
   const cache::ObjectPtr object = subscription->Get(key, view);
   return object ? watch.Render(*object, subscription->kind()) : "";
 }
@@ -104,12 +133,31 @@ std::string CacheLookup(const Watch& watch, cache::View view, const Payload& req
 }
 
 std::string CacheCount(const Watch& watch, cache::View view, const Payload& request) {
-  const cache::FieldPath& index = IndexOf(watch, request);
-  const auto [total, counts] = Readable(watch, view)->Count(index, view);
+  const cache::IndexPaths& index = IndexOf(watch, request);
+  std::int64_t total = 0;
+  cache::ValueCounts counts;
+  for (const auto& subscription : Readable(watch, "", view)) {
+    cache::IndexCounts part = subscription->Count(index, view);
+    total += part.total;
+    counts.merge(part.counts);  // Leaves behind the values that both have.
+    for (const auto& [value, count] : part.counts) counts[value] += count;
+  }
   json::JsonWriter json;
   json.BeginObject().Member("total", total).Key("counts").BeginObject();
   for (const auto& [value, count] : counts) json.Member(value, count);
   return json.EndObject().EndObject().Take();
+}
+
+std::string WatchStatus(const Watch& watch, cache::View view, const Payload& /*request*/) {
+  json::JsonWriter json;
+  json.BeginObject().Key("unsynced").BeginArray();
+  for (const cache::WatchKey& key : watch.spec().Keys()) {
+    const auto subscription = watch.subscription(key.name_space);
+    if (subscription && subscription->IsReadable(view)) continue;
+    json.BeginObject().Member("namespace", key.name_space);
+    json.Member("problem", subscription ? subscription->status().problem.message : "").EndObject();
+  }
+  return json.EndArray().EndObject().Take();
 }
 
 }  // namespace davit::plugin

@@ -13,5 +13,7 @@ std::string CacheGet(const Watch& watch, cache::View view, const Payload& reques
 std::string CacheList(const Watch& watch, cache::View view, const Payload& request);
 std::string CacheLookup(const Watch& watch, cache::View view, const Payload& request);
 std::string CacheCount(const Watch& watch, cache::View view, const Payload& request);
+// DAVIT_OP_WATCH_STATUS.
+std::string WatchStatus(const Watch& watch, cache::View view, const Payload& request);
 
 }  // namespace davit::plugin

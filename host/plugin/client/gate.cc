@@ -18,6 +18,7 @@ observe::LogFields CallContext::Fields(observe::LogFields more) const {
   observe::LogFields fields;
   if (!controller.empty()) fields.emplace_back("controller", controller);
   if (!key.empty()) fields.emplace_back("key", key);
+  if (!task.empty()) fields.emplace_back("task", task);
   for (observe::LogField& field : more) {
     if (field.name == "key" && !key.empty()) field.name = "field.key";
     fields.push_back(std::move(field));
@@ -44,7 +45,7 @@ bool Gate::IsCancelled(const CallContext& caller) const {
 }
 
 void Gate::RequireDeclared(const ResourceAttributes& needed) const {
-  if (Allows(granted_, needed)) return;
+  if (IsDeclared(needed)) return;
   throw base::StatusError(
       base::ErrorKind::kUndeclared,
       "the plugin's manifest does not declare the permission: " + needed.ToString());
@@ -53,6 +54,12 @@ void Gate::RequireDeclared(const ResourceAttributes& needed) const {
 void Gate::RequireLeader(const CallContext& caller) const {
   if (caller.leader != nullptr && caller.leader->MayWrite()) return;
   telemetry_.refused_not_leader.Increment();
+  if (caller.leader == nullptr &&
+      (caller.hook == DAVIT_HOOK_TASK || caller.hook == DAVIT_HOOK_READY)) {
+    throw base::StatusError(
+        base::ErrorKind::kNotLeader,
+        "not sent: a readiness check or a task for every replica may not write");
+  }
   throw base::StatusError(
       base::ErrorKind::kNotLeader,
       "not sent: only a leader writes, and never in a change handler, start or stop");
@@ -69,7 +76,7 @@ net::Response Gate::CallApi(const CallContext& caller, const net::Request& reque
 }
 
 net::Response Gate::CallWeb(const CallContext& caller, const std::string& url, net::Request request,
-                            base::Duration timeout) {
+                            base::Duration timeout, const net::TlsSettings& tls) {
   if (!http_declared_) {
     throw base::StatusError(base::ErrorKind::kUndeclared,
                             "the plugin's manifest does not declare the permission: http");
@@ -85,7 +92,7 @@ net::Response Gate::CallWeb(const CallContext& caller, const std::string& url, n
     throw base::StatusError(base::ErrorKind::kDryRun, "dry run");
   }
   return SendGuarded(caller, writes, timeout, [&](const net::CallOptions& options) {
-    return web_->Send(url, std::move(request), options);
+    return web_->Send(url, std::move(request), options, tls);
   });
 }
 

@@ -55,6 +55,7 @@ struct CallContext {
   std::uint32_t hook = 0;  // 0 on the instance's own handle.
   std::string_view controller;
   std::string_view key;
+  std::string_view task;
   const cache::Change* change = nullptr;  // In DAVIT_HOOK_CHANGE.
   const LeaderContext* leader = nullptr;  // Null where it may not write.
   std::stop_token cancel;                 // In a hook, the end of the LeaderContext stops it too.
@@ -75,13 +76,14 @@ class Gate {
   bool dry_run() const { return dry_run_; }
 
   bool IsCancelled(const CallContext& caller) const;
+  bool IsDeclared(const ResourceAttributes& needed) const { return Allows(granted_, needed); }
   void RequireDeclared(const ResourceAttributes& needed) const;
   void RequireLeader(const CallContext& caller) const;
 
   // Any method but GET and HEAD is a write.
   net::Response CallApi(const CallContext& caller, const net::Request& request);
   net::Response CallWeb(const CallContext& caller, const std::string& url, net::Request request,
-                        base::Duration timeout);
+                        base::Duration timeout, const net::TlsSettings& tls);
 
  private:
   using Send = std::function<base::Result<net::Response>(const net::CallOptions&)>;

@@ -48,7 +48,9 @@ std::string Describe(const net::Response& response) {
 std::string SendHttp(Gate& gate, const CallContext& caller, const Payload& request) {
   const std::string url = request.RequiredText("url");
   const auto timeout = request.Milliseconds("timeoutMs").value_or(std::chrono::seconds(30));
-  return Describe(gate.CallWeb(caller, url, ReadRequest(request), timeout));
+  const net::TlsSettings tls{request.Text("ca"), request.Text("clientCertificate"),
+                             request.Text("clientKey")};
+  return Describe(gate.CallWeb(caller, url, ReadRequest(request), timeout, tls));
 }
 
 }  // namespace davit::plugin

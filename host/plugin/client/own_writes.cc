@@ -14,9 +14,23 @@ bool IsGone(JsonView object, const cache::ObjectMeta& meta, bool deleted) {
          metadata["deletionGracePeriodSeconds"].Int() == 0;
 }
 
+// Those that can hold what was written.
+Subscriptions SubscriptionsOf(const WatchTable& table, const ResourceAttributes& access) {
+  Subscriptions found;
+  const auto watches = table.all();
+  for (const auto& watch : *watches) {
+    const kube::GroupVersionResource& watched = watch->spec().key.resource;
+    if (watched.plural != access.resource || watched.group != access.group) continue;
+    if (auto subscription = watch->subscription(access.name_space)) {
+      found.push_back(std::move(subscription));
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
-void RecordOwnWrite(const std::vector<std::unique_ptr<Watch>>& watches, CallContext& caller,
+void RecordOwnWrite(const WatchTable& watches, CallContext& caller,
                     const kube::GroupVersionResource& resource, const ResourceAttributes& access,
                     std::string_view body, JsonView reply) {
   const bool deleted = access.verb == "delete" && access.subresource.empty();
@@ -25,18 +39,12 @@ void RecordOwnWrite(const std::vector<std::unique_ptr<Watch>>& watches, CallCont
   const std::string key =
       access.name.empty() ? meta.key : cache::MakeKey(access.name_space, access.name);
   // A review, such as a TokenReview, is answered but not stored.
-  if (!key.empty()) {
+  if (!key.empty() && caller.hook == DAVIT_HOOK_RECONCILE) {
     caller.writes.push_back(
         {resource.FullName() + "/" + key, meta.version, std::hash<std::string_view>()(body)});
   }
-  for (const auto& watch : watches) {
-    const cache::WatchKey& watched = watch->spec().key;
-    if (watched.resource.plural != access.resource || watched.resource.group != access.group ||
-        (!watched.name_space.empty() && watched.name_space != access.name_space)) {
-      continue;
-    }
-    const auto subscription = watch->subscription();
-    if (!subscription) continue;
+  for (const auto& subscription : SubscriptionsOf(watches, access)) {
+    const cache::WatchKey& watched = subscription->key();
     const bool is_object =
         access.subresource.empty() ? kind != "Status" : kind == subscription->kind();
     if (deleted && !is_object) {
@@ -53,6 +61,22 @@ void RecordOwnWrite(const std::vector<std::unique_ptr<Watch>>& watches, CallCont
       // dead watch is replaced within this time.
       subscription->AwaitVersion(meta.version, 45s, caller.cancel);
     }
+  }
+}
+
+void RecordDeletedCollection(const WatchTable& watches, const ResourceAttributes& access,
+                             const Payload& request, JsonView reply) {
+  // The items are from before the delete, so they do not show whether they have stayed,
+  // terminating.
+  const std::string policy = request.Text("propagationPolicy");
+  const bool graceful = access.group.empty() && access.resource == "pods";
+  if (graceful || policy == "Foreground" || policy == "Orphan") return;
+  const Subscriptions subscriptions = SubscriptionsOf(watches, access);
+  for (const JsonView item : reply["items"].Elements()) {
+    if (!item["metadata"]["finalizers"].Elements().empty()) continue;
+    const cache::ObjectMeta meta = cache::ObjectMeta::Of(item);
+    for (const auto& subscription : subscriptions)
+      subscription->RecordDelete(meta.key, meta.uid, "");
   }
 }
 

@@ -30,6 +30,7 @@ bool StillExists(Gate& gate, const CallContext& caller, const Tombstone& tombsto
 }
 
 bool IncludesUnselected(const Manifest& manifest, size_t controller, const Tombstone& tombstone) {
+  if (!tombstone.watch_name.empty()) return tombstone.include_unselected;
   return std::ranges::any_of(manifest.watches, [&](const WatchSpec& watch) {
     return watch.key.resource.FullName() == tombstone.resource.FullName() &&
            std::ranges::any_of(watch.triggers, [&](const TriggerSpec& trigger) {

@@ -16,7 +16,7 @@ constexpr base::Duration kSlowedRetention = 1min;
 // A plugin's keys hold no NUL, so they cannot collide with a tombstone's key.
 bool IsTombstoneKey(const std::string& key) { return key.starts_with('\0'); }
 std::string QueueKeyOf(const Tombstone& tombstone) {
-  return '\0' + tombstone.uid + '\0' + tombstone.key;
+  return '\0' + tombstone.uid + tombstone.watch_name + '\0' + tombstone.key;
 }
 std::string DisplayKey(const std::string& key) {
   return IsTombstoneKey(key) ? key.substr(key.rfind('\0') + 1) + " (deleted)" : key;
@@ -129,6 +129,16 @@ void Controller::Finish(const Job& job, const Outcome& outcome) {
   NoteResult(job, outcome, now);
   queue_.Done(job.item, requeue, now);
   WakeWorker();
+}
+
+std::optional<base::TimePoint> Controller::NextDue() const {
+  const base::MutexLock lock(mutex_);
+  return queue_.NextDue();
+}
+
+void Controller::SetBackoff(queue::Backoff backoff) {
+  const base::MutexLock lock(mutex_);
+  queue_.SetBackoff(backoff);
 }
 
 void Controller::EndBackoffs() {

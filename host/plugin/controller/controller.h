@@ -45,8 +45,12 @@ class Controller {
   void Finish(const Job& job, const Outcome& outcome);
   void CountTimeout() { metrics_.timeouts.Increment(); }
 
+  // When the next key is due, which may be in the past.
+  std::optional<base::TimePoint> NextDue() const;
+
   // Call for a new instance, which may succeed on the keys that crashed its predecessor.
   void EndBackoffs();
+  void SetBackoff(queue::Backoff backoff);
   // Drops keys and tombstones that have waited since before `time`. True if there were any.
   // A tombstone that this replica has tried stays, since the others may have dropped theirs.
   bool Forget(base::TimePoint time);

@@ -19,6 +19,9 @@ struct Tombstone {
   std::string uid;
   // The watch has a selector, and reports an object that stops matching it as deleted.
   bool may_be_live = false;
+  // Set for a watch that was added at run time, which may be gone when the tombstone runs.
+  std::string watch_name;
+  bool include_unselected = false;
   base::TimePoint added;
 };
 

@@ -1,6 +1,7 @@
 #include "host/plugin/controller/watch.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "host/json/json_writer.h"
 
@@ -36,14 +37,6 @@ std::vector<std::string> MappedKeys(const TriggerSpec& trigger, const cache::Obj
   return keys;
 }
 
-void Enqueue(Controller& controller, const cache::Change& change, const std::string& key) {
-  if (change.IsRoutine()) {
-    controller.Enqueue(key, queue::Priority::kLow);
-  } else {
-    controller.EnqueueForChange(key, change.object->version());
-  }
-}
-
 std::string HeadOf(const kube::GroupVersionResource& resource) {
   std::string head = R"({"apiVersion":)";
   json::AppendJsonString(head, resource.ApiVersion());
@@ -52,35 +45,115 @@ std::string HeadOf(const kube::GroupVersionResource& resource) {
 
 }  // namespace
 
-Watch::Watch(size_t position, WatchSpec spec, Sinks sinks)
-    : position_(position),
+Watch::Watch(size_t id, WatchSpec spec, Sinks sinks)
+    : id_(id),
       spec_(std::move(spec)),
-      sinks_(sinks),
       projection_(spec_.fields),
       head_(HeadOf(spec_.key.resource)),
-      partial_(!spec_.fields.IsWhole()) {}
+      partial_(!spec_.fields.IsWhole()),
+      queued_(spec_.informers()),
+      subscriptions_(std::make_shared<Subscriptions>()),
+      sinks_(sinks) {}
 
-void Watch::Subscribe(cache::InformerSource& informers, bool successor) {
-  cache::SubscriptionRequest request{sinks_.telemetry.name, spec_.fields, {}, successor};
-  for (const IndexSpec& index : spec_.indexes) request.indexes.push_back(index.path);
-  cache::Listener& listener = *this;
-  auto subscription = std::make_shared<cache::Subscription>(informers.InformerFor(spec_.key),
-                                                            std::move(request), listener);
-  const base::MutexLock lock(mutex_);
-  subscription_ = std::move(subscription);
+void Watch::Subscribe(cache::InformerSource& informers, const std::string& plugin, bool successor) {
+  cache::SubscriptionRequest request{plugin, spec_.fields, {}, successor};
+  for (const IndexSpec& index : spec_.indexes) request.indexes.push_back(index.paths);
+  auto subscriptions =
+      std::make_shared<Subscriptions>(SubscribeTo(spec_, informers, request, *this));
+  {
+    const base::MutexLock lock(mutex_);
+    subscriptions_ = std::move(subscriptions);
+  }
+  OnStatusChanged();
 }
 
 void Watch::Unsubscribe() {
   base::MutexLock lock(mutex_);
-  const auto subscription = std::move(subscription_);
+  const auto ended = std::exchange(subscriptions_, std::make_shared<Subscriptions>());
   lock.unlock();
-  // A reader may hold it a little longer.
-  if (subscription) subscription->Mute();
+  // A reader may hold them a little longer.
+  for (const auto& subscription : *ended) subscription->Mute();
 }
 
-std::shared_ptr<cache::Subscription> Watch::subscription() const {
+std::shared_ptr<const Subscriptions> Watch::subscriptions() const {
   const base::MutexLock lock(mutex_);
-  return subscription_;
+  return subscriptions_;
+}
+
+std::shared_ptr<cache::Subscription> Watch::subscription(std::string_view name_space) const {
+  const std::optional<size_t> position = spec_.InformerOf(name_space);
+  const base::MutexLock lock(mutex_);
+  return position && !subscriptions_->empty() ? (*subscriptions_)[*position] : nullptr;
+}
+
+void Watch::Replay(const cache::Change& model) const {
+  const auto all = subscriptions();
+  for (const auto& subscription : *all) subscription->Replay(model);
+}
+
+void Watch::QueueNewlySynced() {
+  if (!DefersInitialAdds() || spec_.triggers.empty()) return;
+  const auto all = subscriptions();
+  for (size_t i = 0; i < all->size(); ++i) {
+    const cache::Subscription& subscription = *(*all)[i];
+    const bool synced = subscription.status().synced;
+    if (queued_[i].exchange(synced) || !synced) continue;
+    const std::vector<cache::ObjectPtr> objects = subscription.List({}, cache::View::kStored);
+    for (const cache::ObjectPtr& object : objects) {
+      const base::MutexLock lock(sinks_mutex_);
+      if (!sinks_) return;
+      for (const TriggerSpec& trigger : spec_.triggers) {
+        EnqueueRequests(trigger, {.object = object, .initial = true}, "", *sinks_);
+      }
+    }
+    // Such a key may be waiting for this cache, even if it is empty.
+    const base::MutexLock lock(sinks_mutex_);
+    for (const TriggerSpec& trigger : spec_.triggers) {
+      if (!sinks_ || trigger.map != Mapping::kConstant) continue;
+      sinks_->controllers[trigger.controller]->Enqueue(trigger.key_prefix + trigger.key,
+                                                       queue::Priority::kLow);
+    }
+  }
+}
+
+void Watch::Suspend() {
+  const base::MutexLock lock(sinks_mutex_);
+  sinks_.reset();
+}
+
+void Watch::CollectPendingDeletes(const NotificationQueue& notifications) {
+  const base::MutexLock lock(sinks_mutex_);
+  auto position = deletes_.begin();
+  for (auto& [watch, change] : notifications.Pending()) {
+    if (watch != id_ || change.type != ChangeType::kDelete) continue;
+    position = std::next(deletes_.emplace(position, std::move(change), kind_));
+  }
+}
+
+bool Watch::ForwardDeletesTo(std::shared_ptr<Watch> successor) {
+  const base::MutexLock lock(sinks_mutex_);
+  successor_ = std::move(successor);
+  const auto deletes = std::exchange(deletes_, {});
+  for (const auto& [change, kind] : deletes) successor_->OnChange(change, kind);
+  return !deletes.empty();
+}
+
+size_t Watch::DropDeletes() {
+  const bool wanted = spec_.handler || std::ranges::count(spec_.triggers, Mapping::kTombstone,
+                                                          &TriggerSpec::map) > 0;
+  const base::MutexLock lock(sinks_mutex_);
+  const size_t count = std::exchange(deletes_, {}).size() + std::exchange(excess_deletes_, 0);
+  return wanted ? count : 0;
+}
+
+std::string Watch::kind() const {
+  // The first changes can come before Subscribe has returned.
+  if (const base::MutexLock lock(sinks_mutex_); !kind_.empty()) return kind_;
+  const auto all = subscriptions();
+  for (const auto& subscription : *all) {
+    if (std::string kind = subscription->kind(); !kind.empty()) return kind;
+  }
+  return "";
 }
 
 size_t Watch::MaxRenderedBytes(const cache::Object& object, std::string_view kind) const {
@@ -113,14 +186,37 @@ std::string Watch::Render(const cache::Object& object, std::string_view kind) co
 
 void Watch::OnChange(const cache::Change& change, const std::string& kind) {
   if (!Predicate(change)) return;
-  for (const TriggerSpec& trigger : spec_.triggers) EnqueueRequests(trigger, change, kind);
-  if (!spec_.handler) return;
-  if (!sinks_.notifications.Add({position_, change})) {
-    sinks_.telemetry.dropped_deletes.Increment();
-    sinks_.telemetry.log.Write(observe::LogLevel::kError, "too many deletes wait; dropped one",
-                               {{"key", change.object->key()}});
+  const std::optional<size_t> informer =
+      spec_.InformerOf(cache::SplitKey(change.object->key()).name_space);
+  if (!informer) return;  // A predecessor's delete, in a namespace that is watched no more.
+  const base::MutexLock lock(sinks_mutex_);
+  if (!sinks_) {
+    if (change.type != ChangeType::kDelete) return;
+    if (successor_) return successor_->OnChange(change, kind);
+    if (deletes_.size() < Controller::kMaxTombstones) {
+      deletes_.emplace_back(change, kind);
+    } else {
+      ++excess_deletes_;
+    }
+    return;
   }
-  sinks_.wakeup.Signal();
+  if (!change.initial || !DefersInitialAdds() || queued_[*informer]) {
+    for (const TriggerSpec& trigger : spec_.triggers)
+      EnqueueRequests(trigger, change, kind, *sinks_);
+  }
+  if (!spec_.handler) return;
+  kind_ = kind;
+  if (!sinks_->notifications.Add({id_, change})) {
+    sinks_->telemetry.dropped_deletes.Increment();
+    sinks_->telemetry.log.Write(observe::LogLevel::kError, "too many deletes wait; dropped one",
+                                {{"key", change.object->key()}});
+  }
+  sinks_->wakeup.Signal();
+}
+
+void Watch::OnStatusChanged() {
+  const base::MutexLock lock(sinks_mutex_);
+  if (sinks_) sinks_->wakeup.Signal();
 }
 
 bool Watch::Predicate(const cache::Change& change) const {
@@ -133,15 +229,23 @@ bool Watch::Predicate(const cache::Change& change) const {
 }
 
 void Watch::EnqueueRequests(const TriggerSpec& trigger, const cache::Change& change,
-                            const std::string& kind) {
+                            const std::string& kind, const Sinks& sinks) const {
   const cache::Object& object = *change.object;
   if (!cache::SplitKey(object.key()).name.starts_with(trigger.name_prefix)) return;
-  Controller& controller = *sinks_.controllers[trigger.controller];
+  Controller& controller = *sinks.controllers[trigger.controller];
+  const auto enqueue = [&](std::string_view mapped) {
+    const std::string key = std::string(trigger.key_prefix).append(mapped);
+    if (change.IsRoutine()) {
+      controller.Enqueue(key, queue::Priority::kLow);
+    } else {
+      controller.EnqueueForChange(key, object.version());
+    }
+  };
   switch (trigger.map) {
     case Mapping::kSelf:
-      return Enqueue(controller, change, std::string(object.key()));
+      return enqueue(object.key());
     case Mapping::kConstant:
-      return Enqueue(controller, change, trigger.key);
+      return enqueue(trigger.key);
     case Mapping::kTombstone:
       if (change.type != ChangeType::kDelete) return;
       controller.AddTombstone(
@@ -150,17 +254,19 @@ void Watch::EnqueueRequests(const TriggerSpec& trigger, const cache::Change& cha
            .object = Render(object, kind),
            .rewound = change.rewound,
            .uid = std::string(object.uid()),
-           .may_be_live = !spec_.key.labels.empty() || spec_.key.fields.SelectsMutableFields()});
+           .may_be_live = !spec_.key.labels.empty() || spec_.key.fields.SelectsMutableFields(),
+           .watch_name = spec_.name,
+           .include_unselected = trigger.include_unselected});
       return;
     case Mapping::kOwner:
     case Mapping::kField:
       break;
   }
   const std::vector<std::string> keys = MappedKeys(trigger, object);
-  for (const std::string& key : keys) Enqueue(controller, change, key);
+  for (const std::string& key : keys) enqueue(key);
   if (!change.old || change.resync) return;
   for (const std::string& key : MappedKeys(trigger, *change.old)) {
-    if (!std::ranges::binary_search(keys, key)) Enqueue(controller, change, key);
+    if (!std::ranges::binary_search(keys, key)) enqueue(key);
   }
 }
 

@@ -3,29 +3,43 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 namespace davit::plugin {
 namespace {
 
-bool Continues(const Watch& watch, const Watch& earlier) {
-  return watch.spec().key == earlier.spec().key;
+using SubscriptionsByKey = std::multimap<cache::WatchKey, std::shared_ptr<cache::Subscription>>;
+
+SubscriptionsByKey DeclaredSubscriptions(const InstanceContext& context) {
+  SubscriptionsByKey by_key;
+  for (const auto& watch : context.watches.declared()) {
+    const auto subscriptions = watch->subscriptions();
+    for (const auto& subscription : *subscriptions)
+      by_key.emplace(subscription->key(), subscription);
+  }
+  return by_key;
 }
 
 bool CoversNamespace(const WatchSpec& watch, std::string_view key) {
   const std::string_view name_space = cache::SplitKey(key).name_space;
-  return watch.key.name_space.empty() || name_space.empty() || watch.key.name_space == name_space;
+  return name_space.empty() || watch.InformerOf(name_space);
 }
 
-void InheritWrites(const InstanceContext& predecessor, const InstanceContext& successor) {
-  for (const auto& watch : successor.watches) {
-    for (const auto& earlier : predecessor.watches) {
-      const auto writes = Continues(*watch, *earlier) ? earlier->subscription() : nullptr;
-      if (const auto own = watch->subscription(); own && writes) own->InheritWrites(*writes);
+// Whether both get the object of that key from one informer.
+bool ShareInformer(const WatchSpec& a, const WatchSpec& b, std::string_view key) {
+  const std::string_view name_space = cache::SplitKey(key).name_space;
+  return a.KeyOf(name_space) == b.KeyOf(name_space);
+}
+
+void InheritWrites(const SubscriptionsByKey& earlier, const InstanceContext& successor) {
+  for (const auto& [key, own] : DeclaredSubscriptions(successor)) {
+    for (auto [same, end] = earlier.equal_range(key); same != end; ++same) {
+      own->InheritWrites(*same->second);
     }
   }
 }
 
-// The watch with a handler and the same key as `earlier`, or else the first that covers `key`.
+// The watch with a handler and the same informer as `earlier`, or else the first that covers `key`.
 std::optional<size_t> SuccessorOf(const WatchSpec& earlier, std::string_view key,
                                   const std::vector<WatchSpec>& watches) {
   std::optional<size_t> target;
@@ -33,7 +47,7 @@ std::optional<size_t> SuccessorOf(const WatchSpec& earlier, std::string_view key
     const WatchSpec& watch = watches[i];
     if (!watch.handler || watch.key.resource.FullName() != earlier.key.resource.FullName())
       continue;
-    if (watch.key == earlier.key) return i;
+    if (ShareInformer(watch, earlier, key)) return i;
     if (!target && CoversNamespace(watch, key)) target = i;
   }
   return target;
@@ -44,14 +58,16 @@ void InheritChanges(const InstanceContext& predecessor, InstanceContext& success
   const std::vector<WatchSpec>& watches = successor.manifest.watches;
   std::vector<Notification> inherited;
   for (auto& [watch, change] : predecessor.notifications.Pending()) {
+    if (watch >= earlier.size()) continue;  // An added watch keeps its own deletes.
     const WatchSpec& source = earlier[watch];
-    const bool in_place =
-        watch < watches.size() && watches[watch].handler && watches[watch].key == source.key;
-    const auto target = in_place ? watch : SuccessorOf(source, change.object->key(), watches);
+    const std::string_view key = change.object->key();
+    const bool in_place = watch < watches.size() && watches[watch].handler &&
+                          ShareInformer(watches[watch], source, key);
+    const auto target = in_place ? watch : SuccessorOf(source, key, watches);
     const bool deleted = change.type == cache::ChangeType::kDelete;
     // An add or update passes only within one cache: another cache might never follow it with the
     // object's current state or its delete.
-    if (target && (deleted || (watches[*target].key == source.key &&
+    if (target && (deleted || (ShareInformer(watches[*target], source, key) &&
                                source.fields.Covers(watches[*target].fields)))) {
       inherited.push_back({*target, std::move(change)});
     } else if (deleted) {
@@ -66,21 +82,36 @@ void InheritChanges(const InstanceContext& predecessor, InstanceContext& success
 // Whether some watch that triggers the controller can hold what the key names.
 bool IsWatched(const Manifest& manifest, const std::string& controller, std::string_view key) {
   return std::ranges::any_of(manifest.watches, [&](const WatchSpec& watch) {
-    const auto triggers = [&](const TriggerSpec& trigger) {
-      return manifest.controllers[trigger.controller].name == controller;
+    const auto maps_to_key = [&](const TriggerSpec& trigger) {
+      return manifest.controllers[trigger.controller].name == controller &&
+             key.starts_with(trigger.key_prefix) &&
+             CoversNamespace(watch, key.substr(trigger.key_prefix.size()));
     };
-    return CoversNamespace(watch, key) &&
-           (watch.handler || std::ranges::any_of(watch.triggers, triggers));
+    return (watch.handler && CoversNamespace(watch, key)) ||
+           std::ranges::any_of(watch.triggers, maps_to_key);
   });
 }
 
-void DropOrphanedWork(const InstanceContext& predecessor, const InstanceContext& successor) {
+// For the tombstone of an added watch, which a level 1 plugin would take for one of its watch 0.
+bool CanTake(const InstanceContext& successor, const Tombstone& tombstone) {
+  const auto [name_space, name] = cache::SplitKey(tombstone.key);
+  return successor.manifest.abi_level >= 2 &&
+         successor.gate.IsDeclared({std::string(name_space), tombstone.resource.group,
+                                    tombstone.resource.plural, "", std::string(name), "list"});
+}
+
+void DropOrphanedWork(InstanceContext& predecessor, const InstanceContext& successor) {
   const auto& kept = successor.retained.controllers;
-  for (const auto& controller : predecessor.retained.controllers) {
+  for (size_t earlier = 0; earlier < predecessor.retained.controllers.size(); ++earlier) {
+    const std::shared_ptr<Controller>& controller = predecessor.retained.controllers[earlier];
     const size_t position = std::ranges::find(kept, controller) - kept.begin();
     controller->DropTombstones([&](const Tombstone& tombstone) {
-      return !successor.manifest.TombstoneWatch(position, tombstone.resource);
+      if (tombstone.watch_name.empty())
+        return !successor.manifest.TombstoneWatch(position, tombstone.resource);
+      return position == kept.size() || !CanTake(successor, tombstone);
     });
+    // The manifests do not say which keys came from an added watch.
+    if (predecessor.watches.AddedWatchTriggers(earlier)) continue;
     // Cached reads outside the watched namespaces are refused, so such a key would fail forever.
     controller->DropKeys([&](const std::string& key) {
       return IsWatched(predecessor.manifest, controller->name(), key) &&
@@ -97,23 +128,24 @@ WarmUp::WarmUp(const std::string& plugin, std::vector<WatchSpec> watches,
     : watches_(std::move(watches)), on_progress_(std::move(on_progress)) {
   cache::Listener& listener = *this;
   for (const WatchSpec& watch : watches_) {
-    subscriptions_.push_back(std::make_unique<cache::Subscription>(
-        informers.InformerFor(watch.key), cache::SubscriptionRequest{plugin, watch.fields},
-        listener));
+    subscriptions_.push_back(SubscribeTo(watch, informers, {plugin, watch.fields}, listener));
   }
 }
 
 bool WarmUp::done() const {
-  return std::ranges::all_of(subscriptions_, [](const auto& subscription) {
-    const cache::SubscriptionStatus status = subscription->status();
-    return status.synced || !status.problem.message.empty();
-  });
+  for (const Subscriptions& of_watch : subscriptions_) {
+    for (const auto& subscription : of_watch) {
+      const cache::SubscriptionStatus status = subscription->status();
+      if (!status.synced && status.problem.message.empty()) return false;
+    }
+  }
+  return true;
 }
 
 std::vector<std::string> WarmUp::causes() const {
   std::vector<std::string> causes;
   for (size_t i = 0; i < watches_.size(); ++i) {
-    const cache::SubscriptionStatus status = subscriptions_[i]->status();
+    const cache::SubscriptionStatus status = StatusOf(subscriptions_[i]);
     if (!status.synced && !watches_[i].optional) {
       causes.push_back(DescribeUnsynced(watches_[i], status));
     }
@@ -128,22 +160,24 @@ std::string DescribeUnsynced(const WatchSpec& watch, const cache::SubscriptionSt
 }
 
 void MuteContinuedWatches(const InstanceContext& predecessor, const InstanceContext& successor) {
-  for (const auto& earlier : predecessor.watches) {
-    const bool continued = std::ranges::any_of(
-        successor.watches, [&](const auto& watch) { return Continues(*watch, *earlier); });
-    if (const auto subscription = earlier->subscription(); continued && subscription) {
-      subscription->Mute();
-    }
+  const SubscriptionsByKey continued = DeclaredSubscriptions(successor);
+  for (const auto& [key, subscription] : DeclaredSubscriptions(predecessor)) {
+    if (continued.contains(key)) subscription->Mute();
   }
 }
 
-void HandOver(const InstanceContext& predecessor, InstanceContext& successor) {
-  for (const auto& watch : predecessor.watches) {
-    if (const auto subscription = watch->subscription()) subscription->Mute();
-  }
-  InheritWrites(predecessor, successor);
-  InheritChanges(predecessor, successor);
+void HandOver(InstanceContext& predecessor, InstanceContext& successor) {
+  const SubscriptionsByKey earlier = DeclaredSubscriptions(predecessor);
+  for (const auto& [key, subscription] : earlier) subscription->Mute();
   DropOrphanedWork(predecessor, successor);
+  successor.watches.Inherit(predecessor.watches, [&](const WatchSpec& watch) {
+    return successor.manifest.abi_level >= 2 &&
+           std::ranges::all_of(AccessOf(watch), [&](const ResourceAttributes& access) {
+             return successor.gate.IsDeclared(access);
+           });
+  });
+  InheritWrites(earlier, successor);
+  InheritChanges(predecessor, successor);
 }
 
 }  // namespace davit::plugin

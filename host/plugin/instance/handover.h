@@ -29,7 +29,7 @@ class WarmUp final : private cache::Listener {
 
   const std::vector<WatchSpec> watches_;
   const std::function<void()> on_progress_;
-  std::vector<std::unique_ptr<cache::Subscription>> subscriptions_;
+  std::vector<Subscriptions> subscriptions_;
 };
 
 // A message that says why the cache of `watch` is not synced.
@@ -38,8 +38,9 @@ std::string DescribeUnsynced(const WatchSpec& watch, const cache::SubscriptionSt
 // Call once the successor is subscribed: mutes the predecessor's watches that both have.
 void MuteContinuedWatches(const InstanceContext& predecessor, const InstanceContext& successor);
 
-// Call once the predecessor has drained or is revoked. Passes on its pending changes and its writes
-// that the caches do not show yet, and drops the work that the successor could never do.
-void HandOver(const InstanceContext& predecessor, InstanceContext& successor);
+// Call once the predecessor has drained or is revoked. Passes on its added watches, its pending
+// changes and its writes that the caches do not show yet, and drops the work that the successor
+// could never do.
+void HandOver(InstanceContext& predecessor, InstanceContext& successor);
 
 }  // namespace davit::plugin

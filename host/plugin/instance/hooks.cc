@@ -23,7 +23,9 @@ class Hooks::Call final : public OperationSink {
         hooks_(hooks) {
     const InstanceContext& context = hooks_.context_;
     caller.cancel = cancel.get_token();
-    caller.deadline = context.clock.Now() + context.options.reconcile_timeout;
+    if (caller.hook != DAVIT_HOOK_TASK && caller.hook != DAVIT_HOOK_READY) {
+      caller.deadline = context.clock.Now() + context.options.reconcile_timeout;
+    }
     if (caller.leader != nullptr) from_leader_.emplace(caller.leader->ended(), cancel);
     const base::MutexLock lock(hooks_.mutex_);
     revoked_ = hooks_.revoked_;
@@ -96,6 +98,11 @@ std::string ReconcileRequest(size_t controller, const Job& job, std::optional<si
   if (job.tombstone) {
     json.Key("tombstone").BeginObject();
     if (watch) json.Member("watch", *watch);
+    if (!job.tombstone->watch_name.empty()) {
+      const auto& [group, version, plural] = job.tombstone->resource;
+      json.Member("watchName", job.tombstone->watch_name).Key("resource").BeginObject();
+      json.Member("group", group).Member("version", version).Member("resource", plural).EndObject();
+    }
     json.Member("rewound", job.tombstone->rewound).Member("unselected", unselected);
     json.Key("object").Raw(job.tombstone->object).EndObject();
   }
@@ -125,10 +132,15 @@ HookResult Hooks::Notify(Runner& runner, std::uint32_t hook, const LeaderContext
 
 bool Hooks::Change(Runner& runner, const Notification& notification) {
   constexpr std::array<std::string_view, 3> kTypes = {"add", "update", "delete"};
-  const Watch& watch = *context_.watches[notification.watch];
+  const auto found = context_.watches.Find(notification.watch);
+  if (!found) {
+    // That of a removed watch is dropped. That of a suspended one waits, with backoff.
+    context_.notifications.Done(/*handled=*/!context_.watches.IsSuspended(notification.watch));
+    return false;
+  }
+  const Watch& watch = *found;
   const cache::Change& change = notification.change;
-  const auto subscription = watch.subscription();
-  const std::string kind = subscription ? subscription->kind() : "";
+  const std::string kind = watch.kind();
   json::JsonWriter json;
   json.BeginObject().Member("watch", notification.watch);
   json.Member("type", kTypes.at(static_cast<size_t>(change.type)));
@@ -166,6 +178,28 @@ Outcome Hooks::Reconcile(Runner& runner, const LeaderContext& leader, size_t con
   return outcome;
 }
 
+HookResult Hooks::Task(Runner& runner, size_t task, int failures, const LeaderContext* leader,
+                       const std::stop_token& stop) {
+  json::JsonWriter json;
+  json.BeginObject().Member("task", task).Member("failures", failures).EndObject();
+  Call call(
+      *this, runner,
+      {.hook = DAVIT_HOOK_TASK, .task = context_.manifest.tasks[task].name, .leader = leader});
+  const StopRelay relay(stop, call.cancel);
+  HookResult result = call.Run(json.Take());
+  if (!call.cancel.stop_requested() || result.status == DAVIT_PANIC) Report(call, result);
+  return result;
+}
+
+HookResult Hooks::Ready(Runner& runner, const std::stop_token& stop) {
+  Call call(*this, runner, {.hook = DAVIT_HOOK_READY});
+  const StopRelay relay(stop, call.cancel);
+  HookResult result = call.Run("{}");
+  // Not being ready is an ordinary answer.
+  if (result.status == DAVIT_PANIC) Report(call, result);
+  return result;
+}
+
 void Hooks::CancelOverdue() {
   std::vector<std::stop_source> overdue;
   base::MutexLock lock(mutex_);
@@ -200,13 +234,17 @@ Outcome Hooks::RunReconcile(Call& call, size_t controller, const Job& job) {
   }
   const Manifest& manifest = context_.manifest;
   // A tombstone may come from a predecessor whose watches were in another order.
-  const auto watch =
-      job.tombstone ? manifest.TombstoneWatch(controller, job.tombstone->resource) : std::nullopt;
+  const bool added = job.tombstone && !job.tombstone->watch_name.empty();
+  const auto watch = job.tombstone && !added
+                         ? manifest.TombstoneWatch(controller, job.tombstone->resource)
+                         : std::nullopt;
   bool unselected = false;
   try {
-    unselected = watch && job.tombstone->may_be_live &&
-                 StillExists(context_.gate, call.caller, *job.tombstone,
-                             manifest.watches[*watch].key.resource.version);
+    unselected =
+        (watch || added) && job.tombstone->may_be_live &&
+        StillExists(
+            context_.gate, call.caller, *job.tombstone,
+            (watch ? manifest.watches[*watch].key.resource : job.tombstone->resource).version);
   } catch (const base::StatusError& error) {
     call.End();
     return OutcomeOf(

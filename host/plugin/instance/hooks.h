@@ -23,6 +23,10 @@ class Hooks {
   bool Change(Runner& runner, const Notification& notification);
   // Finishes the job, however it ends.
   Outcome Reconcile(Runner& runner, const LeaderContext& leader, size_t controller, const Job& job);
+  // `leader` is null in a task for every replica. `stop` cancels the hook.
+  HookResult Task(Runner& runner, size_t task, int failures, const LeaderContext* leader,
+                  const std::stop_token& stop);
+  HookResult Ready(Runner& runner, const std::stop_token& stop);
 
   // Cancels and reports each hook that has overrun its time, and kills its process if it has one.
   void CancelOverdue();

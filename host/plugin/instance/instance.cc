@@ -36,11 +36,17 @@ base::Result<std::shared_ptr<Instance>> Instance::Launch(const InstanceSpec& spe
   std::shared_ptr<Instance> instance(new Instance(spec, predecessor, dependencies));
   const Options& options = spec.options;
   const size_t controllers = spec.manifest.controllers.size();
+  const size_t tasks = instance->lifecycle_.tasks().size();
   try {
     for (size_t worker = 0; worker < controllers * options.workers; ++worker) {
       os::StartThread("r/" + options.name, [instance, controller = worker % controllers](
                                                const std::stop_token&) {
         instance->lifecycle_.workers().Work(controller);
+      }).detach();
+    }
+    for (size_t task = 0; task < tasks; ++task) {
+      os::StartThread("t/" + options.name, [instance, task](const std::stop_token&) {
+        instance->lifecycle_.tasks().Work(task);
       }).detach();
     }
     os::StartThread("s/" + options.name, [instance, on_progress = dependencies.on_progress](
@@ -50,7 +56,7 @@ base::Result<std::shared_ptr<Instance>> Instance::Launch(const InstanceSpec& spe
   } catch (const std::system_error& error) {
     instance->lifecycle_.BeginDrain();
     return base::Failed(fmt::format("cannot start its {} threads: {}",
-                                    controllers * options.workers + 1, error.what()));
+                                    controllers * options.workers + tasks + 1, error.what()));
   }
   return instance;
 }
@@ -72,7 +78,7 @@ Instance::Instance(const InstanceSpec& spec, const Instance* predecessor,
           dependencies.clock) {}
 
 void Instance::Subscribe(cache::InformerSource& informers, const Instance* predecessor) {
-  for (const auto& watch : context_->watches) watch->Subscribe(informers, predecessor != nullptr);
+  context_->watches.Subscribe(informers, predecessor != nullptr);
   if (predecessor != nullptr) MuteContinuedWatches(*predecessor->context_, *context_);
 }
 
@@ -84,7 +90,7 @@ void Instance::Activate(const Instance* predecessor) {
 
 void Instance::Retire() {
   lifecycle_.Revoke();
-  for (const auto& watch : context_->watches) watch->Unsubscribe();
+  context_->watches.Unsubscribe();
 }
 
 void Instance::Tidy() {
@@ -97,14 +103,16 @@ std::uint64_t Instance::restarts() const {
 
 CacheHealth Instance::cache_health() const {
   CacheHealth health;
-  for (const auto& watch : context_->watches) {
-    const auto subscription = watch->subscription();
-    const auto status = subscription ? subscription->status() : cache::SubscriptionStatus();
-    if (!status.synced && !watch->spec().optional) {
+  const auto watches = context_->watches.all();
+  for (const auto& watch : *watches) {
+    const cache::SubscriptionStatus status = StatusOf(*watch->subscriptions());
+    if (!status.synced && !watch->spec().optional && watch->spec().name.empty()) {
       health.unsynced.push_back(DescribeUnsynced(watch->spec(), status));
       health.refused = health.refused || status.problem.blocking;
     } else if (!status.problem.message.empty()) {
-      health.problems.push_back(status.problem.message);
+      const std::string& name = watch->spec().name;
+      health.problems.push_back((name.empty() ? "" : "its watch " + name + ": ") +
+                                status.problem.message);
     }
   }
   return health;

@@ -44,8 +44,8 @@ struct CacheHealth {
 
 // One run of one plugin with one config: a Lifecycle with its threads. Thread-safe.
 //
-// A supervisor thread steps the lifecycle, and workers reconcile. These threads own the instance
-// and are never joined, since plugin code may never return.
+// A supervisor thread steps the lifecycle, workers reconcile, and each task has a thread. These
+// threads own the instance and are never joined, since plugin code may never return.
 //
 // The order of calls: Launch, Subscribe, Activate, the lifecycle's BeginDrain, Retire. The middle
 // three may be left out.
@@ -75,6 +75,7 @@ class Instance {
   std::uint64_t restarts() const;
   // Takes no lock of a controller or a store.
   CacheHealth cache_health() const;
+  TaskPool::Health task_health() const { return lifecycle_.tasks().health(); }
 
   // These two take each controller's lock.
   std::vector<ControllerStatus> controller_statuses() const;

@@ -28,15 +28,10 @@ InstanceContext::InstanceContext(Options plugin_options, Manifest plugin_manifes
       retained(Inherit(inherited, manifest, clock)),
       telemetry(*retained.telemetry),
       notifications(clock),
+      watches(manifest.watches, {retained.controllers, notifications, wakeup, telemetry}),
       own_metrics(options.name, manifest.metrics),
       gate(options, manifest, retained.api, retained.web, telemetry, clock),
-      api(gate, watches, telemetry),
-      events(gate, telemetry, clock) {
-  for (const WatchSpec& spec : manifest.watches) {
-    watches.push_back(std::make_unique<Watch>(
-        watches.size(), spec,
-        Watch::Sinks{retained.controllers, notifications, wakeup, telemetry}));
-  }
-}
+      api(gate, watches, telemetry, manifest.abi_level),
+      events(gate, telemetry, clock) {}
 
 }  // namespace davit::plugin

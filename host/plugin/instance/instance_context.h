@@ -10,7 +10,7 @@
 #include "host/plugin/client/gate.h"
 #include "host/plugin/controller/controller.h"
 #include "host/plugin/controller/notification_queue.h"
-#include "host/plugin/controller/watch.h"
+#include "host/plugin/controller/watch_table.h"
 #include "host/plugin/telemetry/own_metrics.h"
 
 namespace davit::plugin {
@@ -40,7 +40,7 @@ struct InstanceContext {
   Telemetry& telemetry;
   base::Wakeup wakeup;  // Signalled by a notification, and when a watch's status changes.
   NotificationQueue notifications;
-  std::vector<std::unique_ptr<Watch>> watches;
+  WatchTable watches;
   OwnMetrics own_metrics;
   Gate gate;
   ApiOperations api;

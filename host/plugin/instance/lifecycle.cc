@@ -19,10 +19,9 @@ struct Readiness {
 
 Readiness ReadinessOf(const InstanceContext& context) {
   Readiness readiness;
-  for (const auto& watch : context.watches) {
+  for (const auto& watch : context.watches.declared()) {
     if (watch->spec().optional) continue;
-    const auto subscription = watch->subscription();
-    const auto status = subscription ? subscription->status() : cache::SubscriptionStatus();
+    const cache::SubscriptionStatus status = StatusOf(*watch->subscriptions());
     readiness = {readiness.filled && status.filled, readiness.synced && status.synced};
   }
   return readiness;
@@ -39,6 +38,7 @@ Lifecycle::Lifecycle(std::shared_ptr<InstanceContext> context, std::string setti
       log_({{"plugin", context_->options.name}}),
       hooks_(*context_),
       workers_(*context_, hooks_),
+      tasks_(*context_, hooks_),
       replays_(*context_, clock) {}
 
 base::Duration Lifecycle::Step() {
@@ -67,6 +67,10 @@ base::Duration Lifecycle::Step() {
 }
 
 void Lifecycle::Activate() {
+  const auto& controllers = context_->retained.controllers;
+  for (size_t i = 0; i < controllers.size(); ++i) {
+    controllers[i]->SetBackoff(context_->manifest.controllers[i].backoff);
+  }
   Request([](Requests& requests) { requests.active = true; });
 }
 
@@ -80,6 +84,7 @@ void Lifecycle::Forget(base::TimePoint time) {
 
 void Lifecycle::BeginDrain() {
   workers_.Close();
+  tasks_.Close();
   Request([](Requests& requests) { requests.drain = true; });
 }
 
@@ -157,6 +162,8 @@ base::Duration Lifecycle::Run(const Requests& requests) {
     }
   }
   const Readiness readiness = ReadinessOf(*context_);
+  const auto watches = context_->watches.all();
+  for (const auto& watch : *watches) watch->QueueNewlySynced();
   const State before = status_.state;
   FollowTerm(readiness.synced, requests.term);
   if (status_.state != before) return kAtOnce;
@@ -169,6 +176,9 @@ base::Duration Lifecycle::Run(const Requests& requests) {
   }
   base::Duration pause = replays_.RunDue(/*idle=*/!notification);
   if (notification || context_->notifications.HasReady()) return kAtOnce;
+  if (status_.state != State::kSyncing) {
+    pause = std::min(pause, context_->watches.ExpireSuspended(clock_.Now()) - clock_.Now());
+  }
   if (requests.term && requests.term->MayWrite() && readiness.synced) {
     // A leader must notice the end of its term even if the election's thread is late.
     pause = std::min(pause, status_.state == State::kLeading ? requests.term->Remaining()
@@ -191,6 +201,7 @@ void Lifecycle::FollowTerm(bool synced, const std::shared_ptr<const election::Te
   } else if (status_.state == State::kSyncing) {
     if (context_->notifications.HasInitial()) return;
     log_.Info("caches are synced");
+    if (!std::exchange(tasks_started_, true)) tasks_.Assign(runner_, nullptr);
     SetState(State::kStandby);
   } else if (!term || !term->MayWrite()) {
     if (!status_.failure.empty()) SetFailure("");  // A standby has no leading hook to retry.
@@ -228,6 +239,7 @@ void Lifecycle::StartLeading(const std::shared_ptr<const election::Term>& term) 
   SetState(State::kLeading);
   workers_.Assign(
       std::make_shared<WorkerPool::Assignment>(WorkerPool::Assignment{leader, runner_}));
+  tasks_.Assign(runner_, leader);
   log_.Info("workers started", {{"version", context_->manifest.version}});
 }
 
@@ -254,10 +266,10 @@ base::Duration Lifecycle::Drain() {
     return kAtOnce;
   }
   StopLeading();
-  if (runner_ && !runner_->death()) {
-    own_handle_->Cancel();
-    hooks_.Notify(*runner_, DAVIT_HOOK_STOP);
-  }
+  // A task may be waiting for a call on this handle.
+  if (own_handle_) own_handle_->Cancel();
+  if (!tasks_.idle()) return kUntilSignalled;
+  if (runner_ && !runner_->death()) hooks_.Notify(*runner_, DAVIT_HOOK_STOP);
   base::MutexLock lock(mutex_);
   auto runner = std::exchange(runner_, nullptr);
   lock.unlock();
@@ -273,7 +285,10 @@ void Lifecycle::DropRunner(const std::string& failure) {
   BackOff(failure);
   SetState(State::kBackoff);
   StopLeading();
+  tasks_.Cancel();
+  tasks_started_ = false;
   if (own_handle_) own_handle_->Cancel();
+  context_->watches.Suspend();
   base::MutexLock lock(mutex_);
   const auto runner = std::exchange(runner_, nullptr);
   lock.unlock();

@@ -8,11 +8,12 @@
 #include "host/base/mutex.h"
 #include "host/plugin/instance/instance_operations.h"
 #include "host/plugin/instance/replays.h"
+#include "host/plugin/instance/task_pool.h"
 #include "host/plugin/instance/worker_pool.h"
 
 namespace davit::plugin {
 
-// The states of one instance of a plugin, and every hook but reconcile.
+// The states of one instance of a plugin, and the hooks that run one at a time.
 //
 //   kStarting -> kSyncing <-> kStandby <-> kLeading     When the start hook fails or the plugin's
 //       ^                                               process ends: kBackoff.
@@ -60,6 +61,8 @@ class Lifecycle {
   Status status() const;
   Hooks& hooks() { return hooks_; }
   WorkerPool& workers() { return workers_; }
+  TaskPool& tasks() { return tasks_; }
+  const TaskPool& tasks() const { return tasks_; }
 
  private:
   struct Requests {
@@ -91,13 +94,15 @@ class Lifecycle {
   const observe::Logger log_;
   Hooks hooks_;
   WorkerPool workers_;
+  TaskPool tasks_;
 
   // For Step only.
   Replays replays_;
   int failures_ = 0;
   base::TimePoint started_at_;
   base::TimePoint retry_at_;
-  bool keys_missing_ = false;  // The queues no longer hold every cached object's keys.
+  bool tasks_started_ = false;  // Those for every replica, on this runner.
+  bool keys_missing_ = false;   // The queues no longer hold every cached object's keys.
   std::optional<std::stop_callback<std::function<void()>>> on_leadership_end_;
 
   mutable base::Mutex mutex_;

@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <array>
 
+#include "host/json/json_writer.h"
 #include "host/plugin/abi/api_status.h"
 #include "host/plugin/client/cache_operations.h"
 #include "host/plugin/client/http_operation.h"
 #include "host/plugin/instance/instance_context.h"
+#include "host/plugin/manifest/manifest_members.h"
 
 namespace davit::plugin {
 namespace {
@@ -15,8 +17,8 @@ namespace {
 struct Invocation {
   InstanceContext& context;
   CallContext& caller;
+  const std::string_view text;
   const Payload request;
-  const bool writes;
   std::string& reply;
 };
 
@@ -53,19 +55,29 @@ davit_status Enqueue(const Invocation& call) {
   return DAVIT_OK;
 }
 
+std::shared_ptr<Watch> WatchOf(const Invocation& call) {
+  const auto id = call.request.Count("watch");
+  if (!id) call.request.Fail("watch", "is required");
+  if (auto watch = call.context.watches.Find(*id)) return watch;
+  throw base::StatusError(
+      base::ErrorKind::kUndeclared,
+      fmt::format(
+          "watch is {}, but the manifest declares only {}, and no added watch has that number now",
+          *id, call.context.watches.declared().size()));
+}
+
 template <auto Read>
 davit_status ReadCache(const Invocation& call) {
-  const auto& watches = call.context.watches;
   // A handler's changes come from the store, so its reads leave out the plugin's own writes.
   const bool in_handler = call.caller.hook == DAVIT_HOOK_CHANGE;
-  call.reply = Read(*watches[call.request.Position("watch", watches.size())],
-                    in_handler ? cache::View::kStored : cache::View::kOwnWrites, call.request);
+  call.reply = Read(*WatchOf(call), in_handler ? cache::View::kStored : cache::View::kOwnWrites,
+                    call.request);
   return call.reply.empty() ? DAVIT_NOT_FOUND : DAVIT_OK;
 }
 
 template <Verb kVerb>
 davit_status CallApi(const Invocation& call) {
-  return call.context.api.Invoke(call.caller, kVerb, call.writes, call.request, call.reply);
+  return call.context.api.Invoke(call.caller, kVerb, call.request, call.reply);
 }
 
 davit_status RecordEvent(const Invocation& call) {
@@ -78,38 +90,87 @@ davit_status Http(const Invocation& call) {
   return DAVIT_OK;
 }
 
+davit_status AddWatch(const Invocation& call) {
+  InstanceContext& context = call.context;
+  if (context.manifest.abi_level < 2) {
+    throw base::StatusError(
+        base::ErrorKind::kUndeclared,
+        "to add a watch, the manifest needs abiLevel 2 and the permissions list and watch");
+  }
+  CheckAddedWatchMembers(call.request);
+  std::vector<std::string> warnings;
+  WatchSpec spec = ReadWatch(call.request, context.manifest.controllers.size(), 2, warnings);
+  spec.name = call.request.RequiredSegment("name");
+  for (const ResourceAttributes& access : AccessOf(spec)) context.gate.RequireDeclared(access);
+  for (const std::string& warning : warnings) {
+    context.telemetry.log.Write(observe::LogLevel::kWarn, warning, {{"watch", spec.name}});
+  }
+  const size_t id = context.watches.Add(std::move(spec), call.text);
+  call.reply = json::JsonWriter().BeginObject().Member("watch", id).EndObject().Take();
+  return DAVIT_OK;
+}
+
+davit_status RemoveWatch(const Invocation& call) {
+  return call.context.watches.Remove(call.request.RequiredText("name")) ? DAVIT_OK
+                                                                        : DAVIT_NOT_FOUND;
+}
+
+davit_status Discover(const Invocation& call) {
+  return call.context.api.Discover(call.caller, call.request, call.reply);
+}
+
+davit_status Now(const Invocation& call) {
+  const auto now = std::chrono::floor<std::chrono::microseconds>(call.context.clock.WallNow());
+  call.reply = fmt::format(R"({{"unixMicros":{}}})", now.time_since_epoch().count());
+  return DAVIT_OK;
+}
+
+davit_status Sleep(const Invocation& call) {
+  const auto duration = call.request.Milliseconds("ms");
+  if (!duration) call.request.Fail("ms", "is required");
+  if (call.context.clock.SleepFor(*duration, call.caller.cancel)) return DAVIT_OK;
+  throw base::StatusError(base::ErrorKind::kCancelled, "cancelled while sleeping");
+}
+
+// The gate decides which of them write: for HTTP, that depends on the method.
 struct Operation {
   std::uint32_t number;
-  std::uint32_t abi_level;
   davit_status (*handler)(const Invocation&);
-  bool writes = false;  // For HTTP, the method decides.
   bool runs_when_cancelled = false;
 };
 
 constexpr auto kOperations = std::to_array<Operation>({
-    {DAVIT_OP_CHECK_CANCELLED, 1, [](const Invocation&) { return DAVIT_OK; }},
-    {.number = DAVIT_OP_LOG, .abi_level = 1, .handler = Log, .runs_when_cancelled = true},
-    {.number = DAVIT_OP_METRIC, .abi_level = 1, .handler = Metric, .runs_when_cancelled = true},
-    {DAVIT_OP_ENQUEUE, 1, Enqueue},
-    {DAVIT_OP_CACHE_GET, 1, ReadCache<CacheGet>},
-    {DAVIT_OP_CACHE_LIST, 1, ReadCache<CacheList>},
-    {DAVIT_OP_CACHE_LOOKUP, 1, ReadCache<CacheLookup>},
-    {DAVIT_OP_CACHE_COUNT, 1, ReadCache<CacheCount>},
-    {DAVIT_OP_GET, 1, CallApi<Verb::kGet>},
-    {DAVIT_OP_LIST, 1, CallApi<Verb::kList>},
-    {DAVIT_OP_CREATE, 1, CallApi<Verb::kCreate>, /*writes=*/true},
-    {DAVIT_OP_UPDATE, 1, CallApi<Verb::kUpdate>, /*writes=*/true},
-    {DAVIT_OP_PATCH, 1, CallApi<Verb::kPatch>, /*writes=*/true},
-    {DAVIT_OP_APPLY, 1, CallApi<Verb::kApply>, /*writes=*/true},
-    {DAVIT_OP_DELETE, 1, CallApi<Verb::kDelete>, /*writes=*/true},
-    {DAVIT_OP_EVENT, 1, RecordEvent, /*writes=*/true},
-    {DAVIT_OP_HTTP, 1, Http},
+    {DAVIT_OP_CHECK_CANCELLED, [](const Invocation&) { return DAVIT_OK; }},
+    {DAVIT_OP_LOG, Log, /*runs_when_cancelled=*/true},
+    {DAVIT_OP_METRIC, Metric, /*runs_when_cancelled=*/true},
+    {DAVIT_OP_ENQUEUE, Enqueue},
+    {DAVIT_OP_CACHE_GET, ReadCache<CacheGet>},
+    {DAVIT_OP_CACHE_LIST, ReadCache<CacheList>},
+    {DAVIT_OP_CACHE_LOOKUP, ReadCache<CacheLookup>},
+    {DAVIT_OP_CACHE_COUNT, ReadCache<CacheCount>},
+    {DAVIT_OP_GET, CallApi<Verb::kGet>},
+    {DAVIT_OP_LIST, CallApi<Verb::kList>},
+    {DAVIT_OP_CREATE, CallApi<Verb::kCreate>},
+    {DAVIT_OP_UPDATE, CallApi<Verb::kUpdate>},
+    {DAVIT_OP_PATCH, CallApi<Verb::kPatch>},
+    {DAVIT_OP_APPLY, CallApi<Verb::kApply>},
+    {DAVIT_OP_DELETE, CallApi<Verb::kDelete>},
+    {DAVIT_OP_EVENT, RecordEvent},
+    {DAVIT_OP_HTTP, Http},
+    // Level 2.
+    {DAVIT_OP_ADD_WATCH, AddWatch},
+    {DAVIT_OP_REMOVE_WATCH, RemoveWatch},
+    {DAVIT_OP_WATCH_STATUS, ReadCache<WatchStatus>},
+    {DAVIT_OP_DISCOVER, Discover},
+    {DAVIT_OP_DELETE_COLLECTION, CallApi<Verb::kDeleteCollection>},
+    {DAVIT_OP_NOW, Now, /*runs_when_cancelled=*/true},
+    {DAVIT_OP_SLEEP, Sleep},
 });
 
 davit_status Dispatch(InstanceContext& context, CallContext& caller, std::uint32_t number,
                       std::string_view request, std::string& reply) {
   const auto* const operation = std::ranges::find(kOperations, number, &Operation::number);
-  if (operation == kOperations.end() || operation->abi_level > DAVIT_ABI_LEVEL) {
+  if (operation == kOperations.end()) {
     throw base::StatusError(base::ErrorKind::kUnsupported,
                             fmt::format("this host has no operation {}", number));
   }
@@ -117,7 +178,7 @@ davit_status Dispatch(InstanceContext& context, CallContext& caller, std::uint32
     throw base::StatusError(base::ErrorKind::kCancelled,
                             "cancelled: the time is up, the Lease is lost or the plugin stops");
   }
-  return operation->handler({context, caller, Payload::Parse(request), operation->writes, reply});
+  return operation->handler({context, caller, request, Payload::Parse(request), reply});
 }
 
 }  // namespace

@@ -12,29 +12,28 @@ cache::Change Resync() { return {.type = cache::ChangeType::kUpdate, .resync = t
 
 }  // namespace
 
-Replays::Replays(InstanceContext& context, const base::Clock& clock)
-    : context_(context), clock_(clock) {
-  for (const WatchSpec& spec : context.manifest.watches) {
-    Schedule& schedule = watches_.emplace_back();
-    if (spec.resync > 0s) schedule.resync_at = clock.Now() + spec.resync;
-  }
-}
-
 base::Duration Replays::RunDue(bool idle) {
   const base::TimePoint now = clock_.Now();
   base::TimePoint next = now + ResyncAfterFolds(idle);
-  for (size_t i = 0; i < watches_.size(); ++i) {
-    Schedule& schedule = watches_[i];
-    if (now >= schedule.resync_at) {
-      Replay(i, Resync());
-      schedule.resync_at = clock_.Now() + context_.manifest.watches[i].resync;
+  std::erase_if(schedules_, [&](const auto& entry) { return !context_.watches.Find(entry.first); });
+  const auto watches = context_.watches.all();
+  for (const auto& watch : *watches) {
+    const base::Duration period = watch->spec().resync;
+    if (period == 0s && !schedules_.contains(watch->id())) continue;
+    Schedule& schedule = schedules_[watch->id()];
+    if (period > 0s) {
+      // On the plugin's clock, which the test kit advances only on request.
+      const base::Clock& clock = context_.clock;
+      const bool due = schedule.resync_at && clock.Now() >= *schedule.resync_at;
+      if (due) watch->Replay(Resync());
+      if (due || !schedule.resync_at) schedule.resync_at = clock.Now() + period;
+      next = std::min(next, now + (*schedule.resync_at - clock.Now()));
     }
     if (schedule.adds_requested && idle && now >= schedule.adds_allowed_at) {
-      Replay(i, Add());
+      watch->Replay(Add());
       schedule.adds_requested = false;
       schedule.adds_allowed_at = now + 1s;
     }
-    next = std::min(next, schedule.resync_at);
     if (schedule.adds_requested) next = std::min(next, schedule.adds_allowed_at);
   }
   return next - now;
@@ -58,16 +57,12 @@ base::Duration Replays::ResyncAfterFolds(bool idle) {
 }
 
 void Replays::AddAll() const {
-  for (size_t i = 0; i < watches_.size(); ++i) Replay(i, Add());
+  for (const auto& watch : context_.watches.declared()) watch->Replay(Add());
 }
 
 void Replays::ResyncAll() const {
-  for (size_t i = 0; i < watches_.size(); ++i) Replay(i, Resync());
-}
-
-void Replays::Replay(size_t watch, const cache::Change& model) const {
-  if (const auto subscription = context_.watches[watch]->subscription())
-    subscription->Replay(model);
+  const auto watches = context_.watches.all();
+  for (const auto& watch : *watches) watch->Replay(Resync());
 }
 
 }  // namespace davit::plugin

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <vector>
+#include <map>
+#include <optional>
 
 #include "host/plugin/instance/instance_context.h"
 
@@ -12,9 +13,9 @@ namespace davit::plugin {
 class Replays {
  public:
   // Both must outlive it.
-  Replays(InstanceContext& context, const base::Clock& clock);
+  Replays(InstanceContext& context, const base::Clock& clock) : context_(context), clock_(clock) {}
 
-  void RequestAdds(size_t watch) { watches_[watch].adds_requested = true; }
+  void RequestAdds(size_t watch) { schedules_[watch].adds_requested = true; }
   // Runs the replays that are due, and returns the time until the next. Unless the handlers are
   // `idle`, only periodic ones run, so that a handler which keeps asking cannot starve its changes.
   base::Duration RunDue(bool idle);
@@ -23,12 +24,10 @@ class Replays {
 
  private:
   struct Schedule {
-    base::TimePoint resync_at = base::TimePoint::max();
+    std::optional<base::TimePoint> resync_at;
     bool adds_requested = false;
     base::TimePoint adds_allowed_at;
   };
-
-  void Replay(size_t watch, const cache::Change& model) const;
 
   base::Duration ResyncAfterFolds(bool idle);
 
@@ -36,7 +35,7 @@ class Replays {
   const base::Clock& clock_;
   bool states_lost_ = false;
   base::TimePoint resync_allowed_at_;
-  std::vector<Schedule> watches_;
+  std::map<size_t, Schedule> schedules_;  // By the watch's id.
 };
 
 }  // namespace davit::plugin

@@ -78,17 +78,17 @@ void FindAddresses(const std::string& path, Library& library) {
 base::Result<Library> CheckTable(const davit_plugin* table) {
   if (table == nullptr) {
     return base::Invalid(fmt::format("{} returned no table for this host's ABI level {}",
-                                     DAVIT_ENTRY_SYMBOL, DAVIT_ABI_LEVEL));
+                                     DAVIT_ENTRY_SYMBOL, DAVIT_NEWEST_ABI_LEVEL));
   }
   constexpr size_t kLevelOneSize = offsetof(davit_plugin, call) + sizeof(davit_plugin::call);
   if (table->size < kLevelOneSize) {
     return base::Invalid(fmt::format("its table is too short: {} bytes, where ABI level 1 has {}",
                                      table->size, kLevelOneSize));
   }
-  if (table->abi_level > DAVIT_ABI_LEVEL) {
+  if (table->abi_level > DAVIT_NEWEST_ABI_LEVEL) {
     return base::Invalid(
         fmt::format("it needs ABI level {}, but this host has level {}; upgrade Davit",
-                    table->abi_level, DAVIT_ABI_LEVEL));
+                    table->abi_level, DAVIT_NEWEST_ABI_LEVEL));
   }
   if (table->call == nullptr) return base::Invalid("its table has a null call function");
   return Library{table->call};
@@ -110,8 +110,8 @@ base::Result<Library> Open(const std::string& path, FileCopy& copy) {
   if (!file.has(DAVIT_ENTRY_SYMBOL)) {
     return base::Invalid(fmt::format("not a plugin: it does not export {}", DAVIT_ENTRY_SYMBOL));
   }
-  auto library =
-      CheckTable(file.get<decltype(davit_plugin_entry)>(DAVIT_ENTRY_SYMBOL)(DAVIT_ABI_LEVEL));
+  auto library = CheckTable(
+      file.get<decltype(davit_plugin_entry)>(DAVIT_ENTRY_SYMBOL)(DAVIT_NEWEST_ABI_LEVEL));
   if (library) FindAddresses(path, *library);
   return library;
 }

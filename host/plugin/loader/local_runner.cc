@@ -159,7 +159,7 @@ davit_status Invoke(davit_handle handle, std::uint32_t operation, davit_bytes re
   }
 }
 
-constexpr davit_host kHost{sizeof(davit_host), DAVIT_ABI_LEVEL, Invoke};
+constexpr davit_host kHost{sizeof(davit_host), DAVIT_NEWEST_ABI_LEVEL, Invoke};
 
 }  // namespace
 

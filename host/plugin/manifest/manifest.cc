@@ -8,16 +8,18 @@
 
 #include "host/base/byte_set.h"
 #include "host/base/text.h"
-#include "host/json/json_scanner.h"
 #include "host/plugin/abi/payload.h"
+#include "host/plugin/manifest/crds.h"
 #include "host/plugin/manifest/manifest_members.h"
 
 namespace davit::plugin {
 namespace {
 
+using namespace std::chrono_literals;
+
+constexpr size_t kMaxTasks = 64;
 constexpr size_t kMaxControllers = 64;
 constexpr size_t kMaxWatches = 256;
-constexpr std::chrono::milliseconds kShortestResync(1000);  // As in client-go.
 
 bool IsPrometheusName(std::string_view name) {
   static constexpr base::ByteSet kWord = base::ByteSet::Alphanumeric().With("_");
@@ -33,97 +35,18 @@ bool IsHostMetric(std::string_view name) {
                              [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
-// RBAC reads "*" as everything, and a plugin must name what it needs.
-std::string NoWildcard(const Payload& entry, std::string_view name, bool required = false) {
-  std::string text = required ? entry.RequiredSegment(name) : entry.Segment(name);
-  if (text.find('*') != std::string::npos) entry.Fail(name, "may not be a wildcard");
-  return text;
+// The server checks these verbs on its own, for names that need not be objects' names.
+bool IsNoCall(std::string_view verb) {
+  return verb == "bind" || verb == "escalate" || verb == "use" || verb == "approve" ||
+         verb == "sign" || verb == "impersonate";
 }
 
-template <typename Selector>
-Selector ReadSelector(const Payload& watch, std::string_view name) {
-  const auto selector = Selector::Parse(watch.Text(name));
-  if (!selector) watch.Fail(name, "is a malformed " + selector.error().message);
-  return *selector;
-}
-
-cache::FieldPath RequiredPath(const Payload& entry) {
-  cache::FieldPath path = entry.Texts("path");
-  if (path.empty()) entry.Fail("path", "is required");
-  return path;
-}
-
-template <typename Spec>
-void RequireUniqueNames(const Payload& parent, std::string_view list,
-                        const std::vector<Spec>& specs) {
-  std::set<std::string_view> seen;
-  for (const Spec& spec : specs) {
-    if (!seen.insert(spec.name).second) parent.Fail(list, "has the name " + spec.name + " twice");
-  }
-}
-
-TriggerSpec ReadTrigger(const Payload& entry, size_t controllers) {
-  TriggerSpec trigger{.controller = entry.Position("controller", controllers),
-                      .map = entry.Choice<Mapping>("map", {{"self", Mapping::kSelf},
-                                                           {"owner", Mapping::kOwner},
-                                                           {"constant", Mapping::kConstant},
-                                                           {"field", Mapping::kField},
-                                                           {"tombstone", Mapping::kTombstone}}),
-                      .name_prefix = entry.Text("namePrefix"),
-                      .owner_group = entry.Text("ownerGroup"),
-                      .any_owner = entry.Flag("anyOwner"),
-                      .cluster_scoped = entry.Flag("clusterScoped"),
-                      .include_unselected = entry.Flag("includeUnselected")};
-  if (trigger.map == Mapping::kConstant) trigger.key = entry.RequiredText("key");
-  if (trigger.map == Mapping::kField) trigger.path = RequiredPath(entry);
-  if (trigger.map == Mapping::kOwner) {
-    trigger.owner_kind = entry.RequiredText("ownerKind");
-    trigger.path = {"metadata", "ownerReferences"};
-  }
-  return trigger;
-}
-
-WatchSpec ReadWatch(const Payload& entry, size_t controllers) {
-  WatchSpec watch{.key = {.resource = {NoWildcard(entry, "group"), entry.RequiredSegment("version"),
-                                       NoWildcard(entry, "resource", true)},
-                          .name_space = NoWildcard(entry, "namespace"),
-                          .labels = ReadSelector<kube::LabelSelector>(entry, "labelSelector"),
-                          .fields = ReadSelector<kube::FieldSelector>(entry, "fieldSelector")},
-                  .resync = entry.Milliseconds("resyncMs").value_or(base::Duration()),
-                  .optional = entry.Flag("optional"),
-                  .handler = entry.Flag("handler")};
-  const auto declare = [&](const cache::FieldPath& path) {
-    if (path.size() >= json::kMaxJsonDepth) entry.Fail("fields", "has a path that is too deep");
-    watch.fields.Add(path);
+PermissionSpec ReadPermission(const Payload& entry, std::int64_t abi_level) {
+  const auto name_or_all = [&](std::string_view member, bool required) {
+    return abi_level >= 2 && entry.Text(member) == "*" ? "*" : NoWildcard(entry, member, required);
   };
-
-  if (!entry.Has("fields")) declare({});
-  for (const cache::FieldPath& path : entry.TextLists("fields")) declare(path);
-  if (entry.Flag("managedFields")) declare({"metadata", "managedFields"});
-  if (entry.Has("changes")) {
-    watch.changes = entry.TextLists("changes");
-    for (const cache::FieldPath& path : *watch.changes) declare(path);
-  }
-  for (const Payload& index : entry.Objects("indexes")) {
-    watch.indexes.push_back({index.RequiredText("name"), RequiredPath(index)});
-    declare(watch.indexes.back().path);
-  }
-  RequireUniqueNames(entry, "indexes", watch.indexes);
-  for (const Payload& trigger : entry.Objects("triggers")) {
-    watch.triggers.push_back(ReadTrigger(trigger, controllers));
-    // These two are hints, which this host checks and then ignores.
-    trigger.Flag("skipOwnCreates");
-    if (trigger.Flag("skipUnalteredCreates") && !watch.changes) {
-      trigger.Fail("skipUnalteredCreates", "needs the watch's changes, which say what to compare");
-    }
-    if (!watch.triggers.back().path.empty()) declare(watch.triggers.back().path);
-  }
-  return watch;
-}
-
-PermissionSpec ReadPermission(const Payload& entry) {
-  PermissionSpec permission{NoWildcard(entry, "group"),
-                            NoWildcard(entry, "resource", true),
+  PermissionSpec permission{name_or_all("group", false),
+                            name_or_all("resource", true),
                             NoWildcard(entry, "subresource"),
                             NoWildcard(entry, "namespace"),
                             entry.Texts("names"),
@@ -132,14 +55,39 @@ PermissionSpec ReadPermission(const Payload& entry) {
                                                       "update", "patch", "apply", "delete"};
   if (permission.verbs.empty()) entry.Fail("verbs", "is required");
   for (const std::string& verb : permission.verbs) {
-    if (std::ranges::find(kVerbs, verb) == kVerbs.end()) {
+    if (std::ranges::find(kVerbs, verb) != kVerbs.end()) continue;
+    if (!IsNoCall(verb) && verb != "deletecollection") {
       entry.Fail("verbs", fmt::format("has the unknown verb \"{}\"", verb));
     }
+    if (abi_level < 2) entry.Fail("verbs", fmt::format("has \"{}\", which needs abiLevel 2", verb));
+    if (verb == "deletecollection" && !permission.names.empty()) {
+      entry.Fail("names", "cannot limit deletecollection");
+    }
   }
+  const bool any_text = std::ranges::all_of(permission.verbs, IsNoCall);
   for (const std::string& name : permission.names) {
-    if (!kube::IsPathSegment(name)) entry.Fail("names", fmt::format("has \"{}\", no name", name));
+    if (any_text ? !name.empty() : kube::IsPathSegment(name)) continue;
+    entry.Fail("names", fmt::format("has \"{}\", no name", name));
   }
   return permission;
+}
+
+base::Duration ReadPeriod(const Payload& entry, std::string_view name, base::Duration fallback,
+                          std::chrono::milliseconds shortest) {
+  const base::Duration period = entry.Milliseconds(name).value_or(fallback);
+  if (period < shortest) entry.Fail(name, fmt::format("must be {} or more", shortest.count()));
+  return period;
+}
+
+ControllerSpec ReadController(const Payload& entry, std::int64_t abi_level) {
+  ControllerSpec controller{entry.RequiredText("name"), entry.Texts("keys")};
+  if (abi_level < 2 || !entry.Has("backoff")) return controller;
+  const Payload given = entry.Object("backoff");
+  auto& [first, longest] = controller.backoff;
+  first = ReadPeriod(given, "baseMs", first, 1ms);
+  longest = ReadPeriod(given, "maxMs", std::max(first, longest),
+                       std::chrono::ceil<std::chrono::milliseconds>(first));
+  return controller;
 }
 
 MetricSpec ReadMetric(const Payload& entry) {
@@ -171,39 +119,63 @@ MetricSpec ReadMetric(const Payload& entry) {
   return metric;
 }
 
-Manifest ReadManifest(const Payload& root) {
+void RequireAtMost(const Payload& root, std::string_view list, size_t size, size_t most) {
+  if (size > most) root.Fail(list, fmt::format("has more than {} entries", most));
+}
+
+void ReadLevelTwoLists(const Payload& root, Manifest& manifest) {
+  for (const Payload& entry : root.Objects("tasks")) {
+    manifest.tasks.push_back({entry.RequiredText("name"), entry.Flag("everyReplica")});
+  }
+  RequireUniqueNames(root, "tasks", manifest.tasks);
+  RequireAtMost(root, "tasks", manifest.tasks.size(), kMaxTasks);
+  if (root.Has("readiness")) {
+    manifest.readiness_period = ReadPeriod(root.Object("readiness"), "periodMs", 5s, 100ms);
+  }
+  manifest.crds = ReadCrds(root);
+}
+
+Manifest ReadManifest(const Payload& root, std::int64_t abi_level) {
   Manifest manifest{
       .name = root.RequiredText("name"),
       .version = root.RequiredText("version"),
       .description = root.Text("description"),
       .config_schema = std::string(root.Typed("configSchema", json::JsonType::kObject).text()),
+      .abi_level = abi_level,
       .event_namespaces = root.Texts("events"),
       .http = root.Flag("http")};
   for (const Payload& entry : root.Objects("controllers")) {
-    manifest.controllers.push_back({entry.RequiredText("name"), entry.Texts("keys")});
+    manifest.controllers.push_back(ReadController(entry, abi_level));
   }
+  size_t informers = 0;
   for (const Payload& entry : root.Objects("watches")) {
-    WatchSpec& watch = manifest.watches.emplace_back(ReadWatch(entry, manifest.controllers.size()));
-    if (watch.resync > base::Duration() && watch.resync < kShortestResync) {
-      watch.resync = kShortestResync;
-      manifest.warnings.push_back(fmt::format("{}resyncMs is raised to the minimum of {}",
-                                              entry.place(), kShortestResync.count()));
-    }
+    manifest.watches.push_back(
+        ReadWatch(entry, manifest.controllers.size(), abi_level, manifest.warnings));
+    informers += manifest.watches.back().informers();
   }
   for (const Payload& entry : root.Objects("permissions")) {
-    manifest.permissions.push_back(ReadPermission(entry));
+    manifest.permissions.push_back(ReadPermission(entry, abi_level));
   }
   for (const Payload& entry : root.Objects("metrics"))
     manifest.metrics.push_back(ReadMetric(entry));
   RequireUniqueNames(root, "controllers", manifest.controllers);
   RequireUniqueNames(root, "metrics", manifest.metrics);
-  if (manifest.controllers.size() > kMaxControllers) {
-    root.Fail("controllers", fmt::format("has more than {} entries", kMaxControllers));
+  RequireAtMost(root, "controllers", manifest.controllers.size(), kMaxControllers);
+  RequireAtMost(root, "watches", manifest.watches.size(), kMaxWatches);
+  if (informers > kMaxInformers) {
+    root.Fail("watches", fmt::format("cover more than {} namespaces in all", kMaxInformers));
   }
-  if (manifest.watches.size() > kMaxWatches) {
-    root.Fail("watches", fmt::format("has more than {} entries", kMaxWatches));
-  }
+  if (abi_level >= 2) ReadLevelTwoLists(root, manifest);
   return manifest;
+}
+
+std::int64_t ReadAbiLevel(const Payload& root) {
+  const std::int64_t level = root.Count("abiLevel").value_or(1);
+  if (level > DAVIT_NEWEST_ABI_LEVEL) {
+    root.Fail("abiLevel", fmt::format("is {}, but this host has level {}; upgrade Davit", level,
+                                      DAVIT_NEWEST_ABI_LEVEL));
+  }
+  return level;
 }
 
 }  // namespace
@@ -223,8 +195,9 @@ base::Result<Manifest> ParseManifest(std::string_view json) {
   std::vector<std::string> ignored;
   try {
     const Payload root = Payload::Parse(json);
-    ignored = IgnoredMembers(root);
-    Manifest manifest = ReadManifest(root);
+    const std::int64_t abi_level = ReadAbiLevel(root);
+    ignored = CheckManifestMembers(root, abi_level);
+    Manifest manifest = ReadManifest(root, abi_level);
     manifest.warnings.insert(manifest.warnings.begin(), ignored.begin(), ignored.end());
     return manifest;
   } catch (const base::StatusError& error) {

@@ -6,45 +6,21 @@
 
 #include "host/base/clock.h"
 #include "host/base/result.h"
-#include "host/cache/field_path.h"
-#include "host/cache/watch_key.h"
+#include "host/plugin/manifest/crds.h"
+#include "host/plugin/manifest/watch_spec.h"
+#include "host/queue/work_queue.h"
 
 namespace davit::plugin {
 
 struct ControllerSpec {
   std::string name;
   std::vector<std::string> keys;
+  queue::Backoff backoff;
 };
 
-enum class Mapping { kSelf, kOwner, kConstant, kField, kTombstone };
-
-struct TriggerSpec {
-  size_t controller = 0;
-  Mapping map = Mapping::kSelf;
-  std::string name_prefix;
-  std::string owner_group;
-  std::string owner_kind;
-  bool any_owner = false;
-  bool cluster_scoped = false;
-  bool include_unselected = false;
-  std::string key;
-  cache::FieldPath path;
-};
-
-struct IndexSpec {
+struct TaskSpec {
   std::string name;
-  cache::FieldPath path;
-};
-
-struct WatchSpec {
-  cache::WatchKey key;
-  cache::FieldSet fields;  // Includes those that changes, indexes and triggers need.
-  std::optional<std::vector<cache::FieldPath>> changes;
-  std::vector<IndexSpec> indexes;
-  base::Duration resync{};
-  bool optional = false;
-  bool handler = false;
-  std::vector<TriggerSpec> triggers;
+  bool every_replica = false;
 };
 
 enum class MetricType { kCounter, kGauge, kHistogram };
@@ -59,8 +35,8 @@ struct MetricSpec {
 
 // As the plugin declared it; permissions.h turns it into RBAC's terms.
 struct PermissionSpec {
-  std::string group;
-  std::string resource;
+  std::string group;     // "*" for all.
+  std::string resource;  // "*" for all.
   std::string subresource;
   std::string name_space;          // Empty for all.
   std::vector<std::string> names;  // Empty for all.
@@ -74,6 +50,7 @@ struct Manifest {
   std::string version;
   std::string description;
   std::string config_schema;  // JSON, or empty.
+  std::int64_t abi_level = 1;
 
   std::vector<ControllerSpec> controllers;
   std::vector<WatchSpec> watches;
@@ -81,6 +58,9 @@ struct Manifest {
   std::vector<std::string> event_namespaces;
   std::vector<MetricSpec> metrics;
   bool http = false;
+  std::vector<TaskSpec> tasks;
+  std::optional<base::Duration> readiness_period;
+  std::vector<Crd> crds;
 
   // What is ignored or adjusted, though it leaves the manifest valid.
   std::vector<std::string> warnings;

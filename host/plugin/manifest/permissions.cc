@@ -19,16 +19,17 @@ void Grant(std::set<ResourceAttributes>& granted, ResourceAttributes access,
   granted.insert(std::move(access));
 }
 
-// Whether `granted` has `access` for all namespaces, all names or both, where it names one.
+// Whether `granted` has `access` with some of its parts widened to all.
 bool HasWider(const std::set<ResourceAttributes>& granted, const ResourceAttributes& access) {
-  ResourceAttributes wider = access;
-  wider.name.clear();
-  if (!access.name.empty() && granted.contains(wider)) return true;
-  if (access.name_space.empty()) return false;
-  wider.name_space.clear();
-  if (granted.contains(wider)) return true;
-  wider.name = access.name;
-  return granted.contains(wider);
+  for (unsigned widened = 1; widened < 16; ++widened) {
+    ResourceAttributes wider = access;
+    if ((widened & 1U) != 0) wider.name_space.clear();
+    if ((widened & 2U) != 0) wider.name.clear();
+    if ((widened & 4U) != 0) wider.resource = "*";
+    if ((widened & 8U) != 0) wider.group = "*";
+    if (wider != access && granted.contains(wider)) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -42,15 +43,19 @@ std::string ResourceAttributes::ToString() const {
   return text;
 }
 
-std::set<ResourceAttributes> AccessOf(const Manifest& manifest) {
-  std::set<ResourceAttributes> granted;
-  for (const WatchSpec& watch : manifest.watches) {
-    const auto& [resource, name_space, labels, fields] = watch.key;
+std::set<ResourceAttributes> AccessOf(const WatchSpec& watch) {
+  std::set<ResourceAttributes> needed;
+  for (const auto& [resource, name_space, labels, fields] : watch.Keys()) {
     for (const char* verb : {"list", "watch"}) {
-      Grant(granted, {name_space, resource.group, resource.plural, "", fields.SelectedName()},
-            verb);
+      needed.insert({name_space, resource.group, resource.plural, "", fields.SelectedName(), verb});
     }
   }
+  return needed;
+}
+
+std::set<ResourceAttributes> AccessOf(const Manifest& manifest) {
+  std::set<ResourceAttributes> granted;
+  for (const WatchSpec& watch : manifest.watches) granted.merge(AccessOf(watch));
   for (const PermissionSpec& spec : manifest.permissions) {
     for (const std::string& name : spec.names.empty() ? std::vector<std::string>(1) : spec.names) {
       for (const std::string_view verb : spec.verbs) {

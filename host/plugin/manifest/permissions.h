@@ -26,6 +26,7 @@ struct ResourceAttributes {
 // All that a plugin may do, with nothing that another entry covers. The gate, `davit rbac` and the
 // access check at start all use this.
 std::set<ResourceAttributes> AccessOf(const Manifest& manifest);
+std::set<ResourceAttributes> AccessOf(const WatchSpec& watch);
 
 // Leaves out each entry that another covers.
 std::set<ResourceAttributes> Minimal(const std::set<ResourceAttributes>& all);

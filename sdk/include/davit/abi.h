@@ -26,7 +26,10 @@
 extern "C" {
 #endif
 
+// For a plugin's table. A plugin that relies on level 2 says so in its manifest.
 #define DAVIT_ABI_LEVEL 1u
+// The newest level that this header describes. davit_host.abi_level is the host's.
+#define DAVIT_NEWEST_ABI_LEVEL 2u
 
 // ---- Statuses ----------------------------------------------------------------------------------
 //
@@ -312,6 +315,89 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 // Reply:   {"status", "headers": {lower-case name: value}, "body" or, if that is not UTF-8,
 //           "bodyBase64"}, with DAVIT_OK for every HTTP status.
 #define DAVIT_OP_HTTP 19u
+
+// ---- Level 2 -----------------------------------------------------------------------------------
+//
+// A level 1 host ignores members that it does not know, "dryRun" among them. So check
+// davit_host.abi_level before using anything below; in MANIFEST, fail with a message if it is 1.
+//
+// A manifest claims this level with "abiLevel": 2. An unknown member of it, or of a call to the API
+// server, is then an error. It may also have:
+//   in a controller, ["backoff"]: {["baseMs"]: 5, ["maxMs"]: 1000000}, for the retries of its keys
+//   in a watch, ["namespaces"] in place of "namespace". The watch reads as one cache. A namespace
+//       that cannot be listed holds back no other, and a read that covers it is DAVIT_NOT_SYNCED
+//   in an index, ["paths"] in place of "path": an object is found by a value at any of them
+//   in a trigger, ["keyPrefix"]: text that is put before each key, but not a tombstone's
+//   in a permission, "*" as its group or resource; the verb deletecollection; and the
+//       verbs bind, escalate, use, approve, sign and impersonate, which only the server checks
+//   ["tasks"]: {"name", ["everyReplica"]: true to run on standbys too}
+//   ["readiness"]: {["periodMs"]: 5000}, to receive DAVIT_HOOK_READY
+//   ["crds"]: CustomResourceDefinitions, each an object, or a string with one or more in YAML
+//
+// A call to the API server may also have:
+//   ["query"]: {name: a string, number or boolean, or an array of those}. It may not start a stream
+//       ("watch", "follow"), or set what a member sets in another way
+//   ["dryRun"]: true to have this one write checked, but not stored
+//   ["fieldValidation"]: "Strict" to have unknown and repeated fields refused, "Warn" or "Ignore"
+// DAVIT_OP_HTTP may also have, each as PEM: ["ca"], trusted in place of the system's roots, and
+// ["clientCertificate"] with ["clientKey"].
+
+// Runs one task, on a thread of its own and beside all hooks but START and STOP. reconcileTimeout
+// does not apply. A task for the leader starts after each LEADING, may write, and is cancelled when
+// the instance stops leading. One for every replica starts once the caches are filled, and may not
+// write. Both are cancelled when the instance stops, and must then return: STOP waits for that.
+//
+// Request: {"task": its position, "failures": its consecutive failures}
+// Status:  DAVIT_OK: finished. Any other: failed, and run again with backoff.
+#define DAVIT_HOOK_TASK 8u
+
+// The plugin's own readiness check. It runs like a task for every replica, once in each period. The
+// plugin is ready while the last run answered DAVIT_OK; it keeps working in either case.
+#define DAVIT_HOOK_READY 9u
+
+// Adds a watch, from any hook, and on a standby too. It needs "abiLevel": 2, and the permissions
+// list and watch. It holds nothing back while it syncs, and its triggers queue every object once it
+// has. A second call with the same name replaces the watch or, if the request is the same, does
+// nothing.
+//
+// A new instance, or a restarted process, begins with no added watches. The host keeps the earlier
+// caches for 30 s after its own are filled: adding a watch again under its name needs no list, and
+// delivers the deletes in between.
+//
+// Request: a watch as in the manifest, with "name"
+// Reply:   {"watch": the number that stands for a position in cached reads and in CHANGE}
+// Its tombstones have "watchName" and "resource": {"group", "version", "resource"}, and no "watch".
+#define DAVIT_OP_ADD_WATCH 20u
+
+// Ends an added watch. Its keys and tombstones stay queued, but its waiting changes are dropped.
+//
+// Request: {"name"}. An unknown name is DAVIT_NOT_FOUND.
+#define DAVIT_OP_REMOVE_WATCH 21u
+
+// Request: {"watch"}
+// Reply:   {"unsynced": [{"namespace", "problem": "" while its first list runs}]}
+#define DAVIT_OP_WATCH_STATUS 22u
+
+// Asks the server for a kind or resource. It needs no permission, and nothing is cached.
+//
+// Request: {["group"], ["version"]: absent for the most preferred that has it, "kind" or
+// "resource"} Reply:   {"group", "version", "resource", "kind", "namespaced"}, or DAVIT_NOT_FOUND
+#define DAVIT_OP_DISCOVER 23u
+
+// Deletes every selected object. The target has no name. Cached reads hide at once those objects
+// that needed no finalizer and no grace period.
+// Also: ["labelSelector"], ["fieldSelector"], ["propagationPolicy"], ["gracePeriodSeconds"].
+#define DAVIT_OP_DELETE_COLLECTION 24u
+
+// The host's wall clock, which a test can advance.
+//
+// Reply: {"unixMicros"}
+#define DAVIT_OP_NOW 25u
+
+// Waits on the host's clock. It answers DAVIT_CANCELLED as soon as the work should end.
+//
+// Request: {"ms"}
+#define DAVIT_OP_SLEEP 26u
 
 #ifdef __cplusplus
 }

@@ -1,14 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "davit/abi.h"
 #include "davit/error.h"
+#include "davit/internal/added_watches.h"
 #include "davit/internal/host_link.h"
 #include "davit/internal/object_text.h"
 #include "davit/json.h"
@@ -27,6 +30,7 @@ struct InstanceFacts {
   davit_handle handle = 0;
   bool dry_run = false;
   std::vector<std::unique_ptr<WatchSpec>> watches;
+  std::unique_ptr<AddedWatches> added = std::make_unique<AddedWatches>();
 };
 
 }  // namespace internal
@@ -48,12 +52,22 @@ class Client {
   // Valid until the plugin is destroyed. Its writes, like any, need the host to lead.
   [[nodiscard]] Client ForAnyThread() const { return {link_.WithHandle(facts_->handle), *facts_}; }
 
+  // A client like this one, whose calls to the API server have these options:
+  //   client.With({.dry_run = true}).Create(kPods, pod);
+  [[nodiscard]] Client With(ApiOptions options) const;
+
   // The host enforces a dry run; this is for wording a log line.
-  [[nodiscard]] bool dry_run() const { return facts_->dry_run; }
+  [[nodiscard]] bool dry_run() const { return facts_->dry_run || options_.dry_run; }
   // True after a time-out, lost leadership or a stop. Long loops should ask.
   [[nodiscard]] bool IsCancelled() const {
     return link_.Send(DAVIT_OP_CHECK_CANCELLED, {}) != DAVIT_OK;
   }
+
+  // ---- The host's clock, which a test can advance.
+
+  [[nodiscard]] Time Now() const;
+  // Throws Cancelled as soon as the work should end.
+  void Sleep(Duration duration) const;
 
   // ---- The cache. Outside handlers, it never shows a state older than the plugin's own write.
 
@@ -65,6 +79,25 @@ class Client {
                                            const ListOptions& options = {}) const;
   // Reads no object, so its cost is that of the index's distinct values.
   [[nodiscard]] Counts Count(const Watch& watch, std::string_view index) const;
+  // Empty if the whole watch can be read.
+  [[nodiscard]] std::vector<UnsyncedNamespace> Unsynced(const Watch& watch) const;
+
+  // ---- Watches at run time. They need a Setup::Allow of list and watch, and work on standbys too.
+
+  // Starts a watch from NewWatch, or replaces the one of that name. Reads throw NotSynced until it
+  // has synced, and its triggers then queue every object. A new instance must add it again.
+  Watch AddWatch(const std::string& name, const WatchBuilder& watch) const;
+  // False if there was none. Reads of a removed or replaced Watch throw Undeclared.
+  bool RemoveWatch(const std::string& name) const;
+  [[nodiscard]] std::optional<Watch> FindWatch(const std::string& name) const;
+
+  // ---- Discovery, which needs no permission. Nothing if the server does not serve it.
+
+  // For a reference such as a scaleTargetRef: DiscoverKind("apps/v1", "Deployment").
+  [[nodiscard]] std::optional<Resource> DiscoverKind(std::string_view api_version,
+                                                     std::string_view kind) const;
+  // Completes a resource that has its plural or its kind. Without a version, the server chooses.
+  [[nodiscard]] std::optional<Resource> Discover(const Resource& partial) const;
 
   // ---- The API server. Each call needs a Setup::Allow that covers it, and gives whole objects.
 
@@ -74,6 +107,9 @@ class Client {
   // Follows the pages to the end.
   [[nodiscard]] std::vector<Object> ListLive(const Resource& resource,
                                              const LiveListOptions& options = {}) const;
+  // The same, but it holds only one page at a time.
+  void ForEachLive(const Resource& resource, const LiveListOptions& options,
+                   const std::function<void(const Object&)>& visit) const;
 
   // These take namespace and name from `object`, and fill in a missing apiVersion and kind.
   Object Create(const Resource& resource, Json object, std::string_view subresource = "") const;
@@ -94,6 +130,10 @@ class Client {
   // False if it was gone already. The first form never deletes an object with another uid.
   bool Delete(const Object& object, DeleteOptions options = {}) const;
   bool Delete(const Resource& resource, const Key& key, const DeleteOptions& options = {}) const;
+  // Deletes what ListLive would give. It needs the verb deletecollection, and takes no
+  // precondition.
+  void DeleteCollection(const Resource& resource, const LiveListOptions& which,
+                        const DeleteOptions& options = {}) const;
 
   // ---- The rest.
 
@@ -136,10 +176,12 @@ class Client {
   Object Write(uint32_t operation, const Resource& resource, internal::ObjectText request) const;
   Object SendPatch(const Resource& resource, const Key& key, const Json& patch,
                    const PatchOptions& options) const;
-  [[nodiscard]] bool SeesWhole(const Resource& resource, const Path& path) const;
+  // The text of a call to the API server, with this client's options.
+  std::string_view Close(internal::ObjectText& request) const;
 
   internal::HostLink link_;
   const internal::InstanceFacts* facts_;
+  ApiOptions options_;
 };
 
 }  // namespace davit

@@ -11,6 +11,7 @@
 #include "davit/client.h"
 #include "davit/error.h"
 #include "davit/json.h"
+#include "davit/mapping.h"
 #include "davit/object.h"
 #include "davit/options.h"
 #include "davit/resource.h"
@@ -39,57 +40,6 @@ struct Result {
 
 inline Result Done() { return {}; }
 inline Result RequeueAfter(Duration delay) { return {delay}; }
-
-// How the host turns a changed object into keys, without calling the plugin.
-class Mapping {
- public:
-  explicit Mapping(Json trigger, std::optional<Path> path = std::nullopt)
-      : trigger_(std::move(trigger)), path_(std::move(path)) {}
-
-  // Only objects whose name starts with `prefix` count.
-  [[nodiscard]] Mapping IfNameStartsWith(const std::string& prefix) const {
-    Mapping narrowed = *this;
-    narrowed.trigger_.Edit("namePrefix") = prefix;
-    return narrowed;
-  }
-
-  // The skipOwnCreates and skipUnalteredCreates hints, which the host accepts and ignores. Both
-  // calls have no effect: a plugin's own creates trigger a reconcile like any other.
-  [[nodiscard]] Mapping SkipOwnCreates() const { return *this; }
-  [[nodiscard]] Mapping SkipUnalteredCreates() const { return *this; }
-
- private:
-  friend class ControllerBuilder;
-
-  Json trigger_;
-  std::optional<Path> path_;  // The field that it reads.
-};
-
-inline Mapping ToSelf() { return Mapping({{"map", "self"}}); }
-
-// Always this one key.
-inline Mapping ToKey(const Key& key) {
-  return Mapping({{"map", "constant"}, {"key", key.ToString()}});
-}
-
-// Each value at `path` as a name: in the object's namespace, or with Scope::kCluster in none.
-inline Mapping ToField(const Path& path, Scope scope = Scope::kNamespaced) {
-  return Mapping({{"map", "field"},
-                  {"path", Json::ArrayOf(path.keys())},
-                  {"clusterScoped", scope == Scope::kCluster}},
-                 path);
-}
-
-enum class Owners { kController, kAny };
-
-inline Mapping ToOwner(const Resource& owner, Owners which = Owners::kController) {
-  return Mapping({{"map", "owner"},
-                  {"ownerGroup", owner.group},
-                  {"ownerKind", owner.kind},
-                  {"anyOwner", which == Owners::kAny},
-                  {"clusterScoped", owner.scope == Scope::kCluster}},
-                 Path("metadata.ownerReferences"));
-}
 
 // The plugin's own mapping. It runs as a handler, for both sides of an update.
 using MapFunction = std::function<std::vector<Key>(Client&, const Object&)>;
@@ -127,9 +77,7 @@ class ControllerBuilder {
   }
 
   ControllerBuilder Watches(const Watch& watch, Mapping mapping) const {
-    if (mapping.path_) watch.spec().Declare(*mapping.path_);
-    mapping.trigger_.Edit("controller") = controller_.position;
-    watch.spec().manifest.Edit("triggers").Append(std::move(mapping.trigger_));
+    WatchBuilder(watch.spec()).Triggers(controller_, std::move(mapping));
     return *this;
   }
 
@@ -145,9 +93,7 @@ class ControllerBuilder {
   }
 
   // Each deleted object gets a reconcile with Request::tombstone, repeated until it returns done.
-  ControllerBuilder Tombstones(const Watch& watch) const {
-    return Watches(watch, Mapping({{"map", "tombstone"}}));
-  }
+  ControllerBuilder Tombstones(const Watch& watch) const { return Watches(watch, ToTombstone()); }
 
   // The same, also for each object that stops matching the watch's selectors. Request::unselected
   // tells the two apart.
@@ -159,6 +105,13 @@ class ControllerBuilder {
   // Queues `key` whenever the plugin starts to lead, even if no object maps to it.
   ControllerBuilder StartsWith(const Key& key) const {
     spec_->manifest.Edit("keys").Append(key.ToString());
+    return *this;
+  }
+
+  // A failed key waits for `base`, and twice as long after each further failure, up to `max`.
+  ControllerBuilder Backoff(Duration base, Duration max) const {
+    spec_->manifest.Edit("backoff") = {{"baseMs", internal::Milliseconds(base)},
+                                       {"maxMs", internal::Milliseconds(max)}};
     return *this;
   }
 

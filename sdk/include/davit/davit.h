@@ -10,6 +10,8 @@
 #include "davit/finalizers.h"
 #include "davit/informer.h"
 #include "davit/json.h"
+#include "davit/labels.h"
+#include "davit/mapping.h"
 #include "davit/metrics.h"
 #include "davit/object.h"
 #include "davit/options.h"

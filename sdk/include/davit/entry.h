@@ -9,6 +9,7 @@
 
 #include "davit/abi.h"
 #include "davit/error.h"
+#include "davit/internal/abi_level.h"
 #include "davit/internal/host_link.h"
 #include "davit/internal/instance.h"
 #include "davit/internal/lent_documents.h"
@@ -68,6 +69,10 @@ inline Json Manifest(const Definition& definition, const Json& request, const Ho
     const Instance instance(definition.construct, request);
     instance.LogNotes(link);
     manifest = instance.Declarations();
+    const std::string feature = LevelTwoFeature(manifest);
+    if (!feature.empty()) link.RequireLevelTwo(feature);
+    if (!feature.empty() || (MayAddWatches(manifest) && link.has_level_two()))
+      manifest.Edit("abiLevel") = 2;
   }
   manifest.Edit("name") = definition.name;
   manifest.Edit("version") = definition.version;
@@ -97,7 +102,7 @@ inline Json StartInstance(const HookCall& hook) {
 
 // Null for a hook that this SDK does not know.
 inline HookHandler FindHandler(uint32_t hook) {
-  static constexpr std::array<std::pair<uint32_t, HookHandler>, 7> kHandlers{{
+  static constexpr std::array<std::pair<uint32_t, HookHandler>, 9> kHandlers{{
       {DAVIT_HOOK_MANIFEST,
        [](const HookCall& c) { return Manifest(c.definition, c.request, c.link); }},
       {DAVIT_HOOK_START, StartInstance},
@@ -118,6 +123,16 @@ inline HookHandler FindHandler(uint32_t hook) {
       {DAVIT_HOOK_STOP,
        [](const HookCall& c) {
          std::unique_ptr<Instance>(c.instance())->Stop(c.link);
+         return Json();
+       }},
+      {DAVIT_HOOK_TASK,
+       [](const HookCall& c) {
+         c.instance()->RunTask(c.link, c.request);
+         return Json();
+       }},
+      {DAVIT_HOOK_READY,
+       [](const HookCall& c) {
+         c.instance()->CheckReadiness(c.link);
          return Json();
        }},
   }};

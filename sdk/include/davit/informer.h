@@ -151,7 +151,7 @@ class Informer {
     } catch (const std::exception& error) {
       const std::string& resource = watch_.resource().plural;
       errors_.Add(client, 1, {resource});
-      watch_.spec().wants_replay = true;
+      *watch_.spec().wants_replay = true;
       throw Error("the store of " + resource + " failed for " + key.ToString() +
                   " and will be refilled: " + error.what());
     }

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 
+#include "davit/json.h"
 #include "davit/times.h"
 
 namespace davit {
@@ -23,6 +24,20 @@ struct LiveListOptions {
   std::string ns{};
   std::string label_selector{};
   std::string field_selector{};
+  int64_t page_size = 500;
+};
+
+// For any call to the API server; see Client::With.
+struct ApiOptions {
+  bool dry_run = false;  // The server checks a write and answers it, but stores nothing.
+  bool strict = false;   // The server refuses unknown fields, which it would otherwise drop.
+  Json query{};          // Query parameters: {{"container", "app"}, {"tailLines", 10}}.
+};
+
+// A namespace whose objects a watch cannot give just now.
+struct UnsyncedNamespace {
+  std::string ns{};       // "" in a watch of all namespaces.
+  std::string problem{};  // "" while its first list runs.
 };
 
 enum class PatchType { kMerge, kJson, kStrategic };
@@ -56,6 +71,10 @@ struct HttpRequest {
   std::map<std::string, std::string> headers{};
   std::string body{};
   Duration timeout = std::chrono::seconds(30);
+  // All in PEM. `ca` is trusted in place of the system's roots.
+  std::string ca{};
+  std::string client_certificate{};
+  std::string client_key{};
 };
 
 struct HttpResponse {

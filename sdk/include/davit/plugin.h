@@ -8,7 +8,8 @@ namespace davit {
 // Settings, (Setup&, Settings), and only declares: the host also runs it just to learn the
 // manifest. One file can run as several instances, so state belongs in members, not in globals.
 //
-// Threading: these hooks and all handlers run one at a time; reconciles run beside them.
+// Threading: these hooks and all handlers run one at a time; reconciles and tasks run beside
+//            them.
 class Plugin {
  public:
   Plugin() = default;

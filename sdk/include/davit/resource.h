@@ -78,6 +78,9 @@ inline constexpr ConstResource kStatefulSets{"apps", "v1", "statefulsets", "Stat
 inline constexpr ConstResource kJobs{"batch", "v1", "jobs", "Job"};
 inline constexpr ConstResource kLeases{"coordination.k8s.io", "v1", "leases", "Lease"};
 
+// For Setup::Allow: every resource of `group`, or with "*" of every group.
+inline Resource AllResourcesOf(std::string group) { return {std::move(group), "", "*", ""}; }
+
 // The start of an object to create or apply: apiVersion, kind, namespace and name, plus `rest`.
 inline Json NewObject(const Resource& resource, const Key& key, Json rest = {}) {
   rest.Edit("apiVersion") = resource.api_version();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -29,6 +31,8 @@ struct Limits {
   std::string subresource{};
 };
 
+enum class RunOn { kLeader, kEveryReplica };
+
 // Takes a plugin's declarations, in its constructor. They become its manifest, so they must follow
 // from the settings alone: not from the environment, files or the cluster.
 class Setup {
@@ -42,10 +46,8 @@ class Setup {
 
   // Implies the permission to list and watch.
   WatchBuilder AddWatch(const Resource& resource) {
-    auto& spec = *facts_.watches.emplace_back(std::make_unique<internal::WatchSpec>());
+    auto& spec = *facts_.watches.emplace_back(std::make_unique<internal::WatchSpec>(resource));
     spec.position = facts_.watches.size() - 1;
-    spec.manifest = Json::Parse(internal::Target(resource, "", "", "").Close());
-    spec.view = std::make_shared<internal::View>(internal::View{resource});
     return WatchBuilder(spec);
   }
 
@@ -73,7 +75,39 @@ class Setup {
     });
   }
 
-  // Verbs are get, list, create, update, patch, apply and delete. Cached reads need none.
+  // `task` gets a thread of its own, and must return once it is cancelled: wait with Client::Sleep.
+  // If it throws, it is run again with backoff. A task for the leader starts with each term of
+  // leadership. One for every replica starts once the caches are synced, and may not write.
+  void AddTask(const std::string& name, std::function<void(Client&)> task,
+               RunOn run_on = RunOn::kLeader) {
+    lists_.Edit("tasks").Append({{"name", name}, {"everyReplica", run_on == RunOn::kEveryReplica}});
+    tasks_.push_back(std::move(task));
+  }
+  // The same with a method: AddTask("poll", this, &Widgets::Poll).
+  template <typename Class, typename Method>
+  void AddTask(const std::string& name, Class* self, Method method, RunOn run_on = RunOn::kLeader) {
+    AddTask(name, [self, method](Client& client) { (self->*method)(client); }, run_on);
+  }
+
+  // `check` runs on every replica, once in each period. While it throws an Error, the plugin counts
+  // as not ready in /readyz, but keeps working.
+  void SetReadinessCheck(std::function<void(Client&)> check,
+                         Duration period = std::chrono::seconds(5)) {
+    lists_.Edit("readiness") = {{"periodMs", internal::Milliseconds(period)}};
+    readiness_check_ = std::move(check);
+  }
+
+  // A CustomResourceDefinition for `davit crds` and the test kit: an object, or a string with one
+  // or more in YAML. The host does not install it.
+  void AddCrd(Json definition) { lists_.Edit("crds").Append(std::move(definition)); }
+
+  // Declarations that need ABI level 2 claim it themselves. Call this if only calls need it, so
+  // that an older host refuses the plugin before it runs.
+  void RequireAbiLevel2() { lists_.Edit("abiLevel") = 2; }
+
+  // Verbs are get, list, watch, create, update, patch, apply, delete and deletecollection, and
+  // those that only the server checks: bind, escalate, use, approve, sign and impersonate. A
+  // declared watch and its cached reads need none.
   void Allow(const Resource& resource, Words verbs, const Limits& limits = {}) {
     Json permission =
         Json::Parse(internal::Target(resource, limits.ns, "", limits.subresource).Close());
@@ -121,6 +155,8 @@ class Setup {
   std::vector<std::string> notes_;
   internal::InstanceFacts facts_;
   std::vector<std::unique_ptr<internal::ControllerSpec>> controllers_;
+  std::vector<std::function<void(Client&)>> tasks_;
+  std::function<void(Client&)> readiness_check_;
   Json lists_ = Json::Object();  // The manifest's members other than watches and controllers.
 };
 

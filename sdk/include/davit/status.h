@@ -116,7 +116,8 @@ inline Object SetStatus(const Client& client, const Object& object, Json fields,
   if (!fields.IsObject()) fields = Json::Object();
   if (!conditions.empty()) {
     Json& entries = fields.Edit("conditions") = object["status"]["conditions"].json();
-    for (const Condition& condition : conditions) SetCondition(entries, condition);
+    const Time now = client.Now();
+    for (const Condition& condition : conditions) SetCondition(entries, condition, now);
   }
   if (!WouldChange(object["status"], fields) &&
       !internal::AddsEmptyObject(object["status"].raw(), fields)) {
@@ -139,7 +140,7 @@ inline Object ReplaceStatus(const Client& client, const Object& object, const Js
     if (former.IsObject() && FindCondition(entries, condition.type).IsNull()) {
       entries.Append(std::move(former));
     }
-    SetCondition(entries, condition);
+    SetCondition(entries, condition, client.Now());
   }
   if (status == stored || (status.empty() && stored.empty())) return object;
   if (!conditions.empty()) internal::AddMissingMessages(status.Edit("conditions"), conditions);

@@ -11,7 +11,9 @@
 
 #include "davit/internal/view.h"
 #include "davit/json.h"
+#include "davit/mapping.h"
 #include "davit/object.h"
+#include "davit/options.h"
 #include "davit/path.h"
 #include "davit/resource.h"
 #include "davit/times.h"
@@ -39,12 +41,26 @@ inline int64_t Milliseconds(Duration duration) {
 }
 
 struct WatchSpec {
-  size_t position = 0;
+  explicit WatchSpec(const Resource& resource)
+      : manifest{{"version", resource.version}, {"resource", resource.plural}},
+        view(std::make_shared<View>(View{resource})) {
+    if (!resource.group.empty()) manifest.Edit("group") = resource.group;
+  }
+
+  // Throws for the result of NewWatch itself.
+  [[nodiscard]] size_t Position() const {
+    if (!position)
+      throw BadRequest("this watch is not added; read from what Client::AddWatch returns");
+    return *position;
+  }
+
+  std::optional<size_t> position;
   Json manifest;
   std::vector<Path> declared;
   std::shared_ptr<View> view;
   std::vector<std::function<void(Client&, const Change&)>> handlers;
-  bool wants_replay = false;  // Set by a handler, and passed on when the change has succeeded.
+  // Set by a handler, and passed on when the change has succeeded. Copies share it.
+  std::shared_ptr<bool> wants_replay = std::make_shared<bool>();
 
   // The path as the manifest writes it. From now on it counts as a declared field.
   Json Declare(const Path& path) {
@@ -86,26 +102,33 @@ struct WatchSpec {
 
 }  // namespace internal
 
-// Names a declared watch in cached reads. Copies are cheap, and valid as long as the plugin.
+// Names a watch in cached reads. Copies are cheap, and valid as long as the plugin.
 class Watch {
  public:
-  explicit Watch(internal::WatchSpec& spec) : spec_(&spec) {}
+  // It does not own a declared watch, whose handlers may hold copies of it.
+  explicit Watch(internal::WatchSpec& spec) : spec_(std::shared_ptr<void>(), &spec) {}
+  explicit Watch(std::shared_ptr<internal::WatchSpec> spec) : spec_(std::move(spec)) {}
 
   [[nodiscard]] const Resource& resource() const { return spec_->view->resource; }
   // For the SDK's own use.
   [[nodiscard]] internal::WatchSpec& spec() const { return *spec_; }
 
  private:
-  internal::WatchSpec* spec_;
+  std::shared_ptr<internal::WatchSpec> spec_;
 };
 
-// Configures a watch, in the plugin's constructor only. Setup::AddWatch makes one.
+// Configures a watch: one from Setup::AddWatch in the plugin's constructor, or one from NewWatch.
 class WatchBuilder : public Watch {
  public:
   using Watch::Watch;
 
   // Which objects. The default is all, in all namespaces.
   WatchBuilder InNamespace(const std::string& ns) const { return Set("namespace", ns); }
+  // One cache over these namespaces, which needs only a Role in each. One that fails holds back no
+  // other, and reads that cover it throw NotSynced.
+  WatchBuilder InNamespaces(const std::vector<std::string>& namespaces) const {
+    return Set("namespaces", Json::ArrayOf(namespaces));
+  }
   WatchBuilder LabelSelector(const std::string& text) const { return Set("labelSelector", text); }
   WatchBuilder FieldSelector(const std::string& text) const { return Set("fieldSelector", text); }
 
@@ -132,12 +155,27 @@ class WatchBuilder : public Watch {
     spec().manifest.Edit("indexes").Append({{"name", name}, {"path", spec().Declare(path)}});
     return *this;
   }
+  // The same, by the values at any of `paths`. An object counts once for each value.
+  WatchBuilder IndexAny(const std::string& name, const std::vector<Path>& paths) const {
+    Json declared = Json::Array();
+    for (const Path& path : paths) declared.Append(spec().Declare(path));
+    spec().manifest.Edit("indexes").Append({{"name", name}, {"paths", std::move(declared)}});
+    return *this;
+  }
   // Redelivers every cached object at this interval, without asking the server.
   WatchBuilder Resync(Duration period) const {
     return Set("resyncMs", internal::Milliseconds(period));
   }
   // The plugin runs even while this cache cannot be filled. Reads then throw NotSynced.
   WatchBuilder Optional() const { return Set("optional", true); }
+
+  // A change queues the keys that `mapping` gives. It is ControllerBuilder::Watches from this side.
+  WatchBuilder Triggers(Controller controller, Mapping mapping) const {
+    if (mapping.path_) spec().Declare(*mapping.path_);
+    mapping.trigger_.Edit("controller") = controller.position;
+    spec().manifest.Edit("triggers").Append(std::move(mapping.trigger_));
+    return *this;
+  }
 
   // Handlers run one at a time, oldest change first, after the cache holds the change. They run on
   // standbys too, and may read and enqueue but not write. If one throws, the change is given to all
@@ -174,5 +212,10 @@ class WatchBuilder : public Watch {
     return *this;
   }
 };
+
+// The start of a watch for Client::AddWatch.
+inline WatchBuilder NewWatch(const Resource& resource) {
+  return WatchBuilder(std::make_shared<internal::WatchSpec>(resource));
+}
 
 }  // namespace davit

@@ -29,7 +29,7 @@ class InformerTest : public ::testing::Test {
 
   std::vector<std::string> On(const std::string& node) const {
     std::vector<std::string> found;
-    for (const auto& object : cache_.subscription.List({"", &node_, node}, View::kOwnWrites)) {
+    for (const auto& object : cache_.subscription.List({"", &by_node_, node}, View::kOwnWrites)) {
       found.push_back(Describe(object));
     }
     return found;
@@ -38,7 +38,8 @@ class InformerTest : public ::testing::Test {
   void Wrote(const std::string& object) { RecordWrite(cache_, object); }
 
   const FieldPath node_ = {"spec", "nodeName"};
-  Cache cache_{{node_}, {node_}};
+  const IndexPaths by_node_ = {node_};
+  Cache cache_{{node_}, {by_node_}};
 };
 
 TEST_F(InformerTest, ARelistYieldsWhatWasMissedAndSharesTheRest) {
@@ -109,7 +110,7 @@ TEST_F(InformerTest, OwnWritesShowInEveryReadUntilTheWatchPassesThem) {
   EXPECT_EQ(Read("b", View::kStored), "b@2");
   EXPECT_THAT(On("n1"), IsEmpty());
   EXPECT_THAT(On("n2"), ElementsAre("a@6", "b@5"));
-  EXPECT_THAT(cache_.subscription.Count(node_, View::kOwnWrites).counts,
+  EXPECT_THAT(cache_.subscription.Count(by_node_, View::kOwnWrites).counts,
               ElementsAre(Pair("n2", 2)));
   cache_.Put(Pod("b", "10"));
   EXPECT_EQ(Read("b"), "b@10");
@@ -159,7 +160,8 @@ TEST(OverlayTest, AWriteThatOnlyTheServerCanMatchLeavesTheObjectInOrOut) {
 
 RC_GTEST_PROP(OverlayPropertyTest, NoReadIsOlderThanAnOwnWriteAndAllReadsAgree, ()) {
   const FieldPath node = {"spec", "nodeName"};
-  Cache cache({node}, {node});
+  const IndexPaths by_node = {node};
+  Cache cache({node}, {by_node});
   cache.List("1", {});
   std::deque<std::string> undelivered;
   std::map<std::string, int> written;
@@ -187,8 +189,8 @@ RC_GTEST_PROP(OverlayPropertyTest, NoReadIsOlderThanAnOwnWriteAndAllReadsAgree, 
       if (ScalarsAt(object->Json(scratch), node).at(0) == "n1") on_first.push_back(object);
     }
     RC_ASSERT(cache.subscription.List({}, View::kOwnWrites) == all);
-    RC_ASSERT(cache.subscription.List({"", &node, "n1"}, View::kOwnWrites) == on_first);
-    IndexCounts counts = cache.subscription.Count(node, View::kOwnWrites);
+    RC_ASSERT(cache.subscription.List({"", &by_node, "n1"}, View::kOwnWrites) == on_first);
+    IndexCounts counts = cache.subscription.Count(by_node, View::kOwnWrites);
     RC_ASSERT(counts.total == std::ssize(all));
     RC_ASSERT(counts.counts["n1"] == std::ssize(on_first));
   }

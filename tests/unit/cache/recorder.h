@@ -41,7 +41,7 @@ class Recorder : public Listener {
 
 // An informer that a test feeds by hand, with one subscriber.
 struct Cache {
-  explicit Cache(FieldSet fields = {}, std::vector<FieldPath> indexes = {},
+  explicit Cache(FieldSet fields = {}, std::vector<IndexPaths> indexes = {},
                  const WatchKey& key = {{"", "v1", "pods"}})
       : informer(std::make_shared<Informer>(key, clock)),
         subscription(informer, {"test", std::move(fields), std::move(indexes)}, recorder) {}

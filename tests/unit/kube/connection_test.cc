@@ -147,6 +147,11 @@ TEST_F(KubeconfigTest, AMisspeltKeyIsWarnedOfWithoutItsText) {
               ElementsAre(AllOf(HasSubstr(R"(did you mean "token"?)"), Not(HasSubstr("token:x")))));
 }
 
+TEST_F(KubeconfigTest, AMissingServerIsTracedToItsMisspeltKey) {
+  EXPECT_THAT(Refusal({Write("config", Kubeconfig("sever: 'https://localhost:1'", ""))}),
+              HasSubstr(R"(did you mean "server"?)"));
+}
+
 TEST_F(KubeconfigTest, WhatKubectlToleratesIsReadAsItReadsIt) {
   const auto load = [&](const std::string& text) {
     return LoadRestConfig({Write("config", text)});

@@ -166,7 +166,7 @@ TEST_F(WebClientTest, ReusesAConnectionUntilTheServerClosesIt) {
     shutdown(socket, SHUT_RDWR);
     if (first) closed.count_down();
   });
-  const auto post = [&] { return client_->Send("http://" + server.address(), {"POST"}, {}); };
+  const auto post = [&] { return client_->Send("http://" + server.address(), {"POST"}, {}, {}); };
   EXPECT_EQ(StatusOf(post()), 200);
   EXPECT_EQ(StatusOf(post()), 200);
   ASSERT_EQ(connections, 1);
@@ -177,18 +177,18 @@ TEST_F(WebClientTest, ReusesAConnectionUntilTheServerClosesIt) {
 
 TEST_F(WebClientTest, AfterABrokenConnectionOnlyAReadIsRepeated) {
   const ScriptedServer server([](const Request&, Responder&) {});
-  const auto write = client_->Send(server.url() + "/?key=secret", {.method = "POST"}, {});
+  const auto write = client_->Send(server.url() + "/?key=secret", {.method = "POST"}, {}, {});
   ASSERT_EQ(KindOf(write), ErrorKind::kNetwork);
   EXPECT_THAT(write.error().message, Not(HasSubstr("secret")));
   EXPECT_EQ(server.requests().size(), 1U);
-  EXPECT_EQ(KindOf(client_->Send(server.url(), {}, {})), ErrorKind::kNetwork);
+  EXPECT_EQ(KindOf(client_->Send(server.url(), {}, {}, {})), ErrorKind::kNetwork);
   EXPECT_EQ(server.requests().size(), 3U);
 }
 
 TEST_F(WebClientTest, LargeBodiesGoBothWays) {
   const ScriptedServer server([](const Request& in, Responder& out) { out.Send(200, in.body); });
   const std::string body(5'000'000, 'x');
-  const auto response = client_->Send(server.url(), {.method = "PUT", .body = body}, {});
+  const auto response = client_->Send(server.url(), {.method = "PUT", .body = body}, {}, {});
   ASSERT_TRUE(response);
   EXPECT_TRUE(response->body == body);
 }
@@ -199,11 +199,12 @@ TEST_F(WebClientTest, ASilentServerEndsInATimeOutOrACancellation) {
     if (request.target == "/cancel") cancel.request_stop();
     responder.Pause();
   });
-  EXPECT_EQ(KindOf(client_->Send(server.url() + "/cancel", {},
-                                 {.timeout = base::Duration::max(), .cancel = cancel.get_token()})),
-            ErrorKind::kCancelled);
-  EXPECT_EQ(KindOf(client_->Send(server.url(), {}, {.timeout = 20ms})), ErrorKind::kTimedOut);
-  EXPECT_EQ(KindOf(client_->Send(server.url(), {}, {.timeout = 1h, .idle_timeout = 20ms})),
+  EXPECT_EQ(
+      KindOf(client_->Send(server.url() + "/cancel", {},
+                           {.timeout = base::Duration::max(), .cancel = cancel.get_token()}, {})),
+      ErrorKind::kCancelled);
+  EXPECT_EQ(KindOf(client_->Send(server.url(), {}, {.timeout = 20ms}, {})), ErrorKind::kTimedOut);
+  EXPECT_EQ(KindOf(client_->Send(server.url(), {}, {.timeout = 1h, .idle_timeout = 20ms}, {})),
             ErrorKind::kTimedOut);
 }
 
@@ -217,20 +218,20 @@ TEST_F(WebClientTest, ACancellationIsNotTakenForTheEndOfABodyThatHasNoLength) {
     }
   });
   EXPECT_EQ(KindOf(client_->Send("http://" + server.address(), {},
-                                 {.timeout = 1h, .cancel = cancel.get_token()})),
+                                 {.timeout = 1h, .cancel = cancel.get_token()}, {})),
             ErrorKind::kCancelled);
 }
 
 TEST_F(WebClientTest, WithheldAndMalformedRequestsAreNeverSent) {
   const ScriptedServer server([](const Request&, Responder& out) { out.Send(200, ""); });
-  EXPECT_EQ(KindOf(client_->Send(server.url(), {}, {.may_send = [] { return false; }})),
+  EXPECT_EQ(KindOf(client_->Send(server.url(), {}, {.may_send = [] { return false; }}, {})),
             ErrorKind::kWithheld);
   for (const Request& request :
        {Request{.method = "GET /x"}, Request{.headers = {{"A", "b\r\nC: d"}}},
         Request{.headers = {{"A: b\nC", "d"}}}, Request{.headers = {{"content-length", "0"}}}}) {
-    EXPECT_EQ(KindOf(client_->Send(server.url(), request, {})), ErrorKind::kInvalid);
+    EXPECT_EQ(KindOf(client_->Send(server.url(), request, {}, {})), ErrorKind::kInvalid);
   }
-  EXPECT_EQ(StatusOf(client_->Send(server.url(), {}, {})), 200);
+  EXPECT_EQ(StatusOf(client_->Send(server.url(), {}, {}, {})), 200);
   ASSERT_EQ(server.requests().size(), 1U);
   EXPECT_THAT(*FindHeader(server.requests()[0].headers, "User-Agent"), StartsWith("davit/"));
 }
@@ -332,7 +333,7 @@ TEST_F(HttpServerTest, WhenFullItDropsTheStalestClientForANewOne) {
 TEST_F(HttpServerTest, IsReachedByName) {
   Listen({}, "localhost:0");
   const std::string url = "http://localhost:" + std::to_string(test::PortOf(server_->address()));
-  EXPECT_EQ(StatusOf(NewWebClient()->Send(url, {}, {})), 200);
+  EXPECT_EQ(StatusOf(NewWebClient()->Send(url, {}, {}, {})), 200);
 }
 
 TEST_F(HttpServerTest, SaysWhyItCannotListen) {

@@ -1,6 +1,7 @@
 // The Client's calls as operations. It completes davit/client.h: include that.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "davit/client.h"
@@ -42,10 +43,6 @@ inline ObjectText ObjectRequest(uint32_t operation, const Resource& resource, Js
   return request;
 }
 
-inline bool IsSameType(const Resource& a, const Resource& b) {
-  return a.group == b.group && a.plural == b.plural;
-}
-
 inline std::vector<Path> PartlySeenArrays(const View& view, const Json& patch,
                                           const PatchOptions& options) {
   std::vector<Path> found;
@@ -59,6 +56,22 @@ inline std::vector<Path> PartlySeenArrays(const View& view, const Json& patch,
                    " sees only a part: declare it whole, or use Apply or a JSON patch");
 }
 
+inline void AddDeleteOptions(ObjectText& request, const DeleteOptions& options) {
+  request.AddUnlessEmpty("uid", options.uid);
+  request.AddUnlessEmpty("resourceVersion", options.resource_version);
+  request.AddUnlessEmpty("propagationPolicy", options.propagation_policy);
+  if (options.grace_period_seconds) {
+    request.Add("gracePeriodSeconds", *options.grace_period_seconds);
+  }
+}
+
+inline ObjectText CollectionRequest(const Resource& resource, const LiveListOptions& which) {
+  ObjectText request = Target(resource, which.ns, "", "");
+  request.AddUnlessEmpty("labelSelector", which.label_selector);
+  request.AddUnlessEmpty("fieldSelector", which.field_selector);
+  return request;
+}
+
 inline bool IsAscii(std::string_view text) {
   for (const char c : text) {
     if (static_cast<unsigned char>(c) > 127) return false;
@@ -68,10 +81,79 @@ inline bool IsAscii(std::string_view text) {
 
 }  // namespace internal
 
+inline Client Client::With(ApiOptions options) const {
+  link_.RequireLevelTwo("Client::With");
+  Client client(link_, *facts_);
+  client.options_ = {options_.dry_run || options.dry_run, options_.strict || options.strict,
+                     options.query.IsNull() ? options_.query : std::move(options.query)};
+  return client;
+}
+
+inline std::string_view Client::Close(internal::ObjectText& request) const {
+  if (options_.dry_run) request.Add("dryRun", true);
+  if (options_.strict) request.AddText("fieldValidation", "Strict");
+  if (!options_.query.IsNull()) request.Add("query", options_.query);
+  return request.Close();
+}
+
+inline Time Client::Now() const {
+  if (!link_.has_level_two()) return davit::Now();
+  return Time(Time::duration(link_.Call(DAVIT_OP_NOW, Json::Object())["unixMicros"].AsInt()));
+}
+
+inline void Client::Sleep(Duration duration) const {
+  link_.RequireLevelTwo("Client::Sleep");
+  link_.Call(DAVIT_OP_SLEEP, {{"ms", internal::Milliseconds(duration)}});
+}
+
+inline Watch Client::AddWatch(const std::string& name, const WatchBuilder& watch) const {
+  link_.RequireLevelTwo("Client::AddWatch");
+  return Watch(facts_->added->Add(link_, name, watch.spec()));
+}
+
+inline bool Client::RemoveWatch(const std::string& name) const {
+  link_.RequireLevelTwo("Client::RemoveWatch");
+  return facts_->added->Remove(link_, name);
+}
+
+inline std::optional<Watch> Client::FindWatch(const std::string& name) const {
+  auto spec = facts_->added->Find(name);
+  if (!spec) return std::nullopt;
+  return Watch(std::move(spec));
+}
+
+inline std::vector<UnsyncedNamespace> Client::Unsynced(const Watch& watch) const {
+  link_.RequireLevelTwo("Client::Unsynced");
+  const Json reply = link_.Call(DAVIT_OP_WATCH_STATUS, {{"watch", watch.spec().Position()}});
+  std::vector<UnsyncedNamespace> unsynced;
+  for (const Json& entry : reply["unsynced"].items()) {
+    unsynced.push_back({entry["namespace"].AsString(), entry["problem"].AsString()});
+  }
+  return unsynced;
+}
+
+inline std::optional<Resource> Client::DiscoverKind(std::string_view api_version,
+                                                    std::string_view kind) const {
+  Key parts = Key::Parse(api_version);
+  return Discover({std::move(parts.ns), std::move(parts.name), "", std::string(kind)});
+}
+
+inline std::optional<Resource> Client::Discover(const Resource& partial) const {
+  link_.RequireLevelTwo("discovery");
+  Json request = {{"group", partial.group}, {"version", partial.version}};
+  request.Edit(partial.plural.empty() ? "kind" : "resource") =
+      partial.plural.empty() ? partial.kind : partial.plural;
+  const auto found = link_.TryCall(DAVIT_OP_DISCOVER, request.Dump(), DAVIT_NOT_FOUND);
+  if (!found) return std::nullopt;
+  return Resource{partial.group, (*found)["version"].AsString(), (*found)["resource"].AsString(),
+                  (*found)["kind"].AsString(),
+                  (*found)["namespaced"].AsBool() ? Scope::kNamespaced : Scope::kCluster};
+}
+
 inline std::optional<Object> Client::Get(const Watch& watch, const Key& key) const {
   constexpr size_t kUsualBytes = 120;
   internal::ObjectText request(kUsualBytes);
-  request.Add("watch", watch.spec().position).AddText("name", key.name);
+  request.Add("watch", watch.spec().Position()).AddText("name", key.name);
   request.AddUnlessEmpty("namespace", key.ns);
   auto reply = link_.TryCallForText(DAVIT_OP_CACHE_GET, request.Close(), DAVIT_NOT_FOUND);
   if (!reply) return std::nullopt;
@@ -90,7 +172,7 @@ inline std::vector<Object> Client::Lookup(const Watch& watch, std::string_view i
 
 inline std::vector<Object> Client::ReadCache(uint32_t operation, const Watch& watch, Json request,
                                              const ListOptions& options) const {
-  request.Edit("watch") = watch.spec().position;
+  request.Edit("watch") = watch.spec().Position();
   internal::SetUnlessEmpty(request, "namespace", options.ns);
   internal::SetUnlessEmpty(request, "labelSelector", options.label_selector);
   std::vector<Object> objects;
@@ -103,7 +185,7 @@ inline std::vector<Object> Client::ReadCache(uint32_t operation, const Watch& wa
 
 inline Counts Client::Count(const Watch& watch, std::string_view index) const {
   const Json reply =
-      link_.Call(DAVIT_OP_CACHE_COUNT, {{"watch", watch.spec().position}, {"index", index}});
+      link_.Call(DAVIT_OP_CACHE_COUNT, {{"watch", watch.spec().Position()}, {"index", index}});
   Counts counts{.total = reply["total"].AsInt()};
   for (const auto& [value, count] : reply["counts"].members())
     counts.by_value[value] = count.AsInt();
@@ -112,37 +194,38 @@ inline Counts Client::Count(const Watch& watch, std::string_view index) const {
 
 inline std::optional<Object> Client::GetLive(const Resource& resource, const Key& key,
                                              std::string_view subresource) const {
-  std::optional<Json> reply =
-      link_.TryCall(DAVIT_OP_GET, internal::Target(resource, key.ns, key.name, subresource).Close(),
-                    DAVIT_NOT_FOUND);
+  internal::ObjectText request = internal::Target(resource, key.ns, key.name, subresource);
+  std::optional<Json> reply = link_.TryCall(DAVIT_OP_GET, Close(request), DAVIT_NOT_FOUND);
   if (!reply) return std::nullopt;
   return Object(resource, std::move(*reply));
 }
 
 inline std::vector<Object> Client::ListLive(const Resource& resource,
                                             const LiveListOptions& options) const {
-  constexpr int kPageSize = 500;
-  const auto view = internal::WholeView(resource);
   std::vector<Object> objects;
+  ForEachLive(resource, options, [&](const Object& object) { objects.push_back(object); });
+  return objects;
+}
+
+inline void Client::ForEachLive(const Resource& resource, const LiveListOptions& options,
+                                const std::function<void(const Object&)>& visit) const {
+  const auto view = internal::WholeView(resource);
   std::string next_page;
   do {
-    internal::ObjectText request = internal::Target(resource, options.ns, "", "");
-    request.AddUnlessEmpty("labelSelector", options.label_selector);
-    request.AddUnlessEmpty("fieldSelector", options.field_selector);
-    request.Add("limit", kPageSize).AddUnlessEmpty("continue", next_page);
-    Json page = link_.TryCall(DAVIT_OP_LIST, request.Close(), DAVIT_OK).value_or(Json());
+    internal::ObjectText request = internal::CollectionRequest(resource, options);
+    request.Add("limit", options.page_size).AddUnlessEmpty("continue", next_page);
+    Json page = link_.TryCall(DAVIT_OP_LIST, Close(request), DAVIT_OK).value_or(Json());
     for (Json& item : page.Edit("items").EditItems()) {
-      objects.emplace_back(view, internal::WithType(resource, std::move(item)));
+      visit(Object(view, internal::WithType(resource, std::move(item))));
     }
     next_page = page["metadata"]["continue"].AsString();
   } while (!next_page.empty());
-  return objects;
 }
 
 inline Object Client::Write(uint32_t operation, const Resource& resource,
                             internal::ObjectText request) const {
   return {internal::WholeView(resource),
-          internal::Document::Unparsed{link_.CallForText(operation, request.Close())}};
+          internal::Document::Unparsed{link_.CallForText(operation, Close(request))}};
 }
 
 inline Object Client::Create(const Resource& resource, Json object,
@@ -173,23 +256,21 @@ inline Object Client::Patch(const Object& object, Json patch, const PatchOptions
 
 inline Object Client::Patch(const Resource& resource, const Key& key, Json patch,
                             const PatchOptions& options) const {
+  std::vector<std::shared_ptr<const internal::View>> views;
   for (const auto& watch : facts_->watches) {
-    if (!internal::IsSameType(watch->view->resource, resource)) continue;
-    for (const Path& array : internal::PartlySeenArrays(*watch->view, patch, options)) {
-      if (!SeesWhole(resource, array)) internal::RefusePatch(resource, array);
+    if (internal::IsSameType(watch->view->resource, resource)) views.push_back(watch->view);
+  }
+  facts_->added->AppendViews(resource, views);
+  for (const auto& view : views) {
+    for (const Path& array : internal::PartlySeenArrays(*view, patch, options)) {
+      const auto sees_whole = [&](const auto& other) {
+        return other->fields.SeenAt(array) == internal::FieldTree::Seen::kWhole;
+      };
+      if (std::none_of(views.begin(), views.end(), sees_whole))
+        internal::RefusePatch(resource, array);
     }
   }
   return SendPatch(resource, key, patch, options);
-}
-
-inline bool Client::SeesWhole(const Resource& resource, const Path& path) const {
-  for (const auto& watch : facts_->watches) {
-    if (internal::IsSameType(watch->view->resource, resource) &&
-        watch->view->fields.SeenAt(path) == internal::FieldTree::Seen::kWhole) {
-      return true;
-    }
-  }
-  return false;
 }
 
 inline Object Client::PatchIfUnchanged(const Object& object, Json patch,
@@ -216,13 +297,16 @@ inline bool Client::Delete(const Object& object, DeleteOptions options) const {
 inline bool Client::Delete(const Resource& resource, const Key& key,
                            const DeleteOptions& options) const {
   internal::ObjectText request = internal::Target(resource, key.ns, key.name, "");
-  request.AddUnlessEmpty("uid", options.uid);
-  request.AddUnlessEmpty("resourceVersion", options.resource_version);
-  request.AddUnlessEmpty("propagationPolicy", options.propagation_policy);
-  if (options.grace_period_seconds) {
-    request.Add("gracePeriodSeconds", *options.grace_period_seconds);
-  }
-  return link_.TryCall(DAVIT_OP_DELETE, request.Close(), DAVIT_NOT_FOUND).has_value();
+  internal::AddDeleteOptions(request, options);
+  return link_.TryCall(DAVIT_OP_DELETE, Close(request), DAVIT_NOT_FOUND).has_value();
+}
+
+inline void Client::DeleteCollection(const Resource& resource, const LiveListOptions& which,
+                                     const DeleteOptions& options) const {
+  link_.RequireLevelTwo("Client::DeleteCollection");
+  internal::ObjectText request = internal::CollectionRequest(resource, which);
+  internal::AddDeleteOptions(request, options);
+  static_cast<void>(link_.CallForText(DAVIT_OP_DELETE_COLLECTION, Close(request)));
 }
 
 inline void Client::Enqueue(Controller controller, const Key& key, Duration after) const {
@@ -260,6 +344,12 @@ inline HttpResponse Client::Http(const HttpRequest& request) const {
     internal::SetUnlessEmpty(call, "body", request.body);
   } else {
     call.Edit("bodyBase64") = Base64Encode(request.body);
+  }
+  if (!request.ca.empty() || !request.client_certificate.empty() || !request.client_key.empty()) {
+    link_.RequireLevelTwo("a CA or a client certificate");
+    call.Merge({{"ca", request.ca},
+                {"clientCertificate", request.client_certificate},
+                {"clientKey", request.client_key}});
   }
   const Json reply = link_.Call(DAVIT_OP_HTTP, call);
   HttpResponse response{.status = static_cast<int>(reply["status"].AsInt())};

@@ -13,6 +13,16 @@
 
 namespace davit::internal {
 
+// `status` is the API server's Status, or the host's reply that is made from one.
+inline Refusal RefusalOf(const Json& status) {
+  Refusal refusal{.reason = status["reason"].AsString()};
+  for (const Json& cause : status["details"]["causes"].items()) {
+    refusal.causes.push_back(
+        {cause["reason"].AsString(), cause["message"].AsString(), cause["field"].AsString()});
+  }
+  return refusal;
+}
+
 // Runs operations on one handle. Each reply is read and released at once, so that replies do not
 // accumulate in a long loop or on a plugin's own thread.
 class HostLink {
@@ -20,6 +30,15 @@ class HostLink {
   HostLink(const davit_host* host, davit_handle handle) : host_(host), handle_(handle) {}
 
   [[nodiscard]] HostLink WithHandle(davit_handle handle) const { return {host_, handle}; }
+
+  [[nodiscard]] bool has_level_two() const { return host_->abi_level >= 2; }
+  // An older host would ignore what it does not know, and so might store a dry run.
+  void RequireLevelTwo(std::string_view feature) const {
+    if (has_level_two()) return;
+    throw Error(
+        std::string(feature) + " needs ABI level 2, but this host has level 1; upgrade Davit",
+        DAVIT_UNSUPPORTED);
+  }
 
   // For operations whose reply or failure the caller ignores. Invalid UTF-8 is replaced, so that
   // the host does not refuse a message that quotes it.
@@ -91,7 +110,7 @@ class HostLink {
       message = "operation " + std::to_string(operation) + " failed with status " +
                 std::to_string(status);
     }
-    ThrowError(status, message, static_cast<int>(failure["code"].AsInt()));
+    ThrowError(status, message, static_cast<int>(failure["code"].AsInt()), RefusalOf(failure));
   }
 
   const davit_host* host_;

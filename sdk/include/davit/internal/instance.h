@@ -49,8 +49,27 @@ class Instance {
   void StopLeading(const HostLink& link) { Run(link, &Plugin::OnNotLeading); }
   void Stop(const HostLink& link) { Run(link, &Plugin::Stop); }
 
+  void RunTask(const HostLink& link, const Json& request) const {
+    Client client(link, setup_.facts_);
+    setup_.tasks_.at(static_cast<size_t>(request["task"].AsInt()))(client);
+  }
+
+  void CheckReadiness(const HostLink& link) const {
+    Client client(link, setup_.facts_);
+    setup_.readiness_check_(client);
+  }
+
   Json HandleChange(const HostLink& link, const Json& request) {
-    WatchSpec& watch = WatchIn(request);
+    const auto position = static_cast<size_t>(request["watch"].AsInt());
+    if (position < setup_.facts_.watches.size()) {
+      return HandleChange(link, request, *setup_.facts_.watches[position]);
+    }
+    // Another thread may just have removed it.
+    const AddedWatches::Spec added = setup_.facts_.added->Find(position);
+    return added ? HandleChange(link, request, *added) : Json();
+  }
+
+  Json HandleChange(const HostLink& link, const Json& request, WatchSpec& watch) const {
     Change change{.type = Change::Type::kUpdate,
                   .object = Object(watch.view, request["object"]),
                   .old = {},
@@ -65,7 +84,7 @@ class Instance {
     }
     Client client(link, setup_.facts_);
     for (const auto& handler : watch.handlers) handler(client, change);
-    if (!std::exchange(watch.wants_replay, false)) return {};
+    if (!std::exchange(*watch.wants_replay, false)) return {};
     return {{"replay", true}};
   }
 
@@ -76,7 +95,7 @@ class Instance {
                     .failures = json["failures"].AsInt(),
                     .tombstone = {}};
     if (const Json& tombstone = json["tombstone"]; tombstone.IsObject()) {
-      request.tombstone.emplace(WatchIn(tombstone).view, tombstone["object"]);
+      request.tombstone.emplace(ViewOf(tombstone), tombstone["object"]);
       request.rewound = tombstone["rewound"].AsBool();
       request.unselected = tombstone["unselected"].AsBool();
       if (controller.needs_unselected && tombstone["unselected"].IsNull()) {
@@ -95,8 +114,19 @@ class Instance {
     ((*plugin_).*hook)(client);
   }
 
-  [[nodiscard]] WatchSpec& WatchIn(const Json& request) const {
-    return *setup_.facts_.watches.at(static_cast<size_t>(request["watch"].AsInt()));
+  [[nodiscard]] std::shared_ptr<const View> ViewOf(const Json& tombstone) const {
+    if (!tombstone.Has("watchName")) {
+      return setup_.facts_.watches.at(static_cast<size_t>(tombstone["watch"].AsInt()))->view;
+    }
+    const Json& named = tombstone["resource"];
+    Resource resource{
+        named["group"].AsString(), named["version"].AsString(), named["resource"].AsString(),
+        tombstone["object"]["kind"].AsString(),
+        Key::Of(tombstone["object"]).ns.empty() ? Scope::kCluster : Scope::kNamespaced};
+    // A tombstone can outlive the watch that was added for it.
+    const AddedWatches::Spec added = setup_.facts_.added->Find(tombstone["watchName"].AsString());
+    if (added && IsSameType(added->view->resource, resource)) return added->view;
+    return WholeView(std::move(resource));
   }
 
   Setup setup_;  // Outlives the plugin, whose watches point into it.

@@ -74,6 +74,10 @@ struct View {
   FieldTree fields{{}, FieldTree::Seen::kWhole, {}};
 };
 
+inline bool IsSameType(const Resource& a, const Resource& b) {
+  return a.group == b.group && a.plural == b.plural;
+}
+
 inline std::shared_ptr<const View> WholeView(Resource resource) {
   return std::make_shared<View>(View{std::move(resource)});
 }

@@ -26,7 +26,7 @@ class DeliveryTest : public ::testing::Test, private cache::InformerSource {
     const InstanceContext::RetainedState fresh{std::make_shared<Telemetry>("p", cache_.clock)};
     auto next = std::make_unique<InstanceContext>(
         Options{.name = "p"}, *manifest, context_ ? context_->retained : fresh, cache_.clock);
-    next->watches[0]->Subscribe(*this, false);
+    next->watches.Subscribe(*this, false);
     if (context_) {
       HandOver(*context_, *next);
     } else {
@@ -100,7 +100,7 @@ TEST_F(DeliveryTest, TheHintsToSkipCreatesAreAcceptedAndSkipNothing) {
 
 TEST_F(DeliveryTest, AnOwnWriteOfAnySizeReadsAsItWillWhenTheWatchDeliversIt) {
   Declare(R"("changes":[["spec","nodeName"]])");
-  const Watch& watch = *context().watches[0];
+  const Watch& watch = *context().watches.declared()[0];
   for (const size_t filler : {10, 10'000}) {
     const std::string name = std::to_string(filler);
     const std::string pod = fmt::format(
@@ -191,7 +191,7 @@ TEST_F(DeliveryTest, ANewProcessGetsAnObjectThatFailedOnceButNotOneThatFailedTwi
   Declare(R"("handler":true)");
   cache_.Put(Pod("a", "2"));
   const auto restart = [&] {
-    context().watches[0]->subscription()->Replay({.initial = true});
+    context().watches.declared()[0]->subscription()->Replay({.initial = true});
     context().notifications.Restart();
     return Handle("a");
   };

@@ -62,7 +62,7 @@ class FakeRunner : public Runner {
 
 // One plugin with a handler on Pods. It is subscribed, but has not taken a step.
 struct Plugin : cache::InformerSource {
-  Plugin() { context->watches[0]->Subscribe(*this, false); }
+  Plugin() { context->watches.Subscribe(*this, false); }
 
   std::shared_ptr<cache::Informer> InformerFor(const cache::WatchKey& /*key*/) override {
     return cache.informer;

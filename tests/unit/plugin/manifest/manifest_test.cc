@@ -33,7 +33,7 @@ TEST(ManifestWarningsTest, EachIgnoredMemberIsNamedAtEveryLevel) {
       manifest->warnings,
       ElementsAre(Suggests("descripton", "description"), Suggests("controllers[0].key", "keys"),
                   Suggests("watches[0].label_selector", "labelSelector"),
-                  Suggests("watches[0].indexes[0].paths", "path"),
+                  HasSubstr(R"("watches[0].indexes[0].paths" is ignored; it needs "abiLevel": 2)"),
                   Suggests("watches[0].triggers[0].name_prefix", "namePrefix"),
                   Suggests("permissions[0].resourceNames", "names"),
                   HasSubstr(R"("permissions[0].verbs" is repeated)"),

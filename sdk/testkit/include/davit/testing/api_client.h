@@ -61,6 +61,8 @@ class ApiClient {
 
   // Applies a CustomResourceDefinition, and waits until its kind is served.
   void InstallCrd(const Json& definition);
+  // The same for each one in a text, such as a file's or the output of `davit crds`.
+  void InstallCrds(const std::string& yaml);
 
   // Any other call. It throws nothing.
   HttpReply Send(const std::string& method, const std::string& target, const std::string& body = {},
@@ -71,6 +73,9 @@ class ApiClient {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// Each CustomResourceDefinition in a text. Throws Invalid if it holds anything else.
+std::vector<Json> ParseCrds(const std::string& yaml);
 
 // The definition of a namespaced kind at version v1, with any content and a status subresource.
 Json SchemalessCrd(const std::string& group, const std::string& kind, const std::string& plural);

@@ -18,6 +18,7 @@
 #include "davit/json.h"
 #include "davit/options.h"
 #include "davit/resource.h"
+#include "davit/times.h"
 
 namespace davit::testing {
 
@@ -26,6 +27,8 @@ struct RigOptions {
   Json config{};       // The plugin's settings.
   std::string name{};  // The instance's. Empty: the file's, less ".so".
   bool dry_run = false;
+  // Where the plugin's clock starts, and stands until Advance. Without it, the clock also runs.
+  std::optional<Time> now{};
 };
 
 // How one reconcile ended.
@@ -41,12 +44,13 @@ struct Outcome {
 
 // A write that got past the host's checks, whether or not it then succeeded.
 struct Write {
-  std::string verb;      // create, update, patch, apply or delete.
+  std::string verb;      // create, update, patch, apply, delete or deletecollection.
   std::string resource;  // The plural name.
   std::string subresource;
   Key key;
   Json body;
   int code = 0;  // The HTTP status of the answer.
+  bool dry_run = false;
 };
 
 struct RecordedEvent {
@@ -64,7 +68,7 @@ struct LogLine {
 
 // Calls to the API server that are to fail. An empty member matches any call.
 struct Fault {
-  std::string verb{};  // get, list, create, update, patch, apply or delete.
+  std::string verb{};  // get, list, or a Write's verb.
   std::string resource{};
   std::string name{};
   int code = 500;  // 404 gives NotFound, 409 Conflict, 403 Forbidden, 422 Invalid, 5xx Unavailable.
@@ -74,9 +78,11 @@ struct Fault {
 // Contract:  the plugin starts and leads at the first Start, Reconcile or Settle, so objects that
 //            are Put before that are its initial state. Objects live in a fake API server, which
 //            implements resource versions, uids, generations, selectors, finalizers and the status
-//            subresource. It validates and defaults nothing, applies with no schema, and treats a
-//            strategic patch as a merge patch: test those with ClusterTest. A bad file, bad
-//            settings or a failed hook other than a reconcile throws davit::Error.
+//            subresource. With a CRD, it also prunes, defaults, and checks required fields, types
+//            and enums. It validates nothing else, applies with no schema, and treats a strategic
+//            patch as a merge patch: test those with ClusterTest. A bad file, bad settings or a
+//            failed hook other than a reconcile or a task throws davit::Error.
+//            Tasks run in turn with the test, each until it returns or calls Client::Sleep.
 // Threading: for the test's thread only. The plugin's own threads may use their clients.
 class PluginRig {
  public:
@@ -90,6 +96,8 @@ class PluginRig {
 
   // ---- The cluster, as others change it. Caches and handlers follow before the next reconcile.
 
+  // Each CustomResourceDefinition in the text. Those that the plugin carries are installed already.
+  void InstallCrds(const std::string& yaml);
   // Creates the object or replaces its content, and gives what is stored. A uid or resourceVersion
   // in `object` must be that of the one that it replaces.
   Json Put(const Resource& resource, Json object);
@@ -114,9 +122,14 @@ class PluginRig {
   // Runs what is queued, and what that queues, oldest first. Retries and delayed keys are not run:
   // they wait for Retry. So does a key that the host slows because it keeps waking itself.
   std::vector<Outcome> Settle();
-  // Advances the queues' clock by 30 days, so that failed and delayed keys are due, and calls
-  // Settle.
+  // Makes failed keys, delayed keys and sleeping tasks due, and calls Settle. Client::Now stays.
   std::vector<Outcome> Retry();
+  // Moves the plugin's clock, and runs each key and task at the time when it is due.
+  std::vector<Outcome> Advance(davit::Duration duration);
+  // What Client::Now gives.
+  Time Now() const;
+  // The last result of the plugin's readiness check. Empty if that passed, or there is none.
+  std::string WhyNotReady();
   // Makes the plugin a standby, or the leader again.
   void SetLeading(bool leading);
 
@@ -125,6 +138,7 @@ class PluginRig {
   std::vector<Write> TakeWrites();
   std::vector<RecordedEvent> TakeEvents();
   std::vector<LogLine> TakeLogs();
+  std::vector<std::string> TakeTaskFailures();
   // A counter's or gauge's value, or a histogram's sum. `labels` are values in the declared order.
   std::optional<double> Metric(const std::string& name,
                                const std::vector<std::string>& labels = {}) const;
