@@ -40,7 +40,8 @@ unsigned TakeCharacter(std::string_view& text) {
     return code;
   }
   if (text[1] != 'u') {
-    code = text[1] == '/' ? '/' : kEscapedBytes[kEscapeLetters.find(text[1])];
+    code = static_cast<unsigned char>(text[1] == '/' ? '/'
+                                                     : kEscapedBytes[kEscapeLetters.find(text[1])]);
     text.remove_prefix(2);
     return code;
   }

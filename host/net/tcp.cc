@@ -59,7 +59,7 @@ std::shared_ptr<Answer> StartLookUp(const std::string& host, std::uint16_t port)
   if (const auto same = under_way->answers.find({host, port}); same != under_way->answers.end()) {
     return same->second;
   }
-  const auto answer = std::make_shared<Answer>();
+  auto answer = std::make_shared<Answer>();
   auto thread =
       os::TryStartThread("resolve", [answer, host, port](const std::stop_token& /*stop*/) {
         Addresses addresses = LookUp(host, port);

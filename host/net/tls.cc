@@ -76,6 +76,8 @@ class TlsStream final : public Stream {
     if (!ssl_) throw std::bad_alloc();
     BIO* const bio = wire_.NewBio().release();
     SSL_set_bio(ssl_.get(), bio, bio);
+    // Most connections are idle watches, and there can be hundreds.
+    SSL_set_mode(ssl_.get(), SSL_MODE_RELEASE_BUFFERS);
   }
 
   base::Status Handshake(const std::string& server_name, const Call& call) {

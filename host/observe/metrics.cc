@@ -4,7 +4,6 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
-
 namespace davit::observe {
 namespace {
 

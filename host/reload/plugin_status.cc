@@ -22,6 +22,8 @@ PluginStatus StatusOf(const plugin::Instance& instance, bool overdue) {
     return {PluginState::kStarting, "handling what the caches hold"};
   auto [not_ready, remarks] = instance.task_health();
   if (!not_ready.empty()) remarks.insert(remarks.begin(), not_ready);
+  if (std::string problem = instance.handler_problem(); !problem.empty())
+    remarks.push_back(std::move(problem));
   remarks.insert(remarks.end(), caches.problems.begin(), caches.problems.end());
   // A plugin may have added a thousand watches.
   constexpr size_t kMaxRemarks = 10;

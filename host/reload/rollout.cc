@@ -26,7 +26,13 @@ std::optional<std::vector<std::string>> DeniedPermissions(const Entry& old, cons
   std::vector<std::string> denied;
   for (const plugin::ResourceAttributes& access :
        plugin::AccessOf(plugin::Manifest{.permissions = next.plugin->manifest.permissions})) {
-    if (plugin::Allows(had, access)) continue;
+    // One of many namespaces must not hold back the others.
+    const auto is_one_of_many = [&](const plugin::WatchSpec& watch) {
+      return watch.namespaces.size() > 1 && watch.InformerOf(access.name_space);
+    };
+    if (plugin::Allows(had, access) ||
+        std::ranges::any_of(next.plugin->manifest.watches, is_one_of_many))
+      continue;
     const auto allowed = plugin::IsAllowed(next.instance->api(), access, {.timeout = 5s});
     if (!allowed) return std::nullopt;
     if (!*allowed) denied.push_back("missing permission: " + access.ToString());

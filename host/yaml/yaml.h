@@ -25,7 +25,8 @@ inline constexpr size_t kMaxExpandedYamlBytes = size_t{32} << 20U;
 enum class YamlDialect {
   // Refuses a repeated key, a second document and a tag.
   kStrict,
-  // The same, but the file is a list of its documents, without the empty ones.
+  // The same, but the file is a list of its documents, without the empty ones. As in kubectl,
+  // an unquoted yes, no, on or off is a boolean.
   kDocuments,
   // The last value of a key counts, also one from "<<". Only the first document is read. Tags are
   // ignored, but for !!binary.

@@ -36,6 +36,13 @@ std::string FixLatin1Escapes(std::string_view text) {
   return mended;
 }
 
+std::string AsInYaml11(std::string text) {
+  const std::string lower = base::AsciiLower(text);
+  if (lower == "y" || lower == "yes" || lower == "on") return "true";
+  if (lower == "n" || lower == "no" || lower == "off") return "false";
+  return text;
+}
+
 bool OpensBlockScalar(std::string_view line) {
   line = line.substr(0, line.find_last_not_of(" +-") + 1);
   return line.ends_with(" |") || line.ends_with(" >");
@@ -75,6 +82,8 @@ class TreeBuilder final : public YAML::EventHandler {
     YamlValue& value = Begin(Kind::kScalar, mark, tag);
     value.text = FixLatin1Escapes(text);
     value.plain = tag != "!" && tag != "tag:yaml.org,2002:str";
+    if (documents_ != nullptr && value.plain && !IsKey())
+      value.text = AsInYaml11(std::move(value.text));
     if (!strict_ && tag == "tag:yaml.org,2002:binary") {
       const auto decoded = base::Base64Decode(text);
       if (!decoded) Fail(value.position, "a !!binary value must be base64");
@@ -156,6 +165,11 @@ class TreeBuilder final : public YAML::EventHandler {
 
   std::string_view Line(int line) const {
     return line < 1 || std::cmp_greater(line, lines_.size()) ? "" : lines_[line - 1];
+  }
+
+  bool IsKey() const {
+    return !open_.empty() && open_.back().value->kind == Kind::kMapping &&
+           open_.back().key == nullptr;
   }
 
   bool InBrackets() const { return !open_.empty() && open_.back().in_brackets; }

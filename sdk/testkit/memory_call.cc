@@ -43,7 +43,7 @@ Json ParseBody(std::string text) {
 template <typename Selector>
 Selector ParseSelector(const std::string& text) {
   const auto selector = Selector::Parse(text);
-  if (!selector) throw Invalid(selector.error().message);
+  if (!selector) throw Invalid(selector.error().message, 400, {"BadRequest"});
   return *selector;
 }
 
@@ -74,8 +74,10 @@ bool MemoryCall::Matches(const Fault& fault) const {
 Json MemoryCall::Run(MemoryCluster& cluster) const {
   const MemoryResources& resources = cluster.resources();
   if (resource.empty()) return resources.Discover(group_, version_);
+  if (subresource == "scale") return Scale(cluster);
   if (!subresource.empty() && subresource != "status") {
-    throw Invalid("the rig has no subresource " + subresource + ": use the real level");
+    throw Error("the rig has no subresource " + subresource + "; test it with ClusterTest",
+                DAVIT_ERROR, 405);
   }
   const std::string name = full_name();
   if (verb == "get") return cluster.Get(name, key);
@@ -146,6 +148,24 @@ Json MemoryCall::DeleteCollection(MemoryCluster& cluster) const {
   const std::vector<Json> objects = Selected(cluster);
   for (const Json& object : objects) cluster.Delete(full_name(), Key::Of(object), {});
   return {{"items", Json::ArrayOf(objects)}};
+}
+
+Json MemoryCall::Scale(MemoryCluster& cluster) const {
+  const auto scale_of = [&](const Json& object) {
+    Json scale = NewObject({"autoscaling", "v1", "", "Scale"}, key,
+                           {{"spec", {{"replicas", object["spec"]["replicas"].AsInt()}}},
+                            {"status", {{"replicas", object["status"]["replicas"].AsInt()}}}});
+    for (const char* member : {"uid", "resourceVersion"})
+      scale.Edit("metadata").Edit(member) = object["metadata"][member];
+    return scale;
+  };
+  Json object = cluster.Get(full_name(), key);
+  if (verb == "get") return scale_of(object);
+  const Json wanted =
+      body.IsArray() ? ApplyJsonPatch(scale_of(object), body) : scale_of(object).Merge(body);
+  object.Set("spec.replicas", wanted["spec"]["replicas"]);
+  object.Set("metadata.resourceVersion", wanted["metadata"]["resourceVersion"]);
+  return scale_of(cluster.Replace(full_name(), std::move(object)));
 }
 
 Json MemoryCall::Wanted(const MemoryResources& resources, Json stored) const {

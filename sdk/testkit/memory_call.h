@@ -29,6 +29,7 @@ class MemoryCall : public Write {
   std::vector<Json> Selected(const MemoryCluster& cluster) const;
   Json List(const MemoryCluster& cluster) const;
   Json DeleteCollection(MemoryCluster& cluster) const;
+  Json Scale(MemoryCluster& cluster) const;
   // The object that a write asks for. `stored` is null for a create or an apply.
   Json Wanted(const MemoryResources& resources, Json stored) const;
   void RefuseUnknownFields(const MemoryResources& resources, const Json& object) const;

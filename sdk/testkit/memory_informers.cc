@@ -15,10 +15,6 @@ bool Selects(const cache::WatchKey& key, const Json& object) {
          key.labels.Matches(view) && key.fields.Matches(view);
 }
 
-bool NeedsList(const cache::Informer& informer) {
-  return informer.version().empty() || informer.NeedsWiderList();
-}
-
 void List(cache::Informer& informer, const std::vector<Json>& objects, const std::string& kind,
           const std::string& version) {
   cache::Listing listing = informer.BeginList();
@@ -49,13 +45,18 @@ bool MemoryInformers::NeedList() {
   std::erase_if(informers_,
                 [](const auto& entry) { return entry.second.informer.use_count() == 1; });
   return std::ranges::any_of(informers_,
-                             [](const auto& entry) { return NeedsList(*entry.second.informer); });
+                             [&](const auto& entry) { return IsOutOfDate(entry.second); });
 }
 
 void MemoryInformers::Fill(const MemoryCluster& cluster) {
   const std::lock_guard lock(mutex_);
   for (auto& [key, entry] : informers_) {
-    if (!NeedsList(*entry.informer)) continue;
+    if (!IsOutOfDate(entry)) continue;
+    entry.denied = IsDenied(key);
+    if (entry.denied) {
+      entry.informer->SetProblem({"the test denies this watch", /*blocking=*/true});
+      continue;
+    }
     const std::vector<Json> objects = cluster.List(key.resource.FullName());
     entry.knows_kind = !objects.empty();
     List(*entry.informer, objects, entry.knows_kind ? objects.front()["kind"].AsString() : "",
@@ -63,12 +64,31 @@ void MemoryInformers::Fill(const MemoryCluster& cluster) {
   }
 }
 
+void MemoryInformers::Deny(const std::string& resource, const std::string& name_space,
+                           bool denied) {
+  const std::lock_guard lock(mutex_);
+  denied_.erase({resource, name_space});
+  if (denied) denied_.emplace(resource, name_space);
+}
+
+bool MemoryInformers::IsDenied(const cache::WatchKey& key) const {
+  const std::string resource = key.resource.FullName();
+  return denied_.contains({resource, ""}) || denied_.contains({resource, key.name_space});
+}
+
+bool MemoryInformers::IsOutOfDate(const Entry& entry) const {
+  const cache::Informer& informer = *entry.informer;
+  if (entry.denied != IsDenied(informer.key())) return true;
+  return !entry.denied && (informer.version().empty() || informer.NeedsWiderList());
+}
+
 void MemoryInformers::Deliver(const ClusterChange& change) {
   const std::string& version = change.after["metadata"]["resourceVersion"].AsString();
   const std::lock_guard lock(mutex_);
   for (auto& [key, entry] : informers_) {
     cache::Informer& informer = *entry.informer;
-    if (key.resource.FullName() != change.resource || informer.version().empty()) continue;
+    if (key.resource.FullName() != change.resource || entry.denied || informer.version().empty())
+      continue;
     // With no discovery, the first object tells the kind, and only a list can pass that on.
     if (!std::exchange(entry.knows_kind, true)) {
       List(informer, {}, change.after["kind"].AsString(), informer.version());

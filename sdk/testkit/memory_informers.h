@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "host/cache/informer.h"
@@ -16,10 +17,12 @@ class MemoryInformers final : public cache::InformerSource {
  public:
   std::shared_ptr<cache::Informer> InformerFor(const cache::WatchKey& key) override;
 
-  // Whether some informer is new, or lacks fields.
+  // Whether some informer is new, lacks fields, or was denied or allowed since.
   bool NeedList();
   // Lists for each of those.
   void Fill(const MemoryCluster& cluster);
+  // Makes the informers of that resource and namespace fail as with a 403, or work again.
+  void Deny(const std::string& resource, const std::string& name_space, bool denied);
   // Delivers `change` to each informer as its watch would show it.
   void Deliver(const ClusterChange& change);
 
@@ -27,11 +30,16 @@ class MemoryInformers final : public cache::InformerSource {
   struct Entry {
     std::shared_ptr<cache::Informer> informer;
     bool knows_kind = false;
+    bool denied = false;
   };
+
+  bool IsDenied(const cache::WatchKey& key) const;
+  bool IsOutOfDate(const Entry& entry) const;
 
   StillClock clock_;
   std::mutex mutex_;
   std::map<cache::WatchKey, Entry> informers_;
+  std::set<std::pair<std::string, std::string>> denied_;
 };
 
 }  // namespace davit::testing

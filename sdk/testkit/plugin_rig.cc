@@ -114,6 +114,10 @@ void PluginRig::HoldWatches(bool held) {
   state_->watches_held = held;
 }
 
+void PluginRig::DenyWatches(const Resource& resource, const std::string& ns, bool denied) {
+  state_->informers.Deny(NameOf(resource), ns, denied);
+}
+
 void PluginRig::Inject(const Fault& fault) { state_->api->Inject(fault); }
 
 void PluginRig::ServeHttp(std::function<HttpResponse(const HttpRequest&)> server) {

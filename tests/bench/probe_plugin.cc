@@ -42,10 +42,10 @@ class Probe : public davit::Plugin {
 
  private:
   static davit::Watch WatchConfigMaps(davit::Setup& setup, const Settings& settings) {
-    const davit::WatchBuilder watch = setup.AddWatch(davit::kConfigMaps)
-                                          .LabelSelector(settings.selector)
-                                          .Fields({"data"})
-                                          .Changes({"data"});
+    davit::WatchBuilder watch = setup.AddWatch(davit::kConfigMaps)
+                                    .LabelSelector(settings.selector)
+                                    .Fields({"data"})
+                                    .Changes({"data"});
     if (settings.resync_ms > 0) watch.Resync(std::chrono::milliseconds(settings.resync_ms));
     return watch;
   }

@@ -78,7 +78,8 @@ std::string TakeParameter(const Payload& request, Query& query, std::string_view
   const auto given = std::ranges::find_if(query, named);
   if (given == query.end()) return member;
   std::string value = given->second;
-  if (std::erase_if(query, named) > 1 || !member.empty()) request.Fail(name, "is given twice");
+  if (std::erase_if(query, named) > 1 || !member.empty())
+    request.Fail(name, "is both a member and in query, or in query twice");
   return value;
 }
 

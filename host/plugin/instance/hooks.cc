@@ -3,6 +3,8 @@
 #include <array>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "davit/times.h"
 #include "host/json/json_writer.h"
 #include "host/plugin/client/tombstone_check.h"
@@ -155,6 +157,10 @@ bool Hooks::Change(Runner& runner, const Notification& notification) {
             {.hook = DAVIT_HOOK_CHANGE, .key = change.object->key(), .change = &change});
   const HookResult result = call.Run(json.EndObject().Take());
   Report(call, result);
+  if (result.status != DAVIT_OK) {
+    const base::MutexLock lock(mutex_);
+    last_change_error_ = fmt::format("{}: {:.1000}", change.object->key(), result.Message());
+  }
   // Back off after a crash, so that the next process can handle other objects first.
   context_.notifications.Done(result.status == DAVIT_OK && !call.overran,
                               std::chrono::seconds(result.crashed ? 2 : 0));
@@ -195,9 +201,20 @@ HookResult Hooks::Ready(Runner& runner, const std::stop_token& stop) {
   Call call(*this, runner, {.hook = DAVIT_HOOK_READY});
   const StopRelay relay(stop, call.cancel);
   HookResult result = call.Run("{}");
-  // Not being ready is an ordinary answer.
-  if (result.status == DAVIT_PANIC) Report(call, result);
+  // The caller logs only when the answer changes.
+  if (result.status == DAVIT_PANIC) {
+    Report(call, result);
+  } else if (result.status != DAVIT_OK && !stop.stop_requested()) {
+    context_.telemetry.CountHookFailure(DAVIT_HOOK_READY, /*panicked=*/false);
+  }
   return result;
+}
+
+std::string Hooks::HandlerProblem() const {
+  if (!context_.notifications.NextRetry()) return "";
+  const base::MutexLock lock(mutex_);
+  return last_change_error_.empty() ? ""
+                                    : "a handler keeps failing, last for " + last_change_error_;
 }
 
 void Hooks::CancelOverdue() {

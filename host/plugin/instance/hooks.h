@@ -28,6 +28,9 @@ class Hooks {
                   const std::stop_token& stop);
   HookResult Ready(Runner& runner, const std::stop_token& stop);
 
+  // Empty unless a change waits to be given to a handler again.
+  std::string HandlerProblem() const;
+
   // Cancels and reports each hook that has overrun its time, and kills its process if it has one.
   void CancelOverdue();
   // Cancels running and future hooks, and requeues the keys that they hold.
@@ -42,7 +45,8 @@ class Hooks {
   void ReportOverrun(Call& call);
 
   InstanceContext& context_;
-  base::Mutex mutex_;
+  mutable base::Mutex mutex_;
+  std::string last_change_error_ GUARDED_BY(mutex_);
   bool revoked_ GUARDED_BY(mutex_) = false;
   std::list<Call*> calls_
       GUARDED_BY(mutex_);  // The running hooks, so that the watchdog can cancel them.

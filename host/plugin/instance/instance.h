@@ -75,6 +75,7 @@ class Instance {
   std::uint64_t restarts() const;
   // Takes no lock of a controller or a store.
   CacheHealth cache_health() const;
+  std::string handler_problem() const { return lifecycle_.hooks().HandlerProblem(); }
   TaskPool::Health task_health() const { return lifecycle_.tasks().health(); }
 
   // These two take each controller's lock.

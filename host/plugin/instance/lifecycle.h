@@ -60,6 +60,7 @@ class Lifecycle {
 
   Status status() const;
   Hooks& hooks() { return hooks_; }
+  const Hooks& hooks() const { return hooks_; }
   WorkerPool& workers() { return workers_; }
   TaskPool& tasks() { return tasks_; }
   const TaskPool& tasks() const { return tasks_; }

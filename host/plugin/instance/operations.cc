@@ -100,7 +100,11 @@ davit_status AddWatch(const Invocation& call) {
   CheckAddedWatchMembers(call.request);
   std::vector<std::string> warnings;
   WatchSpec spec = ReadWatch(call.request, context.manifest.controllers.size(), 2, warnings);
-  spec.name = call.request.RequiredSegment("name");
+  spec.name = call.request.RequiredText("name");
+  if (spec.name.size() > Controller::kMaxKeyBytes || spec.name.find('\0') != std::string::npos) {
+    call.request.Fail("name", fmt::format("of a watch may have at most {} bytes, and no NUL",
+                                          Controller::kMaxKeyBytes));
+  }
   for (const ResourceAttributes& access : AccessOf(spec)) context.gate.RequireDeclared(access);
   for (const std::string& warning : warnings) {
     context.telemetry.log.Write(observe::LogLevel::kWarn, warning, {{"watch", spec.name}});

@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "host/base/text.h"
+#include "host/json/json_writer.h"
 #include "host/plugin/manifest/manifest_members.h"
 #include "host/yaml/yaml.h"
 
@@ -12,6 +13,25 @@ namespace davit::plugin {
 namespace {
 
 using json::JsonView;
+
+// The output of `kubectl get` has members that would tie the CRD to one cluster.
+std::string WithoutServerState(JsonView crd) {
+  json::JsonWriter out;
+  out.BeginObject().Key("apiVersion").Value(crd["apiVersion"]).Key("kind").Value(crd["kind"]);
+  out.Key("metadata").BeginObject();
+  for (const char* member : {"name", "labels"}) {
+    if (crd["metadata"][member].exists()) out.Key(member).Value(crd["metadata"][member]);
+  }
+  if (const JsonView annotations = crd["metadata"]["annotations"]; annotations.is_object()) {
+    out.Key("annotations").BeginObject();
+    for (const auto& [name, value] : annotations.Members()) {
+      if (!name.IsString("kubectl.kubernetes.io/last-applied-configuration"))
+        out.Key(name.String()).Value(value);
+    }
+    out.EndObject();
+  }
+  return out.EndObject().Key("spec").Value(crd["spec"]).EndObject().Take();
+}
 
 void Add(JsonView object, const std::string& place, std::vector<Crd>& crds) {
   const auto require = [&](bool holds, std::string_view problem) {
@@ -36,7 +56,7 @@ void Add(JsonView object, const std::string& place, std::vector<Crd>& crds) {
   require(!spec["versions"].Elements().empty(), "spec.versions must list a version");
   const std::string name = plural + "." + group;
   require(object["metadata"]["name"].IsString(name), "metadata.name must be " + base::Quote(name));
-  crds.push_back({name, std::string(object.text())});
+  crds.push_back({name, WithoutServerState(object)});
 }
 
 }  // namespace
@@ -45,7 +65,7 @@ std::vector<Crd> ParseCrds(std::string_view text, const std::string& source) {
   std::vector<Crd> crds;
   const auto documents = yaml::YamlNode::Parse(text, source, yaml::YamlDialect::kDocuments);
   for (const yaml::YamlNode& document : documents.Elements()) {
-    Add(JsonView::Trusted(document.ToJson()), document.Place(), crds);
+    Add(JsonView::Trusted(document.ToJson()), "the document at " + document.Place(), crds);
   }
   if (crds.empty()) throw base::InvalidInput(source + " holds no CustomResourceDefinition");
   return crds;

@@ -70,7 +70,8 @@ std::vector<std::string> ReadNamespaces(const Payload& entry) {
   if (!entry.Has("namespaces")) return {};
   if (!entry.Text("namespace").empty()) entry.Fail("namespaces", "cannot be given with namespace");
   std::vector<std::string> namespaces = entry.Texts("namespaces");
-  if (namespaces.empty()) entry.Fail("namespaces", "is empty; leave it out to watch all");
+  if (namespaces.empty())
+    entry.Fail("namespaces", "is empty, but a watch needs at least one namespace");
   for (const std::string& name : namespaces) {
     if (IsDnsLabel(name)) continue;
     entry.Fail("namespaces",

@@ -38,7 +38,7 @@ class PodCensus : public davit::Plugin {
   static constexpr std::array kPhases = {"Pending", "Running", "Succeeded", "Failed", "Unknown"};
 
   static davit::Watch WatchPods(davit::Setup& setup, const Settings& settings) {
-    const davit::WatchBuilder pods =
+    davit::WatchBuilder pods =
         setup.AddWatch(davit::kPods).Index("phase", "status.phase").Changes({"status.phase"});
     if (!settings.whole) {
       pods.Fields({"metadata.labels", "metadata.ownerReferences", "spec.nodeName", "status.phase"});

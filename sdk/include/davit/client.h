@@ -50,11 +50,11 @@ class Client {
   ~Client() = default;
 
   // Valid until the plugin is destroyed. Its writes, like any, need the host to lead.
-  [[nodiscard]] Client ForAnyThread() const { return {link_.WithHandle(facts_->handle), *facts_}; }
+  [[nodiscard]] Client ForAnyThread() const;
 
   // A client like this one, whose calls to the API server have these options:
   //   client.With({.dry_run = true}).Create(kPods, pod);
-  [[nodiscard]] Client With(ApiOptions options) const;
+  [[nodiscard]] Client With(const ApiOptions& options) const;
 
   // The host enforces a dry run; this is for wording a log line.
   [[nodiscard]] bool dry_run() const { return facts_->dry_run || options_.dry_run; }

@@ -41,10 +41,9 @@ class Speller {
 
   std::string Spell(unsigned code) {
     if (code == '/' && Below(2) == 0) return "\\/";
-    const std::string escaped =
-        code < 0x10000
-            ? fmt::format("\\u{:04X}", code)
-            : fmt::format("\\u{:x}\\u{:x}", 0xD7C0 + (code >> 10U), 0xDC00 + (code & 0x3FFU));
+    std::string escaped = code < 0x10000 ? fmt::format("\\u{:04X}", code)
+                                         : fmt::format("\\u{:x}\\u{:x}", 0xD7C0 + (code >> 10U),
+                                                       0xDC00 + (code & 0x3FFU));
     if (Below(2) == 0) return escaped;
     const Json decoded = Json::Parse('"' + escaped + '"');
     if (code >= ' ' && code != '"' && code != '\\') return decoded.AsString();

@@ -118,6 +118,23 @@ TEST_P(AddedWatchTest, OneThatCannotSyncIsReportedAndHoldsNothingBack) {
   }));
 }
 
+TEST_P(AddedWatchTest, AHandlerThatKeepsFailingIsReported) {
+  PutSecret("bad");
+  puppet_.On(
+      DAVIT_HOOK_START, "",
+      {Invoke(DAVIT_OP_ADD_WATCH, Secrets().Merge({{"name", "v1/Secret"}, {"handler", true}}))});
+  puppet_.On(DAVIT_HOOK_CHANGE, "bad", {Step("fail", {{"unless", puppet_.release_file()}})});
+  const HostProcess& host = Run({puppet_.Entry()});
+  const auto message_becomes = [&](const std::string& text) {
+    return Eventually([&] { return host.PluginStatus("subject")["message"] == text; });
+  };
+
+  EXPECT_TRUE(message_becomes("a handler keeps failing, last for " + ns() + "/bad: told to fail"));
+  puppet_.Release();
+  puppet_.Await({{"event", "end"}, {"hook", DAVIT_HOOK_CHANGE}, {"status", DAVIT_OK}});
+  EXPECT_TRUE(message_becomes(""));
+}
+
 TEST_P(AddedWatchTest, ADeleteBetweenTwoInstancesStillGetsItsTombstone) {
   const Json secret = PutSecret("doomed");
   puppet_.On(DAVIT_HOOK_LEADING, "",

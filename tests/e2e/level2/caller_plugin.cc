@@ -54,9 +54,11 @@ class Caller : public davit::Plugin {
     const Json call = Json::Parse(map->At("data.call").AsString());
     Json result;
     try {
-      result.Edit("value") = Run(client.With({.dry_run = call["dryRun"].AsBool(),
-                                              .strict = call["strict"].AsBool(),
-                                              .query = call["query"]}),
+      result.Edit("value") = Run(client
+                                     .With({.dry_run = call["dryRun"].AsBool(),
+                                            .strict = call["strict"].AsBool(),
+                                            .query = call["query"]})
+                                     .ForAnyThread(),
                                  call);
     } catch (const davit::Error& error) {
       result = Describe(error);

@@ -46,6 +46,23 @@ TEST_F(CrdsCommandTest, ASharedCrdIsPrintedOnceAndADisabledPluginsNotAtAll) {
       std::vector{crd});
 }
 
+TEST_F(CrdsCommandTest, AFileFromKubectlGetOrWithYesAndNoGivesTheSameCrd) {
+  const Json crd = testing::SchemalessCrd(ns() + ".example.com", "Apple", "apples");
+  client().InstallCrd(crd);
+  std::string saved =
+      cluster()
+          .Kubectl({"get", "crd", Key::Of(crd).name, "-o", "yaml", "--show-managed-fields"})
+          .out;
+  const std::string served = "served: true";
+  saved.replace(saved.find(served), served.size(), "served: yes");
+  client().Delete(crd);
+  ASSERT_TRUE(Eventually([&] { return !client().Find(crd); }));
+
+  ApplyOutputOf({"crds"}, ConfigWith({Carrying(first_, saved)}));
+
+  EXPECT_EQ(client().Get(crd).At("spec.versions"), crd.At("spec.versions"));
+}
+
 TEST_F(CrdsCommandTest, TwoDefinitionsOfOneNameAreRefused) {
   Json crd = testing::SchemalessCrd("a.example.com", "Apple", "apples");
   const Json entry = Carrying(first_, crd);

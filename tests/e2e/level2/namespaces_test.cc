@@ -86,6 +86,25 @@ TEST_P(NamespacesTest, ALostRoleBindingIsReportedAndHoldsBackNoOtherNamespace) {
   EXPECT_TRUE(Eventually([&] { return host.PluginStatus("subject")["message"] == ""; }));
 }
 
+TEST_P(NamespacesTest, ANewNamespaceWithoutARoleDoesNotHoldUpTheReload) {
+  const std::vector<std::string> tenants = WatchTenants(2);
+  puppet_.SetWatchMember("namespaces", Json::Array({ns(), tenants[0]}));
+  const Json config = ConfigWith({puppet_.Entry()});
+  const HostProcess& host = StartHost({.config = config}, PrintedAccess(config, ns()));
+  puppet_.Await(Reconciled("in-0"));
+
+  puppet_.SetTag("new");
+  puppet_.SetWatchMember("namespaces", Json::ArrayOf(tenants).Append(ns()));
+  puppet_.manifest()
+      .Edit("permissions")
+      .Append({{"resource", "configmaps"},
+               {"namespace", tenants[1]},
+               {"verbs", Json::Array({"patch"})}});
+  host.WriteConfig(ConfigWith({puppet_.Entry()}));
+
+  puppet_.Await(Reconciled("in-0", {{"tag", "new"}}));
+}
+
 TEST_P(NamespacesTest, AReloadThatAddsANamespaceListsOnlyThat) {
   const std::vector<std::string> tenants = WatchTenants(2);
   puppet_.SetWatchMember("namespaces", Json::Array({ns(), tenants[0]}));

@@ -99,6 +99,25 @@ TEST_F(PollerTest, AnAddedWatchHasHandlersTriggersTombstonesAndResyncs) {
   EXPECT_THAT(rig_.Settle(), IsEmpty());
 }
 
+TEST_F(PollerTest, ADeniedNamespaceHoldsBackNoOtherAndCatchesUpLater) {
+  rig_.Settle();
+  rig_.DenyWatches(kConfigMaps, "b");
+  rig_.Settle();
+  Put({"a", "one"});
+  Put({"b", "two"});
+  EXPECT_THAT(KeysOf(rig_.Settle()), ElementsAre("a/one"));
+
+  rig_.DenyWatches(kConfigMaps, "b", false);
+  EXPECT_THAT(KeysOf(rig_.Settle()), ElementsAre("b/two"));
+}
+
+TEST_F(PollerTest, TheScaleSubresourceChangesTheReplicas) {
+  rig_.Put(kDeployments, NewObject(kDeployments, {"a", "web"}, {{"spec", {{"replicas", 1}}}}));
+
+  EXPECT_TRUE(rig_.Reconcile("scale").done());
+  EXPECT_EQ(rig_.Get(kDeployments, {"a", "web"}).At("spec.replicas"), 2);
+}
+
 TEST_F(PollerTest, CertificatesReachTheTestsServer) {
   std::string given;
   rig_.ServeHttp([&](const HttpRequest& request) {
@@ -164,7 +183,6 @@ class OldHost {
                     {request.data(), request.size()}};
     return entry(1)->call(&call);
   }
-
 };
 
 TEST(OldHostTest, OnlyAPluginThatNeedsLevelTwoIsRefused) {

@@ -18,6 +18,7 @@ class Poller : public davit::Plugin {
     setup.AddTask("count", this, &Poller::Count, davit::RunOn::kEveryReplica);
     setup.SetReadinessCheck([this](davit::Client& client) { FailIf(client, "unready"); }, 30s);
     setup.Allow(davit::kSecrets, {"list", "watch"});
+    setup.Allow(davit::kDeployments, {"get", "update"}, {.subresource = "scale"});
     setup.AllowHttp();
   }
 
@@ -59,6 +60,11 @@ class Poller : public davit::Plugin {
                                      .OnAdd(on_add)
                                      .Triggers(keys_, davit::ToSelf().WithPrefix("secret:"))
                                      .Triggers(keys_, davit::ToTombstone()));
+    }
+    if (name == "scale") {
+      davit::Json scale = client.GetLive(davit::kDeployments, {"a", "web"}, "scale").value().json();
+      scale.Set("spec.replicas", scale.At("spec.replicas").AsInt() + 1);
+      client.Update(davit::kDeployments, scale, "scale");
     }
     if (name == "unfollow") client.RemoveWatch("secrets");
   }

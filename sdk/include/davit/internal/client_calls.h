@@ -81,11 +81,17 @@ inline bool IsAscii(std::string_view text) {
 
 }  // namespace internal
 
-inline Client Client::With(ApiOptions options) const {
+inline Client Client::ForAnyThread() const {
+  Client client(link_.WithHandle(facts_->handle), *facts_);
+  client.options_ = options_;
+  return client;
+}
+
+inline Client Client::With(const ApiOptions& options) const {
   link_.RequireLevelTwo("Client::With");
   Client client(link_, *facts_);
   client.options_ = {options_.dry_run || options.dry_run, options_.strict || options.strict,
-                     options.query.IsNull() ? options_.query : std::move(options.query)};
+                     options.query.IsNull() ? options_.query : options.query};
   return client;
 }
 
@@ -144,7 +150,7 @@ inline std::optional<Resource> Client::Discover(const Resource& partial) const {
   request.Edit(partial.plural.empty() ? "kind" : "resource") =
       partial.plural.empty() ? partial.kind : partial.plural;
   const auto found = link_.TryCall(DAVIT_OP_DISCOVER, request.Dump(), DAVIT_NOT_FOUND);
-  if (!found) return std::nullopt;
+  if (!found || (!partial.kind.empty() && (*found)["kind"] != partial.kind)) return std::nullopt;
   return Resource{partial.group, (*found)["version"].AsString(), (*found)["resource"].AsString(),
                   (*found)["kind"].AsString(),
                   (*found)["namespaced"].AsBool() ? Scope::kNamespaced : Scope::kCluster};

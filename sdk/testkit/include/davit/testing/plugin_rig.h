@@ -110,6 +110,9 @@ class PluginRig {
 
   // While they are held, the caches fall behind, as they do behind a slow watch.
   void HoldWatches(bool held);
+  // While they are denied, the watches of `resource` in `ns`, or with "" all of them, are not
+  // synced.
+  void DenyWatches(const Resource& resource, const std::string& ns, bool denied = true);
   void Inject(const Fault& fault);
   // Answers outbound HTTP. Without it, or if it throws, the plugin gets Unavailable.
   void ServeHttp(std::function<HttpResponse(const HttpRequest&)> server);
