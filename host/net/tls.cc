@@ -6,6 +6,7 @@
 #include <openssl/x509v3.h>
 
 #include <array>
+#include <tuple>
 
 #include "host/net/certificates.h"
 #include "host/net/url.h"
@@ -76,8 +77,6 @@ class TlsStream final : public Stream {
     if (!ssl_) throw std::bad_alloc();
     BIO* const bio = wire_.NewBio().release();
     SSL_set_bio(ssl_.get(), bio, bio);
-    // Most connections are idle watches, and there can be hundreds.
-    SSL_set_mode(ssl_.get(), SSL_MODE_RELEASE_BUFFERS);
   }
 
   base::Status Handshake(const std::string& server_name, const Call& call) {
@@ -121,6 +120,9 @@ class TlsStream final : public Stream {
       bytes.remove_prefix(written);
       if (auto sent = Flush(call); !sent) return sent;
     }
+    // A watch sends nothing more, and there can be hundreds. OpenSSL allocates them again on
+    // demand.
+    std::ignore = SSL_free_buffers(ssl_.get());
     return base::Ok{};
   }
 

@@ -67,20 +67,25 @@ Controller::Controller(std::string name, std::shared_ptr<Telemetry> telemetry,
       metrics_(telemetry_->name, name_) {}
 
 bool Controller::Enqueue(const std::string& key, Priority priority, base::Duration delay) {
-  const base::MutexLock lock(mutex_);
-  return Add(key, priority, delay);
+  base::MutexLock lock(mutex_);
+  const bool added = Add(key, priority, delay);
+  UnlockAndWakeWorker(lock);
+  return added;
 }
 
 bool Controller::EnqueueForChange(const std::string& key, std::string_view version) {
-  const base::MutexLock lock(mutex_);
+  base::MutexLock lock(mutex_);
   const auto wake = hot_loop_limiter_.OnChange(key, version);
-  return !wake || AddForChange(key, *wake);
+  if (!wake) return true;
+  const bool added = AddForChange(key, *wake);
+  UnlockAndWakeWorker(lock);
+  return added;
 }
 
 void Controller::AddTombstone(Tombstone tombstone) {
   const std::string key = QueueKeyOf(tombstone);
   tombstone.added = clock_.Now();
-  const base::MutexLock lock(mutex_);
+  base::MutexLock lock(mutex_);
   const auto known = tombstones_.find(key);
   // An object can leave a selector, return and be deleted while its first tombstone is checked.
   if (known != tombstones_.end() && !known->second.tombstone->may_be_live) return;
@@ -90,21 +95,24 @@ void Controller::AddTombstone(Tombstone tombstone) {
     return;
   }
   tombstones_[key].tombstone = std::make_shared<Tombstone>(std::move(tombstone));
-  WakeWorker();
+  UnlockAndWakeWorker(lock);
 }
 
 std::optional<Job> Controller::Take(const std::stop_token& stop) {
+  const std::stop_callback on_stop(stop, [this] {
+    const base::MutexLock lock(mutex_);
+    work_added_.notify_all();
+  });
   base::MutexLock lock(mutex_);
   std::optional<Job> job;
   while (!stop.stop_requested()) {
     job = Begin();
     if (job) break;
     const auto due = queue_.NextDue();
-    work_added_.wait_for(lock, stop, due ? std::min<base::Duration>(*due - clock_.Now(), 1h) : 1h,
-                         [&, seen = wakes_]() REQUIRES(mutex_) { return wakes_ != seen; });
+    work_added_.wait_for(lock, due ? std::min<base::Duration>(*due - clock_.Now(), 1h) : 1h);
   }
   // This worker may have been the only one that was waiting for the next key's time.
-  WakeWorker();
+  UnlockAndWakeWorker(lock);
   return job;
 }
 
@@ -128,7 +136,11 @@ void Controller::Finish(const Job& job, const Outcome& outcome) {
   }
   NoteResult(job, outcome, now);
   queue_.Done(job.item, requeue, now);
-  WakeWorker();
+}
+
+void Controller::GiveBack(const Job& job) {
+  Finish(job, {.kind = Outcome::Kind::kInterrupted});
+  work_added_.notify_one();
 }
 
 std::optional<base::TimePoint> Controller::NextDue() const {
@@ -142,9 +154,9 @@ void Controller::SetBackoff(queue::Backoff backoff) {
 }
 
 void Controller::EndBackoffs() {
-  const base::MutexLock lock(mutex_);
+  base::MutexLock lock(mutex_);
   queue_.EndBackoffs(clock_.Now());
-  WakeWorker();
+  UnlockAndWakeWorker(lock);
 }
 
 bool Controller::Forget(base::TimePoint time) {
@@ -227,10 +239,7 @@ void Controller::Collect(int workers,
 
 bool Controller::Add(const std::string& key, Priority priority, base::Duration delay) {
   const bool valid = IsValidKey(key);
-  if (valid && queue_.Add(key, priority, clock_.Now(), delay)) {
-    WakeWorker();
-    return true;
-  }
+  if (valid && queue_.Add(key, priority, clock_.Now(), delay)) return true;
   telemetry_->dropped_keys.Increment();
   telemetry_->log.Write(LogLevel::kError,
                         valid ? "the queue is full; dropped a key"
@@ -302,10 +311,11 @@ void Controller::NoteResult(const Job& job, const Outcome& outcome, base::TimePo
   }
 }
 
-void Controller::WakeWorker() {
-  if (!queue_.NextDue()) return;
-  ++wakes_;
-  work_added_.notify_one();
+// A worker that was woken under the lock would at once have to wait for it.
+void Controller::UnlockAndWakeWorker(std::unique_lock<std::mutex>& lock) {
+  const bool has_work = queue_.NextDue().has_value();
+  lock.unlock();
+  if (has_work) work_added_.notify_one();
 }
 
 void Controller::ReportDropped(const Tombstone& tombstone, std::string_view cause) const {

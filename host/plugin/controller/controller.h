@@ -42,7 +42,10 @@ class Controller {
   // Each job needs one call of Finish. Take waits for a job, or returns nothing after `stop`.
   std::optional<Job> Take(const std::stop_token& stop);
   std::optional<Job> TryTake();
+  // It wakes no worker, since the caller goes on to take the next job itself.
   void Finish(const Job& job, const Outcome& outcome);
+  // In place of Finish, for a job whose worker may never return.
+  void GiveBack(const Job& job);
   void CountTimeout() { metrics_.timeouts.Increment(); }
 
   // When the next key is due, which may be in the past.
@@ -79,7 +82,7 @@ class Controller {
   void NoteSlowed(const std::string& key, const std::string& object, std::string_view cause)
       REQUIRES(mutex_);
   void NoteResult(const Job& job, const Outcome& outcome, base::TimePoint now) REQUIRES(mutex_);
-  void WakeWorker() REQUIRES(mutex_);
+  void UnlockAndWakeWorker(std::unique_lock<std::mutex>& lock) REQUIRES(mutex_);
 
   void ReportDropped(const Tombstone& tombstone, std::string_view cause) const;
 
@@ -89,8 +92,7 @@ class Controller {
   const ReconcileMetrics metrics_;
 
   mutable base::Mutex mutex_;
-  std::condition_variable_any work_added_;
-  std::uint64_t wakes_ GUARDED_BY(mutex_) = 0;
+  std::condition_variable work_added_;
   queue::WorkQueue queue_ GUARDED_BY(mutex_);
   queue::HotLoopLimiter hot_loop_limiter_ GUARDED_BY(mutex_);
   queue::WriteRateLimiter write_limiter_ GUARDED_BY(mutex_);

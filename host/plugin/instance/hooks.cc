@@ -238,7 +238,7 @@ void Hooks::Revoke() {
   for (Call* const call : calls_) {
     running.push_back(call->cancel);
     if (call->job == nullptr || std::exchange(call->requeued, true)) continue;
-    call->controller->Finish(*call->job, {.kind = Outcome::Kind::kInterrupted});
+    call->controller->GiveBack(*call->job);
   }
   lock.unlock();
   for (std::stop_source& cancel : running) cancel.request_stop();

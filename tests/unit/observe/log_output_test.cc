@@ -24,7 +24,7 @@ class LogPipeTest : public ::testing::TestWithParam<int> {
     fcntl(writer.get(), F_SETFL, GetParam());
     dup2(writer.get(), STDERR_FILENO);
   }
-  ~LogPipeTest() override { dup2(original_.get(), STDERR_FILENO); }
+  void TearDown() override { dup2(original_.get(), STDERR_FILENO); }
 
   std::string ReadUntil(std::string_view end) const {
     std::string text;

@@ -155,7 +155,7 @@ class RolloutFixture : public ::testing::Test, private cache::InformerSource {
   }
 
   // Plans and starts a rollout of `config_`. Returns its error, or nothing if it can be committed.
-  std::string Start(bool reload = true) {
+  std::string StartRollout(bool reload = true) {
     rollout_.reset();
     try {
       auto rollout = std::make_unique<Rollout>(config_, *registry_, loader_);
@@ -169,7 +169,7 @@ class RolloutFixture : public ::testing::Test, private cache::InformerSource {
 
   std::string Reload(const std::vector<std::string>& ids) {
     Configure(ids);
-    return Start();
+    return StartRollout();
   }
 
   bool Commit() { return rollout_ && rollout_->Commit(); }

@@ -73,7 +73,7 @@ TEST_F(RolloutTest, APluginThatIsRemovedOrDisabledStops) {
   Lead({"a@1", "b@1", "c@1"});
   Configure({"a@1", "b@1"});
   config_.plugins[1].enabled = false;
-  ASSERT_EQ(Start(), "");
+  ASSERT_EQ(StartRollout(), "");
   ExpectOnlyRunning({"a@1", "b@1", "c@1"});
 
   ASSERT_TRUE(Commit());
@@ -144,7 +144,7 @@ TEST_F(RolloutTest, AtStartUpAFailedOrSlowStartHookHoldsUpNoOtherPlugin) {
   script_.Answer("a@1 start", DAVIT_ERROR);
   script_.Block("b@1 start");
   Configure({"a@1", "b@1", "c@1"});
-  ASSERT_EQ(Start(/*reload=*/false), "");
+  ASSERT_EQ(StartRollout(/*reload=*/false), "");
   EXPECT_EQ(Elapsed(), 5s);
   ASSERT_TRUE(Commit());
   ASSERT_TRUE(script_.Await("c@1 reconcile"));
@@ -163,7 +163,7 @@ TEST_F(RolloutTest, AtStartUpAFailedOrSlowStartHookHoldsUpNoOtherPlugin) {
 TEST_F(RolloutTest, RejectedSettingsFailEvenAtStartUp) {
   script_.Answer("a@1 start", DAVIT_INVALID);
   Configure({"a@1"});
-  EXPECT_THAT(Start(/*reload=*/false), HasSubstr("plugin a: config: no"));
+  EXPECT_THAT(StartRollout(/*reload=*/false), HasSubstr("plugin a: config: no"));
   ExpectOnlyRunning({});
 }
 

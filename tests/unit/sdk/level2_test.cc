@@ -158,14 +158,14 @@ TEST(ReaperRigTest, AnObjectIsDeletedWhenItsTimeComesUnlessThatIsExtended) {
 // A host of level 1, which keeps the last request that it got.
 class OldHost {
  public:
-  std::string last;
+  static davit_status Invoke(davit_handle handle, uint32_t /*operation*/, davit_bytes request,
+                             davit_reply* /*reply*/) {
+    reinterpret_cast<OldHost*>(handle)->last.assign(request.data, request.size);
+    return DAVIT_OK;
+  }
 
-  static constexpr davit_host kHost{
-      sizeof(davit_host), 1, [](davit_handle handle, uint32_t, davit_bytes request, davit_reply*) {
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): the handle is all that the ABI passes.
-        reinterpret_cast<OldHost*>(handle)->last.assign(request.data, request.size);
-        return DAVIT_OK;
-      }};
+  static constexpr davit_host kHost{sizeof(davit_host), 1, Invoke};
+  std::string last;
 
   davit_handle handle() { return reinterpret_cast<davit_handle>(this); }
 
