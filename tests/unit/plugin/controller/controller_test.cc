@@ -84,7 +84,7 @@ TEST_F(ControllerTest, AKeyThatAWorkerLeavesBehindWakesAnother) {
     });
     std::this_thread::sleep_for(round * 1us);  // In some rounds, the other is asleep by then.
     if (round % 2 == 0) {
-      controller_.Finish(job, {.kind = Kind::kInterrupted});
+      controller_.GiveBack(job);
     } else {
       stop.request_stop();
       controller_.Finish(job, {.kind = Kind::kRequeue});
