@@ -7,6 +7,7 @@ function(davit_write_package folder include_dirs)
   configure_file(${source}/DavitConfig.cmake.in ${folder}/DavitConfig.cmake @ONLY)
   configure_file(${source}/DavitPlugin.cmake ${folder} COPYONLY)
   configure_file(${source}/plugin.map ${folder} COPYONLY)
+  configure_file(${source}/precompiled.cc ${folder} COPYONLY)
   write_basic_package_version_file(${folder}/DavitConfigVersion.cmake
     COMPATIBILITY SameMajorVersion)
 endfunction()
@@ -25,6 +26,7 @@ endfunction()
 
 install(DIRECTORY sdk/include/davit sdk/testkit/include/davit DESTINATION include)
 davit_install_rapidjson(include/davit/third_party)
+install(DIRECTORY sdk/rust/davit sdk/rust/davit-build DESTINATION share/davit/rust PATTERN target EXCLUDE)
 install(TARGETS davit_testkit LIBRARY DESTINATION lib)
 
 davit_write_package(${PROJECT_BINARY_DIR}/to-install/Davit
@@ -34,3 +36,5 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/to-install/Davit DESTINATION lib/cmake)
 # The build tree serves as a prefix too.
 davit_write_package(${PROJECT_BINARY_DIR}/lib/cmake/Davit
   "${PROJECT_SOURCE_DIR}/sdk/include;${PROJECT_SOURCE_DIR}/sdk/testkit/include;${RAPIDJSON_INCLUDE_DIR}")
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/davit)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/sdk/rust ${PROJECT_BINARY_DIR}/share/davit/rust SYMBOLIC)

@@ -7,8 +7,6 @@ target_link_libraries(davit_sdk INTERFACE davit_abi)
 target_include_directories(davit_sdk SYSTEM INTERFACE ${RAPIDJSON_INCLUDE_DIR})
 add_library(Davit::sdk ALIAS davit_sdk)
 
-include(cmake/DavitPlugin.cmake)
-
 # davit_add_bundled_plugin(NAME source...): a plugin that the host finds by its name.
 function(davit_add_bundled_plugin name)
   davit_add_plugin(${name} ${ARGN} OUTPUT_DIRECTORY ${DAVIT_PLUGIN_DIR})

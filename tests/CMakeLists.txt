@@ -4,6 +4,7 @@ find_package(rapidcheck REQUIRED)
 # Not cached: ./dev test may install clang 19 after ./dev bench has found an older one.
 find_program(DAVIT_CLANG NAMES clang++-19 clang++ NO_CACHE)
 find_program(DAVIT_CARGO cargo)
+set(DAVIT_CARGO_DIR ${PROJECT_BINARY_DIR}/cargo)
 
 # davit_add_test(NAME LABEL unit|e2e SOURCES ... [LIBRARIES ...] [DEPENDS ...])
 function(davit_add_test name)

@@ -10,12 +10,18 @@ configure() {
     fail "CMake could not configure $1/:"$'\n'"$output"
 }
 
+# run_for FOLDER COMMAND...: runs a command that starts programs of that build folder. g++ 12's
+# sanitizers fail with the address randomisation of newer kernels, so it is off for them.
+run_for() {
+  if [[ $1 != build ]] && setarch -R true 2>/dev/null; then setarch -R "${@:2}"; else "${@:2}"; fi
+}
+
 # compile FOLDER [TARGET...]
 compile() {
   local folder=$1
   shift
   say "Building ${*:-everything} in $folder/ with $JOBS jobs"
-  cmake --build "$ROOT/$folder" --parallel "$JOBS" --target "${@:-all}"
+  run_for "$folder" cmake --build "$ROOT/$folder" --parallel "$JOBS" --target "${@:-all}"
 }
 
 # run_target TARGET [ARGS]: builds the program of that name, and execs it.

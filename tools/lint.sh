@@ -24,15 +24,24 @@ JSON
 }
 
 run_clang_tidy() {
-  configure build -DDAVIT_BUILD_TESTS=ON
   write_rapidjson_overlay
   say "clang-tidy: $# files, $JOBS at a time"
   printf '%s\0' "$@" | xargs -0 -n 1 -P "$JOBS" "$ROOT/tools/tidy-file"
 }
 
+# The template with a CRD is a whole crate only once `davit new` has put it together.
+run_clippy() (
+  export DAVIT_PREFIX=$ROOT/build CARGO_TARGET_DIR=$ROOT/build/lint/cargo
+  local clippy=(cargo clippy --offline --quiet --workspace --all-targets -- --deny warnings)
+  say "clippy"
+  "${clippy[@]}" && cd build/lint && rm -rf with-crd &&
+    "$ROOT/build/bin/davit" new with-crd --lang rust --crd >/dev/null &&
+    cd with-crd && "${clippy[@]}"
+)
+
 command_lint() {
   need_packages "${BUILD_PACKAGES[@]}" "${TEST_LIBRARY_PACKAGES[@]}" "${LINT_PACKAGES[@]}"
-  local file files=() formatted=() tidied=() scripts=() failed=()
+  local file files=() formatted=() tidied=() rust=() scripts=() failed=()
   for file in "$@"; do
     [[ -f $file ]] || refuse "no such file: $file"
     files+=("$(realpath --relative-to="$ROOT" "$file")")
@@ -45,6 +54,7 @@ command_lint() {
       tests/e2e/released/*/*) ;;   # A release's files, which must stay as they are.
       *.h) formatted+=("$file") ;; # clang-tidy sees a header through the files that include it.
       *.cc | *.c) formatted+=("$file") tidied+=("$file") ;;
+      *.rs) rust+=("$file") ;;
       *) if is_shell_script "$file"; then scripts+=("$file"); fi ;;
     esac
   done
@@ -56,6 +66,16 @@ command_lint() {
   if ((${#scripts[@]})); then
     say "shellcheck: ${#scripts[@]} files"
     shellcheck --external-sources "${scripts[@]}" || failed+=(shellcheck)
+  fi
+  if ((${#tidied[@]} + ${#rust[@]})); then
+    # Some sources use types that the host program generates.
+    configure build -DDAVIT_BUILD_TESTS=ON
+    compile build davit_generated
+  fi
+  if ((${#rust[@]})); then
+    say "rustfmt: ${#rust[@]} files"
+    rustfmt --check --edition 2021 "${rust[@]}" || failed+=(rustfmt)
+    run_clippy || failed+=(clippy)
   fi
   if ((${#tidied[@]})); then
     run_clang_tidy "${tidied[@]}" || failed+=(clang-tidy)

@@ -6,9 +6,11 @@ BUILD_PACKAGES=(g++ cmake ninja-build make ccache pkg-config dpkg-dev file libbo
   libssl-dev libzstd-dev rapidjson-dev libfmt-dev libspdlog-dev prometheus-cpp-dev libyaml-cpp-dev
   libcli11-dev)
 TEST_LIBRARY_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev)
-TEST_TOOL_PACKAGES=(cargo clang-19 libc++-19-dev libc++abi-19-dev curl openssl git
+RUST_PACKAGES=(cargo librust-serde-dev librust-serde-derive-dev librust-serde-json-dev)
+TEST_TOOL_PACKAGES=("${RUST_PACKAGES[@]}" clang-19 libc++-19-dev libc++abi-19-dev curl openssl git
   ca-certificates mount gdb)
-LINT_PACKAGES=(clang-format-19 clang-tidy-19 shellcheck jq git)
+LINT_PACKAGES=(clang-format-19 clang-tidy-19 shellcheck jq git "${RUST_PACKAGES[@]}" rustfmt
+  rust-clippy)
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
 
 is_debian_12() {

@@ -15,12 +15,9 @@ compile_tests() {
 # run_ctest FOLDER [CTEST ARGS]
 run_ctest() {
   say "Running the tests in $1/"
-  # End-to-end tests mostly wait, so run more of them than there are cores. Address randomisation is
-  # off, because g++ 12's sanitizers fail with that of newer kernels.
-  local launcher=()
-  if [[ $1 != build ]] && setarch -R true 2>/dev/null; then launcher=(setarch -R); fi
-  env -u KUBECONFIG -u KUBERNETES_SERVICE_HOST -u KUBERNETES_SERVICE_PORT \
-    DAVIT_CACHE_MUTATION_DETECTOR=true "${launcher[@]}" \
+  # End-to-end tests mostly wait, so run more of them than there are cores.
+  run_for "$1" env -u KUBECONFIG -u KUBERNETES_SERVICE_HOST -u KUBERNETES_SERVICE_PORT \
+    DAVIT_CACHE_MUTATION_DETECTOR=true \
     ctest --test-dir "$ROOT/$1" --parallel "$((JOBS + 1))" --output-on-failure --no-tests=error \
     "${@:2}"
 }

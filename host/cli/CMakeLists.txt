@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(davit ${sources})
-target_link_libraries(davit PRIVATE davit_manager Boost::headers CLI11::CLI11)
+add_executable(Davit::davit ALIAS davit)
+target_link_libraries(davit PRIVATE davit_manager davit_generate Boost::headers CLI11::CLI11)
 target_link_options(davit PRIVATE ${DAVIT_HOST_LINK_OPTIONS})
 set_target_properties(davit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DAVIT_BIN_DIR})
 install(TARGETS davit RUNTIME DESTINATION bin)

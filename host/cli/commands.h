@@ -5,6 +5,7 @@
 
 #include <exception>
 #include <string>
+#include <vector>
 
 namespace davit::cli {
 
@@ -39,8 +40,18 @@ int Rbac(const RbacArguments& arguments);
 struct NewArguments {
   std::string name;
   std::string language = "cpp";
+  bool crd = false;
 };
 int New(const NewArguments& arguments);
+
+struct GenerateArguments {
+  std::string language;
+  std::vector<std::string> crds;
+  std::vector<std::string> kinds;
+  std::string name_space = "api";
+  std::string output;
+};
+int Generate(const GenerateArguments& arguments);
 
 struct StatusArguments {
   std::string address = "127.0.0.1:8080";

@@ -39,6 +39,7 @@ class CommandLine {
     AddRun();
     AddConfigCommands();
     AddPluginCommands();
+    AddGenerate();
     AddStatus();
     Add("version", "Print the version and the plugin ABI level", "davit version", [] {
       std::cout << VersionLine() << '\n';
@@ -119,6 +120,32 @@ class CommandLine {
     create.add_option("name", new_.name, "Lower-case letters, digits and dashes")->required();
     create.add_option("--lang", new_.language, "Default: cpp")
         ->check(CLI::IsMember({"cpp", "c", "rust"}));
+    create.add_flag("--crd", new_.crd,
+                    "With a CRD of its own, and types that are generated from it");
+  }
+
+  void AddGenerate() {
+    CLI::App& generate =
+        Add("generate", "Write types for custom and built-in kinds, with no cluster",
+            "davit generate --lang cpp --crd crd.yaml --kind v1/ConfigMap -o api.h\n"
+            "  davit generate --lang rust --kind 'v1/Pod:spec.nodeName,status.phase' -o src/api.rs",
+            [this] { return Generate(generate_); });
+    generate.add_option("--lang", generate_.language)
+        ->required()
+        ->check(CLI::IsMember({"cpp", "rust"}));
+    generate.add_option("--crd", generate_.crds, "A file with CRDs; repeat it for more")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+    generate
+        .add_option("--kind", generate_.kinds,
+                    "A kind, with only those fields if any are given; repeat it for more")
+        ->type_name("[NAME=]GROUP/VERSION/KIND[:PATH,...]")
+        ->allow_extra_args(false);
+    generate.add_option("--namespace", generate_.name_space, "For C++; default: api");
+    generate
+        .add_option("-o,--output", generate_.output, "The file to write, or - for standard output")
+        ->type_name("FILE")
+        ->required();
   }
 
   void AddStatus() {
@@ -138,6 +165,7 @@ class CommandLine {
   RbacArguments rbac_;
   InspectArguments inspect_;
   NewArguments new_;
+  GenerateArguments generate_;
   StatusArguments status_;
 };
 

@@ -2,9 +2,7 @@
 
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
-#include <cerrno>
 #include <filesystem>
-#include <fstream>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -12,6 +10,8 @@
 #include "davit/text.h"
 #include "host/base/result.h"
 #include "host/cli/commands.h"
+#include "host/cli/output.h"
+#include "host/json/json_writer.h"
 
 namespace davit::cli {
 namespace {
@@ -39,15 +39,34 @@ void CheckName(std::string_view name) {
   }
 }
 
-bool BelongsTo(const TemplateFile& file, std::string_view language) {
-  return file.folder == language || (file.folder == "shared" && language != "rust");
+// A file of a later folder replaces that of an earlier one.
+std::vector<std::string> FoldersOf(const NewArguments& arguments) {
+  std::vector<std::string> folders = {"shared", arguments.language};
+  if (!arguments.crd) return folders;
+  if (arguments.language == "c")
+    throw base::InvalidInput(
+        "--crd needs --lang cpp or --lang rust, since no types are generated for C");
+  folders.insert(folders.end(), {"shared-crd", arguments.language + "-crd"});
+  return folders;
 }
 
-std::string WithName(std::string_view content, const std::string& name) {
+bool BelongsTo(const TemplateFile& file, const std::string& folder, std::string_view language) {
+  // Of the shared files, only the CRD and its sample suit Cargo.
+  return file.folder == folder && (folder != "shared" || language != "rust");
+}
+
+// This program's installation prefix.
+std::string Prefix() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+
+std::string FillIn(std::string_view content, const std::string& name) {
   std::string text(content);
   // Cargo names a library after its package, with underscores for dashes.
   boost::replace_all(text, "my_plugin", boost::replace_all_copy(name, "-", "_"));
   boost::replace_all(text, "my-plugin", name);
+  // A template's Cargo.toml has the path in the source tree. A JSON string is one of TOML too.
+  std::string crates = json::JsonWriter().Value(Prefix() + "/share/davit/rust/").Take();
+  crates.pop_back();
+  boost::replace_all(text, "\"../../rust/", crates);
   return text;
 }
 
@@ -62,22 +81,14 @@ void CreateProjectFolder(const std::string& name) {
   throw std::system_error(error, fmt::format("cannot create ./{}", name));
 }
 
-void WriteFile(const fs::path& path, std::string_view content) {
-  fs::create_directories(path.parent_path());
-  std::ofstream file(path, std::ios::binary);
-  file << content;
-  file.close();
-  if (!file) {
-    throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
-  }
-}
-
-void WriteProject(const NewArguments& arguments) {
+void WriteProject(const NewArguments& arguments, const std::vector<std::string>& folders) {
   const fs::path project = arguments.name;
   try {
-    for (const TemplateFile& file : kTemplateFiles) {
-      if (!BelongsTo(file, arguments.language)) continue;
-      WriteFile(project / file.path, WithName(file.content, arguments.name));
+    for (const std::string& folder : folders) {
+      for (const TemplateFile& file : kTemplateFiles) {
+        if (BelongsTo(file, folder, arguments.language))
+          WriteFile(project / file.path, FillIn(file.content, arguments.name));
+      }
     }
   } catch (...) {
     // A partly written folder would make the next attempt fail.
@@ -87,13 +98,8 @@ void WriteProject(const NewArguments& arguments) {
   }
 }
 
-// This program's installation prefix, quoted for a shell.
 std::string PrefixForShell() {
-  std::error_code error;
-  const fs::path program = fs::read_symlink("/proc/self/exe", error);
-  if (error) return "PREFIX";
-  const std::string prefix = program.parent_path().parent_path();
-  return "'" + boost::replace_all_copy(prefix, "'", R"('\'')") + "'";
+  return "'" + boost::replace_all_copy(Prefix(), "'", R"('\'')") + "'";
 }
 
 void PrintNextSteps(const NewArguments& arguments) {
@@ -104,6 +110,8 @@ void PrintNextSteps(const NewArguments& arguments) {
     fmt::print("  cmake -S . -B build -DCMAKE_PREFIX_PATH={}\n", PrefixForShell());
     fmt::print("  cmake --build build\n  ctest --test-dir build\n");
   }
+  if (arguments.crd)
+    fmt::print("  davit crds --config davit.yaml | kubectl apply --server-side -f -\n");
   fmt::print("  davit run --config davit.yaml\n");
 }
 
@@ -111,8 +119,9 @@ void PrintNextSteps(const NewArguments& arguments) {
 
 int New(const NewArguments& arguments) {
   CheckName(arguments.name);
+  const std::vector<std::string> folders = FoldersOf(arguments);
   CreateProjectFolder(arguments.name);
-  WriteProject(arguments);
+  WriteProject(arguments, folders);
   PrintNextSteps(arguments);
   return 0;
 }

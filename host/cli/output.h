@@ -1,6 +1,7 @@
 // Formats command output. Text from plugins and clusters is untrusted, so it is escaped.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,5 +22,8 @@ std::vector<std::string> PlainTexts(json::JsonView array);
 
 // Writes to standard output, and throws if that fails: a full disk must not give exit status 0.
 void Print(std::string_view text);
+
+// Creates the folders on the way. Throws if it fails.
+void WriteFile(const std::filesystem::path& path, std::string_view content);
 
 }  // namespace davit::cli

@@ -71,6 +71,9 @@ class YamlNode {
   // scalars are strings. Keys are sorted.
   std::string ToJson() const;
 
+  // The same value, whose messages give paths from itself on.
+  YamlNode AsRoot() const { return {tree_, value_, "", missing_}; }
+
   // "FILE:LINE:COLUMN"; for a missing value, that of the mapping that lacks it.
   std::string Place() const;
   const std::string& path() const { return path_; }

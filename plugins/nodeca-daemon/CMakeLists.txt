@@ -5,3 +5,5 @@ configure_file(node_script.h.in node_script.h @ONLY)
 
 davit_add_bundled_plugin(nodeca-daemon nodeca_daemon.cc)
 target_include_directories(nodeca-daemon PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+davit_generate(nodeca-daemon api.h NAMESPACE nodeca::api KIND
+  "apps/v1/DaemonSet:status.numberAvailable,status.numberUnavailable,status.observedGeneration")

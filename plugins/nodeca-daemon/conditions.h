@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "api.h"
 #include "davit/object.h"
 #include "davit/status.h"
 
@@ -26,7 +27,7 @@ inline davit::Condition Available(const Observed& observed) {
   if (!observed.daemon_set) {
     return {kType, "False", "NotFound", "The daemon set node-ca does not exist"};
   }
-  if (observed.daemon_set->At("status.numberAvailable").AsInt() > 0) {
+  if (*observed.daemon_set->As<api::DaemonSet>().status->number_available > 0) {
     return {kType, "True", "AsExpected", "The daemon set node-ca has available replicas"};
   }
   return {kType, "False", "NoAvailableReplicas",
@@ -42,11 +43,11 @@ inline davit::Condition Progressing(const Observed& observed) {
   if (!observed.daemon_set) {
     return {kType, "True", "NotFound", "The daemon set node-ca does not exist"};
   }
-  const davit::Object& daemon_set = *observed.daemon_set;
-  if (daemon_set.generation() != daemon_set.At("status.observedGeneration").AsInt()) {
+  const auto daemon_set = observed.daemon_set->As<api::DaemonSet>();
+  if (*daemon_set.metadata->generation != *daemon_set.status->observed_generation) {
     return {kType, "True", "Progressing", "The daemon set node-ca is updating node pods"};
   }
-  if (daemon_set.At("status.numberUnavailable").AsInt() > 0) {
+  if (*daemon_set.status->number_unavailable > 0) {
     return {kType, "True", "Unavailable", "The daemon set node-ca is deploying node pods"};
   }
   return {kType, "False", "AsExpected", "The daemon set node-ca is deployed"};

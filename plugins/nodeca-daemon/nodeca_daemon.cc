@@ -47,11 +47,9 @@ class NodecaDaemon : public davit::Plugin {
   NodecaDaemon(davit::Setup& setup, Settings settings)
       : settings_(Checked(std::move(settings))),
         key_(settings_.ns, kName),
-        daemon_sets_(setup.AddWatch(davit::kDaemonSets)
+        daemon_sets_(setup.AddWatch<api::DaemonSet>()
                          .InNamespace(settings_.ns)
-                         .Fields({"spec.selector", "spec.updateStrategy", "spec.template",
-                                  "status.numberAvailable", "status.numberUnavailable",
-                                  "status.observedGeneration"})),
+                         .Fields({"spec.selector", "spec.updateStrategy", "spec.template"})),
         reporter_(setup, settings_.status_resource) {
     setup.Allow(davit::kDaemonSets, {"apply", "patch"}, {.ns = settings_.ns, .names = {kName}});
     setup.AllowEvents(settings_.ns);

@@ -1,6 +1,12 @@
 davit_add_example(pod-census pod-census/pod_census.cc)
 davit_add_example(namespace-ca namespace-ca/namespace_ca.cc)
 davit_add_example(notice-board notice-board/notice_board.cc)
+davit_embed_file(notice-board notice-board/crd.yaml kCrd)
+davit_generate(notice-board api.h CRD notice-board/crd.yaml KIND "v1/ConfigMap:metadata.labels,data")
 install(FILES notice-board/crd.yaml DESTINATION lib/davit/examples RENAME notice-board-crd.yaml)
 davit_add_example(reaper reaper/reaper.cc)
 davit_embed_file(reaper reaper/crd.yaml kCrd)
+davit_add_example(cronjob cronjob/cronjob.cc cronjob/schedule.cc)
+davit_embed_file(cronjob cronjob/crd.yaml kCrd)
+davit_generate(cronjob api.h CRD cronjob/crd.yaml
+  KIND "batch/v1/Job:metadata.annotations,metadata.ownerReferences,status.conditions")

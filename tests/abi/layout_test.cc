@@ -54,14 +54,15 @@ TEST(AbiLayoutTest, NoNumberHasTwoMeanings) {
   EXPECT_EQ(taken.size(), 3U);
 }
 
-TEST(AbiLayoutTest, TheRustTemplateHasTheNumbersOfLevel1) {
-  const std::map<std::string, std::string> prefixes = {
-      {"status", "DAVIT_"}, {"hook", "DAVIT_HOOK_"}, {"op", "DAVIT_OP_"}};
+TEST(AbiLayoutTest, TheRustSdkHasTheNumbersOfEveryHookAndOperation) {
+  const std::map<std::string, std::string> prefixes = {{"hook", "DAVIT_HOOK_"},
+                                                       {"op", "DAVIT_OP_"}};
   Constants rust;
   std::string prefix;
-  std::ifstream file(DAVIT_SOURCE_DIR "/sdk/templates/rust/src/davit.rs");
+  std::ifstream file(DAVIT_SOURCE_DIR "/sdk/rust/davit/src/abi.rs");
   for (std::string word, name; file >> word;) {
     if (word == "mod" && file >> name) prefix = prefixes.contains(name) ? prefixes.at(name) : "";
+    if (word == "}") prefix.clear();
     std::string type;
     std::string equals;
     int value = 0;
@@ -69,8 +70,10 @@ TEST(AbiLayoutTest, TheRustTemplateHasTheNumbersOfLevel1) {
       rust[prefix + name.substr(0, name.size() - 1)] = std::to_string(value) + "u";
     }
   }
-  Constants numbers = Level1();
-  std::erase_if(numbers, [](const auto& constant) { return !constant.second.ends_with('u'); });
+  Constants numbers = Current();
+  std::erase_if(numbers, [](const auto& constant) {
+    return !constant.first.starts_with("DAVIT_HOOK_") && !constant.first.starts_with("DAVIT_OP_");
+  });
   EXPECT_EQ(rust, numbers);
 }
 

@@ -18,8 +18,8 @@ target_compile_definitions(davit_bench_fixture PUBLIC
   WATCHER_PLUGIN="$<TARGET_FILE:bench-watcher>" WORKER_PLUGIN="$<TARGET_FILE:bench-worker>")
 target_link_libraries(davit_bench_fixture PUBLIC Davit::testkit davit_os)
 
-add_executable(davit-bench bounds.cc comparison.cc main.cc measure.cc reconciles.cc replay.cc
-  replay_server.cc report.cc scaling.cc watches.cc)
+add_executable(davit-bench bounds.cc comparison.cc edit_loop.cc main.cc measure.cc reconciles.cc
+  replay.cc replay_server.cc report.cc scaling.cc watches.cc)
 target_compile_options(davit-bench PRIVATE -O0)
 target_link_libraries(davit-bench PRIVATE davit_bench_fixture davit_ucloud_stand_in)
 add_dependencies(davit-bench davit bench-probe bench-reader bench-watcher bench-worker

@@ -28,6 +28,9 @@ void MeasureScaling(const Plan& plan, Figures& figures);
 // Watches that are added at run time, and one over many namespaces.
 void MeasureWatches(const Plan& plan, Figures& figures);
 
+// Rebuilding a new project after an edit.
+void MeasureEditLoop(const Plan& plan, Figures& figures);
+
 // Bounds on reacting: to changes on a busy host, and to faults that take long to play out.
 void MeasureReactions(const Plan& plan, Figures& figures);
 void MeasureFaults(const Plan& plan, Figures& figures);

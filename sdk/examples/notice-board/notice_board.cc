@@ -5,9 +5,11 @@
 #include <optional>
 #include <string>
 
+#include "api.h"
+#include "crd.yaml.h"
+
 namespace {
 
-constexpr davit::ConstResource kNotices{"examples.davit.dev", "v1", "notices", "Notice"};
 constexpr const char* kFinalizer = "examples.davit.dev/notice-board";
 constexpr const char* kChildLabel = "examples.davit.dev/notice";
 
@@ -25,30 +27,31 @@ class NoticeBoard : public davit::Plugin {
 
   NoticeBoard(davit::Setup& setup, const Settings& settings)
       : board_(settings.board_namespace, settings.board_name),
-        notices_(setup.AddWatch(kNotices).Fields({"metadata.finalizers", "spec.text", "status"})),
-        children_(setup.AddWatch(davit::kConfigMaps).LabelSelector(kChildLabel).Fields({"data"}),
+        notices_(setup.AddWatch<api::Notice>()),
+        children_(setup.AddWatch<api::ConfigMap>().LabelSelector(kChildLabel),
                   {.exclusive = {"data"}}) {
+    setup.AddCrd(kCrd);
     setup.AddController("notices", this, &NoticeBoard::Reconcile)
         .For(notices_)
         .Owns(children_.watch());
-    setup.Allow(kNotices, {"patch"});
-    setup.Allow(kNotices, {"patch"}, {.subresource = "status"});
-    setup.Allow(davit::kConfigMaps, {"get", "apply", "patch"});
+    setup.Allow<api::Notice>({"patch"});
+    setup.Allow<api::Notice>({"patch"}, {.subresource = "status"});
+    setup.Allow<api::ConfigMap>({"get", "apply", "patch"});
     setup.AllowEvents();
   }
 
  private:
   void Reconcile(davit::Client& client, const davit::Request& request) const {
-    const std::optional<davit::Object> found = client.Get(notices_, request.key);
+    const std::optional<api::Notice> found = client.Get(notices_, request.key);
     if (!found) return;
-    if (found->terminating()) {
+    if (found->metadata->deletion_timestamp) {
       Finalize(client, *found);
       return;
     }
-    const davit::Object notice = davit::AddFinalizer(client, *found, kFinalizer);
+    const api::Notice notice = davit::AddFinalizer(client, *found, kFinalizer);
     try {
       KeepChild(client, notice);
-      SetEntry(client, notice, notice.At("spec.text").json());
+      SetEntry(client, notice, *notice.spec->text);
     } catch (const davit::Error& error) {
       Report(client, notice, "False", "Failed", error.what());
       throw;
@@ -56,20 +59,23 @@ class NoticeBoard : public davit::Plugin {
     Report(client, notice, "True", "Published", "");
   }
 
-  void KeepChild(const davit::Client& client, const davit::Object& notice) const {
-    const davit::Key key(notice.ns(), notice.name() + "-notice");
-    const davit::Json data = {{"text", notice.At("spec.text").AsString()}};
-    davit::Json wanted = NewObject(davit::kConfigMaps, key, {{"data", data}});
-    wanted.Set(davit::LabelPath(kChildLabel), "true");
+  void KeepChild(const davit::Client& client, const api::Notice& notice) const {
+    const std::string name = *notice.metadata->name + "-notice";
+    api::ConfigMap wanted;
+    wanted.metadata.Edit().namespace_ = notice.metadata->namespace_;
+    wanted.metadata.Edit().name = name;
+    wanted.metadata.Edit().labels = {{kChildLabel, "true"}};
+    wanted.data = {{"text", *notice.spec->text}};
     if (children_.Keep(client, notice, wanted).changed) {
-      client.RecordEvent(notice, "Published", "Wrote the ConfigMap " + key.name);
+      client.RecordEvent(notice, "Published", "Wrote the ConfigMap " + name);
     }
   }
 
   // A null `text` removes the Notice's entry.
-  void SetEntry(const davit::Client& client, const davit::Object& notice,
+  void SetEntry(const davit::Client& client, const api::Notice& notice,
                 const davit::Json& text) const {
-    const davit::Json patch = {{"data", {{notice.ns() + "." + notice.name(), text}}}};
+    const std::string entry = *notice.metadata->namespace_ + "." + *notice.metadata->name;
+    const davit::Json patch = {{"data", {{entry, text}}}};
     const std::optional<davit::Object> board = client.GetLive(davit::kConfigMaps, board_);
     if (board) {
       if (WouldChange(*board, patch)) client.Patch(*board, patch);
@@ -78,20 +84,23 @@ class NoticeBoard : public davit::Plugin {
     }
   }
 
-  void Finalize(const davit::Client& client, const davit::Object& notice) const {
-    if (!HasFinalizer(notice, kFinalizer)) return;
+  void Finalize(const davit::Client& client, const api::Notice& notice) const {
+    if (!davit::HasFinalizer(notice, kFinalizer)) return;
     SetEntry(client, notice, nullptr);
-    RemoveFinalizer(client, notice, kFinalizer);
+    davit::RemoveFinalizer(client, notice, kFinalizer);
   }
 
-  static void Report(const davit::Client& client, const davit::Object& notice, const char* status,
+  static void Report(const davit::Client& client, const api::Notice& notice, const char* status,
                      const char* reason, const char* message) {
-    SetStatus(client, notice, {{"observedGeneration", notice.generation()}},
-              {{.type = "Ready", .status = status, .reason = reason, .message = message}});
+    const int64_t generation = *notice.metadata->generation;
+    client.ModifyStatus(notice, [&](api::NoticeStatus& edited) {
+      edited.observed_generation = generation;
+      SetCondition(edited.conditions, {"Ready", status, reason, message, generation}, client.Now());
+    });
   }
 
   davit::Key board_;
-  davit::Watch notices_;
+  davit::TypedWatch<api::Notice> notices_;
   davit::Children children_;
 };
 

@@ -59,9 +59,7 @@ class Client {
   // The host enforces a dry run; this is for wording a log line.
   [[nodiscard]] bool dry_run() const { return facts_->dry_run || options_.dry_run; }
   // True after a time-out, lost leadership or a stop. Long loops should ask.
-  [[nodiscard]] bool IsCancelled() const {
-    return link_.Send(DAVIT_OP_CHECK_CANCELLED, {}) != DAVIT_OK;
-  }
+  [[nodiscard]] bool IsCancelled() const;
 
   // ---- The host's clock, which a test can advance.
 
@@ -135,39 +133,108 @@ class Client {
   void DeleteCollection(const Resource& resource, const LiveListOptions& which,
                         const DeleteOptions& options = {}) const;
 
+  // ---- The same with generated types. An object that does not fit its type throws Invalid, except
+  // that a list logs it and leaves it out, so that it fails no other key.
+
+  template <GeneratedKind T>
+  [[nodiscard]] std::optional<T> Get(const TypedWatch<T>& watch, const Key& key) const {
+    return Typed<T>(Get(static_cast<const Watch&>(watch), key));
+  }
+  template <GeneratedKind T>
+  [[nodiscard]] std::vector<T> List(const TypedWatch<T>& watch,
+                                    const ListOptions& options = {}) const {
+    return Typed<T>(List(static_cast<const Watch&>(watch), options));
+  }
+  template <GeneratedKind T>
+  [[nodiscard]] std::vector<T> Lookup(const TypedWatch<T>& watch, std::string_view index,
+                                      std::string_view value,
+                                      const ListOptions& options = {}) const {
+    return Typed<T>(Lookup(static_cast<const Watch&>(watch), index, value, options));
+  }
+  template <GeneratedKind T>
+  [[nodiscard]] std::optional<T> GetLive(const Key& key) const {
+    return Typed<T>(GetLive(T::kResource, key));
+  }
+  template <GeneratedKind T>
+  [[nodiscard]] std::vector<T> ListLive(const LiveListOptions& options = {}) const {
+    return Typed<T>(ListLive(T::kResource, options));
+  }
+
+  // These send only the fields that are present.
+  template <GeneratedKind T>
+  T Create(const T& object) const {
+    return Create(T::kResource, object).template Decode<T>();
+  }
+  template <GeneratedKind T>
+  T Update(const T& object, std::string_view subresource = "") const {
+    return Update(T::kResource, object, subresource).template Decode<T>();
+  }
+  template <GeneratedKind T>
+  T Apply(const T& object, const ApplyOptions& options = {}) const {
+    return Apply(T::kResource, object, options).template Decode<T>();
+  }
+
+  // Lets change(T&) edit a copy of `object`, and sends the difference as PatchIfUnchanged does, if
+  // there is one. Gives the object as it is afterwards. It needs "patch".
+  template <GeneratedKind T, typename Change>
+  T Modify(const T& object, Change change, std::string_view subresource = "") const {
+    T changed = object;
+    change(changed);
+    if (changed == object) return changed;
+    return PatchDifference(internal::KindInfo::Of<T>(), object, changed, subresource)
+        .template Decode<T>();
+  }
+  // The same for change(status&), through the subresource "status".
+  template <GeneratedKind T, typename Change>
+  T ModifyStatus(const T& object, Change change) const {
+    return Modify(object, [&](T& changed) { change(changed.status.Edit()); }, "status");
+  }
+
   // ---- The rest.
 
   void Enqueue(Controller controller, const Key& key, Duration after = {}) const;
 
   // Sent later, at best effort; repeats are counted. They need Setup::AllowEvents.
-  void RecordEvent(const Object& object, std::string_view reason, std::string_view message) const {
-    Record(object, "Normal", reason, message);
-  }
-  void RecordWarning(const Object& object, std::string_view reason,
-                     std::string_view message) const {
-    Record(object, "Warning", reason, message);
-  }
+  void RecordEvent(const Object& object, std::string_view reason, std::string_view message) const;
+  void RecordWarning(const Object& object, std::string_view reason, std::string_view message) const;
 
   // The host adds plugin, controller and key to `fields`.
-  void LogDebug(std::string_view text, const Json& fields = {}) const {
-    Log("debug", text, fields);
-  }
-  void LogInfo(std::string_view text, const Json& fields = {}) const { Log("info", text, fields); }
-  void LogWarn(std::string_view text, const Json& fields = {}) const { Log("warn", text, fields); }
-  void LogError(std::string_view text, const Json& fields = {}) const {
-    Log("error", text, fields);
-  }
+  void LogDebug(std::string_view text, const Json& fields = {}) const;
+  void LogInfo(std::string_view text, const Json& fields = {}) const;
+  void LogWarn(std::string_view text, const Json& fields = {}) const;
+  void LogError(std::string_view text, const Json& fields = {}) const;
 
   // Needs Setup::AllowHttp. Every HTTP status is a response. Any method but GET and HEAD is a
   // write, which in a dry run throws DryRun.
   HttpResponse Http(const HttpRequest& request) const;
 
   // Any operation of abi.h, as JSON.
-  Json Invoke(uint32_t operation, const Json& request) const {
-    return link_.Call(operation, request);
-  }
+  Json Invoke(uint32_t operation, const Json& request) const;
 
  private:
+  template <typename T>
+  static std::optional<T> Typed(const std::optional<Object>& object) {
+    if (!object) return std::nullopt;
+    return object->Decode<T>();
+  }
+  template <typename T>
+  [[nodiscard]] std::vector<T> Typed(std::vector<Object> objects) const {
+    std::vector<T> typed;
+    typed.reserve(objects.size());
+    for (Object& object : objects) {
+      try {
+        // Moved, so that each parsed tree is freed at once.
+        typed.push_back(Object(std::move(object)).Decode<T>());
+      } catch (const Invalid& error) {
+        WarnOfSkipped(error);
+      }
+    }
+    return typed;
+  }
+  void WarnOfSkipped(const Error& error) const;
+  [[nodiscard]] Object PatchDifference(const internal::KindInfo& kind, const Object& before,
+                                       const Json& after, std::string_view subresource) const;
+
   void Log(const char* level, std::string_view message, const Json& fields) const;
   void Record(const Object& object, const char* type, std::string_view reason,
               std::string_view message) const;
@@ -186,4 +253,7 @@ class Client {
 
 }  // namespace davit
 
-#include "davit/internal/client_calls.h"  // IWYU pragma: export
+#ifndef DAVIT_PRECOMPILED
+#include "davit/internal/impl/client.h"
+#include "davit/internal/impl/client_calls.h"
+#endif

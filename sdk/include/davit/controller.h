@@ -65,55 +65,27 @@ class ControllerBuilder {
   operator Controller() const { return controller_; }
 
   // The objects that it reconciles.
-  ControllerBuilder For(const Watch& watch) const {
-    spec_->primary = watch.resource();
-    return Watches(watch, ToSelf());
-  }
+  ControllerBuilder For(const Watch& watch) const;
 
   // Objects that the reconciled objects own: a change queues the controlling owner.
-  ControllerBuilder Owns(const Watch& watch) const {
-    if (!spec_->primary) throw BadRequest("Owns needs a For before it, which names the owner");
-    return Watches(watch, ToOwner(*spec_->primary));
-  }
+  ControllerBuilder Owns(const Watch& watch) const;
 
-  ControllerBuilder Watches(const Watch& watch, Mapping mapping) const {
-    WatchBuilder(watch.spec()).Triggers(controller_, std::move(mapping));
-    return *this;
-  }
+  ControllerBuilder Watches(const Watch& watch, Mapping mapping) const;
 
-  ControllerBuilder Watches(const Watch& watch, const MapFunction& map) const {
-    const auto enqueue = [map, controller = controller_](Client& client, const Object& object) {
-      for (const Key& key : map(client, object)) client.Enqueue(controller, key);
-    };
-    WatchBuilder(watch.spec()).OnChange([enqueue](Client& client, const Change& change) {
-      if (change.old && !change.resync) enqueue(client, *change.old);
-      enqueue(client, change.object);
-    });
-    return *this;
-  }
+  ControllerBuilder Watches(const Watch& watch, const MapFunction& map) const;
 
   // Each deleted object gets a reconcile with Request::tombstone, repeated until it returns done.
   ControllerBuilder Tombstones(const Watch& watch) const { return Watches(watch, ToTombstone()); }
 
   // The same, also for each object that stops matching the watch's selectors. Request::unselected
   // tells the two apart.
-  ControllerBuilder TombstonesAndUnselected(const Watch& watch) const {
-    spec_->needs_unselected = true;
-    return Watches(watch, Mapping({{"map", "tombstone"}, {"includeUnselected", true}}));
-  }
+  ControllerBuilder TombstonesAndUnselected(const Watch& watch) const;
 
   // Queues `key` whenever the plugin starts to lead, even if no object maps to it.
-  ControllerBuilder StartsWith(const Key& key) const {
-    spec_->manifest.Edit("keys").Append(key.ToString());
-    return *this;
-  }
+  ControllerBuilder StartsWith(const Key& key) const;
 
   // A failed key waits for `base`, and twice as long after each further failure, up to `max`.
-  ControllerBuilder Backoff(Duration base, Duration max) const {
-    spec_->manifest.Edit("backoff") = {{"baseMs", internal::Milliseconds(base)},
-                                       {"maxMs", internal::Milliseconds(max)}};
-    return *this;
-  }
+  ControllerBuilder Backoff(Duration base, Duration max) const;
 
  private:
   Controller controller_;
@@ -121,3 +93,7 @@ class ControllerBuilder {
 };
 
 }  // namespace davit
+
+#ifndef DAVIT_PRECOMPILED
+#include "davit/internal/impl/controller.h"
+#endif

@@ -25,5 +25,6 @@
 #include "davit/status.h"
 #include "davit/text.h"
 #include "davit/times.h"
+#include "davit/types.h"
 #include "davit/watch.h"
 // IWYU pragma: end_exports

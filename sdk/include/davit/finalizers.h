@@ -14,36 +14,24 @@
 
 namespace davit {
 
-[[gnu::noinline]] inline const Json& Finalizers(const Object& object) {
-  return object.Lend(object["metadata"]["finalizers"].Whole());
-}
+const Json& Finalizers(const Object& object);
 
-inline bool HasFinalizer(const Object& object, std::string_view finalizer) {
-  return Finalizers(object).Contains(finalizer);
-}
+bool HasFinalizer(const Object& object, std::string_view finalizer);
 
 // Gives the object as it is afterwards. It sends nothing if the finalizer is there, or if the
 // object is terminating and so can take no new one.
-inline Object AddFinalizer(const Client& client, const Object& object, std::string_view finalizer) {
-  if (HasFinalizer(object, finalizer) || object.terminating()) return object;
-  Json finalizers = Finalizers(object);
-  finalizers.Append(finalizer);
-  return client.PatchIfUnchanged(object, {{"metadata", {{"finalizers", std::move(finalizers)}}}});
+Object AddFinalizer(const Client& client, const Object& object, std::string_view finalizer);
+
+template <GeneratedKind T>
+T AddFinalizer(const Client& client, const T& object, std::string_view finalizer) {
+  return AddFinalizer(client, Object(object), finalizer).template As<T>();
 }
 
 // It sends nothing if the finalizer is not there. An object that is gone counts as success.
-inline void RemoveFinalizer(const Client& client, const Object& object,
-                            std::string_view finalizer) {
-  if (!HasFinalizer(object, finalizer)) return;
-  Json others = Json::Array();
-  for (const Json& other : Finalizers(object).items()) {
-    if (other.AsString() != finalizer) others.Append(other);
-  }
-  try {
-    client.PatchIfUnchanged(object, {{"metadata", {{"finalizers", std::move(others)}}}});
-  } catch (const NotFound&) {
-    return;
-  }
-}
+void RemoveFinalizer(const Client& client, const Object& object, std::string_view finalizer);
 
 }  // namespace davit
+
+#ifndef DAVIT_PRECOMPILED
+#include "davit/internal/impl/finalizers.h"
+#endif

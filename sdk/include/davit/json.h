@@ -22,7 +22,14 @@ namespace davit {
 
 namespace internal {
 class ObjectText;
-}
+void AppendQuoted(std::string& out, std::string_view text);
+}  // namespace internal
+
+// A struct that `davit generate` wrote, and one that is a whole kind.
+template <typename T>
+concept Generated = requires { &T::unknown_fields; };
+template <typename T>
+concept GeneratedKind = Generated<T> && requires { T::kResource; };
 
 // A JSON value.
 //
@@ -63,14 +70,13 @@ class Json {
     }
   }
   // Not inlined, because literals are everywhere and each would be compiled anew.
-  [[gnu::noinline]] Json(const char* text)
-      : type_(Type::kString), value_{.text = new std::string(text)} {}
-  [[gnu::noinline]] Json(std::string_view text)
-      : type_(Type::kString), value_{.text = new std::string(text)} {}
-  Json(const std::string& text) : Json(std::string_view(text)) {}
-  [[gnu::noinline]] Json(std::string&& text)
-      : type_(Type::kString), value_{.text = new std::string(std::move(text))} {}
+  Json(const char* text);
+  Json(std::string_view text);
+  Json(const std::string& text);
+  Json(std::string&& text);
   Json(std::initializer_list<Literal> members);
+  template <Generated T>
+  Json(const T& value);
 
   static Json Object();
   static Json Array(std::initializer_list<Json> items = {});
@@ -89,16 +95,9 @@ class Json {
   }
 
   Json(const Json& other);
-  Json(Json&& other) noexcept
-      : type_(std::exchange(other.type_, Type::kNull)), value_(other.value_) {}
-  Json& operator=(Json other) noexcept {
-    std::swap(type_, other.type_);
-    std::swap(value_, other.value_);
-    return *this;
-  }
-  [[gnu::noinline]] ~Json() {
-    if (type_ >= Type::kNumberText) Free();
-  }
+  Json(Json&& other) noexcept;
+  Json& operator=(Json other) noexcept;
+  ~Json();
 
   // Throws BadRequest, with cause and offset, if `text` is not one JSON value.
   static Json Parse(std::string_view text);
@@ -114,26 +113,14 @@ class Json {
   [[nodiscard]] bool IsArray() const { return type_ == Type::kArray; }
   [[nodiscard]] bool IsObject() const { return type_ == Type::kObject; }
 
-  [[nodiscard]] bool AsBool(bool fallback = false) const {
-    return IsBool() ? value_.integer != 0 : fallback;
-  }
-  [[nodiscard]] int64_t AsInt(int64_t fallback = 0) const {
-    return IsInt() ? value_.integer : fallback;
-  }
-  [[nodiscard]] double AsDouble(double fallback = 0) const {
-    if (IsInt()) return static_cast<double>(value_.integer);
-    if (!IsNumber()) return fallback;
-    // The process's locale may have a decimal comma.
-    static const locale_t kPlain = newlocale(LC_ALL_MASK, "C", nullptr);
-    return strtod_l(value_.text->c_str(), nullptr, kPlain);
-  }
-  [[nodiscard]] const std::string& AsString() const& {
-    return IsString() ? *value_.text : Empty<std::string>();
-  }
+  [[nodiscard]] bool AsBool(bool fallback = false) const;
+  [[nodiscard]] int64_t AsInt(int64_t fallback = 0) const;
+  [[nodiscard]] double AsDouble(double fallback = 0) const;
+  [[nodiscard]] const std::string& AsString() const&;
   [[nodiscard]] std::string AsString() && { return AsString(); }
 
   [[nodiscard]] const Items& items() const& { return IsArray() ? *value_.items : Empty<Items>(); }
-  [[nodiscard]] Items items() && { return IsArray() ? std::move(*value_.items) : Items(); }
+  [[nodiscard]] Items items() &&;
   [[nodiscard]] const Members& members() const&;
   [[nodiscard]] Members members() &&;
   // The number of items or members.
@@ -141,9 +128,7 @@ class Json {
   [[nodiscard]] bool empty() const { return size() == 0; }
 
   const Json& operator[](std::string_view key) const&;
-  const Json& operator[](size_t index) const& {
-    return index < items().size() ? items()[index] : Empty<Json>();
-  }
+  const Json& operator[](size_t index) const&;
   [[nodiscard]] const Json& At(const Path& path) const&;
   Json operator[](std::string_view key) && { return (*this)[key]; }
   Json operator[](size_t index) && { return (*this)[index]; }
@@ -167,11 +152,11 @@ class Json {
   Json& Merge(const Json& patch) &;
 
   // On a temporary they give a value.
-  Json Edit(std::string_view key) && { return std::move(Edit(key)); }
-  Json Set(const Path& path, Json value) && { return std::move(Set(path, std::move(value))); }
-  Json Append(Json item) && { return std::move(Append(std::move(item))); }
-  Items EditItems() && { return std::move(EditItems()); }
-  Json Merge(const Json& patch) && { return std::move(Merge(patch)); }
+  Json Edit(std::string_view key) &&;
+  Json Set(const Path& path, Json value) &&;
+  Json Append(Json item) &&;
+  Items EditItems() &&;
+  Json Merge(const Json& patch) &&;
 
   friend bool operator==(const Json& a, const Json& b) { return a.Equals(b); }
   template <typename Traits>
@@ -219,143 +204,16 @@ struct Json::Literal {
   mutable Json value;  // Moved out of the list, so that nesting does not copy at each level.
 };
 
-[[gnu::noinline]] inline Json::Json(std::initializer_list<Literal> members) : Json(Object()) {
-  for (const Literal& member : members) Edit(member.key) = std::move(member.value);
-}
-
-inline Json Json::Object() {
-  Json object;
-  object.value_.members = new Members();
-  object.type_ = Type::kObject;
-  return object;
-}
-
-inline Json Json::Array(std::initializer_list<Json> items) {
-  Json array;
-  array.value_.items = new Items(items);
-  array.type_ = Type::kArray;
-  return array;
-}
-
-[[gnu::noinline]] inline Json::Json(const Json& other) : type_(other.type_), value_(other.value_) {
-  if (IsObject()) {
-    value_.members = new Members(*other.value_.members);
-  } else if (IsArray()) {
-    value_.items = new Items(*other.value_.items);
-  } else if (type_ >= Type::kNumberText) {
-    value_.text = new std::string(*other.value_.text);
-  }
-}
-
-inline void Json::Free() noexcept {
-  if (IsObject()) {
-    delete value_.members;
-  } else if (IsArray()) {
-    delete value_.items;
-  } else {
-    delete value_.text;
-  }
-}
-
-inline const Json::Members& Json::members() const& {
-  return IsObject() ? *value_.members : Empty<Members>();
-}
-
-inline Json::Members Json::members() && {
-  return IsObject() ? std::move(*value_.members) : Members();
-}
-
 inline size_t Json::size() const { return IsObject() ? members().size() : items().size(); }
-
-[[gnu::noinline]] inline const Json& Json::operator[](std::string_view key) const& {
-  const auto found = members().find(key);
-  return found == members().end() ? Empty<Json>() : found->second;
-}
-
-inline std::optional<size_t> Json::Index(std::string_view key) {
-  size_t index = 0;
-  const auto [end, error] = std::from_chars(key.data(), key.data() + key.size(), index);
-  if (error != std::errc() || end != key.data() + key.size()) return std::nullopt;
-  return index;
-}
-
-inline const Json& Json::At(const Path& path) const& {
-  const Json* at = this;
-  for (const std::string& key : path.keys()) {
-    at = at->IsArray() ? &(*at)[Index(key).value_or(at->size())] : &(*at)[key];
-  }
-  return *at;
-}
 
 inline bool Json::Has(std::string_view key) const { return members().contains(key); }
 
-inline bool Json::Contains(const Json& item) const {
-  for (const Json& candidate : items()) {
-    if (candidate == item) return true;
-  }
-  return false;
-}
+namespace internal {
 
-[[gnu::noinline]] inline Json& Json::Edit(std::string_view key) & {
-  if (!IsObject()) *this = Object();
-  // The hint makes members that arrive in order cheap.
-  return value_.members->try_emplace(value_.members->end(), std::string(key))->second;
-}
+// The merge patch that turns `from` into `to`.
+Json MergePatch(const Json& from, const Json& to);
 
-inline Json& Json::Set(const Path& path, Json value) & {
-  Json* at = this;
-  for (size_t position = 0; position < path.keys().size(); ++position) {
-    const std::string& key = path.keys()[position];
-    if (!at->IsArray() && !path.IsIndex(position)) {
-      at = &at->Edit(key);
-      continue;
-    }
-    const size_t index = Index(key).value_or(at->size());
-    if (index >= at->items().size()) {
-      throw BadRequest("cannot set " + path.ToString() + ": the array has no item " + key);
-    }
-    at = &at->EditItems()[index];
-  }
-  *at = std::move(value);
-  return *this;
-}
-
-inline Json::Items& Json::EditItems() & {
-  if (!IsArray()) *this = Array();
-  return *value_.items;
-}
-
-inline Json& Json::Append(Json item) & {
-  EditItems().push_back(std::move(item));
-  return *this;
-}
-
-inline bool Json::Erase(std::string_view key) {
-  return IsObject() && value_.members->erase(std::string(key)) > 0;
-}
-
-inline Json& Json::Merge(const Json& patch) & {
-  if (!patch.IsObject()) return *this = patch;
-  if (!IsObject()) *this = Object();
-  for (const auto& [key, value] : patch.members()) {
-    if (value.IsNull()) {
-      Erase(key);
-    } else {
-      Edit(key).Merge(value);
-    }
-  }
-  return *this;
-}
-
-inline void Json::SetNumber(std::string_view text) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value_.integer);
-  if (error == std::errc() && end == text.data() + text.size()) {
-    type_ = Type::kInteger;
-  } else {
-    value_.text = new std::string(text);
-    type_ = Type::kNumberText;
-  }
-}
+}  // namespace internal
 
 template <typename Floating>
 void Json::SetFloating(Floating value) {
@@ -371,20 +229,9 @@ void Json::SetFloating(Floating value) {
   SetNumber(text);
 }
 
-inline bool Json::Equals(const Json& other) const {
-  if (type_ == Type::kNumberText || other.type_ == Type::kNumberText) {
-    if (!IsNumber() || !other.IsNumber()) return false;
-    if (type_ == other.type_ && *value_.text == *other.value_.text) return true;
-    // 1.0 equals 1, but large numbers that round to the same double may well differ.
-    return AsDouble() == other.AsDouble() && __builtin_fabs(AsDouble()) < kExactBelow;
-  }
-  if (type_ != other.type_) return false;
-  if (IsObject()) return members() == other.members();
-  if (IsArray()) return items() == other.items();
-  if (IsString()) return AsString() == other.AsString();
-  return IsNull() || value_.integer == other.value_.integer;
-}
-
 }  // namespace davit
 
-#include "davit/internal/json_text.h"  // IWYU pragma: export
+#ifndef DAVIT_PRECOMPILED
+#include "davit/internal/impl/json.h"
+#include "davit/internal/impl/json_text.h"
+#endif

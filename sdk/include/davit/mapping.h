@@ -13,23 +13,14 @@ namespace davit {
 // How the host turns a changed object into keys, without calling the plugin.
 class Mapping {
  public:
-  explicit Mapping(Json trigger, std::optional<Path> path = std::nullopt)
-      : trigger_(std::move(trigger)), path_(std::move(path)) {}
+  explicit Mapping(Json trigger, std::optional<Path> path = std::nullopt);
 
   // Only objects whose name starts with `prefix` count.
-  [[nodiscard]] Mapping IfNameStartsWith(const std::string& prefix) const {
-    Mapping narrowed = *this;
-    narrowed.trigger_.Edit("namePrefix") = prefix;
-    return narrowed;
-  }
+  [[nodiscard]] Mapping IfNameStartsWith(const std::string& prefix) const;
 
   // Puts `prefix` before each key, so that one controller can tell several watches apart. The first
   // "/" of a key separates Key::ns from Key::name.
-  [[nodiscard]] Mapping WithPrefix(const std::string& prefix) const {
-    Mapping prefixed = *this;
-    prefixed.trigger_.Edit("keyPrefix") = prefix;
-    return prefixed;
-  }
+  [[nodiscard]] Mapping WithPrefix(const std::string& prefix) const;
 
   // The skipOwnCreates and skipUnalteredCreates hints, which the host accepts and ignores. Both
   // calls have no effect: a plugin's own creates trigger a reconcile like any other.
@@ -46,30 +37,20 @@ class Mapping {
 inline Mapping ToSelf() { return Mapping({{"map", "self"}}); }
 
 // Always this one key.
-inline Mapping ToKey(const Key& key) {
-  return Mapping({{"map", "constant"}, {"key", key.ToString()}});
-}
+Mapping ToKey(const Key& key);
 
 // Each value at `path` as a name: in the object's namespace, or with Scope::kCluster in none.
-inline Mapping ToField(const Path& path, Scope scope = Scope::kNamespaced) {
-  return Mapping({{"map", "field"},
-                  {"path", Json::ArrayOf(path.keys())},
-                  {"clusterScoped", scope == Scope::kCluster}},
-                 path);
-}
+Mapping ToField(const Path& path, Scope scope = Scope::kNamespaced);
 
 enum class Owners { kController, kAny };
 
-inline Mapping ToOwner(const Resource& owner, Owners which = Owners::kController) {
-  return Mapping({{"map", "owner"},
-                  {"ownerGroup", owner.group},
-                  {"ownerKind", owner.kind},
-                  {"anyOwner", which == Owners::kAny},
-                  {"clusterScoped", owner.scope == Scope::kCluster}},
-                 Path("metadata.ownerReferences"));
-}
+Mapping ToOwner(const Resource& owner, Owners which = Owners::kController);
 
 // A reconcile with Request::tombstone for each deleted object.
 inline Mapping ToTombstone() { return Mapping({{"map", "tombstone"}}); }
 
 }  // namespace davit
+
+#ifndef DAVIT_PRECOMPILED
+#include "davit/internal/impl/mapping.h"
+#endif

@@ -20,22 +20,10 @@ class Metric {
   explicit Metric(size_t position) : position_(position) {}
 
   // Takes one series off /metrics.
-  void Remove(const Client& client, LabelValues labels = {}) const {
-    Send(client, "remove", 0, labels);
-  }
+  void Remove(const Client& client, LabelValues labels = {}) const;
 
  protected:
-  void Send(const Client& client, const char* action, double value, LabelValues labels) const {
-    try {
-      client.Invoke(DAVIT_OP_METRIC, {{"metric", position_},
-                                      {"labels", Json::ArrayOf(labels)},
-                                      {"action", action},
-                                      {"value", value}});
-    } catch (const TooLarge& error) {
-      // Exceeding the limit on series must not fail the reconcile.
-      client.LogWarn("a metric was dropped", {{"error", error.what()}});
-    }
-  }
+  void Send(const Client& client, const char* action, double value, LabelValues labels) const;
 
  private:
   size_t position_;
@@ -44,28 +32,24 @@ class Metric {
 class Counter : public Metric {
  public:
   using Metric::Metric;
-  void Add(const Client& client, double amount = 1, LabelValues labels = {}) const {
-    Send(client, "add", amount, labels);
-  }
+  void Add(const Client& client, double amount = 1, LabelValues labels = {}) const;
 };
 
 class Gauge : public Metric {
  public:
   using Metric::Metric;
-  void Set(const Client& client, double value, LabelValues labels = {}) const {
-    Send(client, "set", value, labels);
-  }
-  void Add(const Client& client, double amount, LabelValues labels = {}) const {
-    Send(client, "add", amount, labels);
-  }
+  void Set(const Client& client, double value, LabelValues labels = {}) const;
+  void Add(const Client& client, double amount, LabelValues labels = {}) const;
 };
 
 class Histogram : public Metric {
  public:
   using Metric::Metric;
-  void Observe(const Client& client, double value, LabelValues labels = {}) const {
-    Send(client, "observe", value, labels);
-  }
+  void Observe(const Client& client, double value, LabelValues labels = {}) const;
 };
 
 }  // namespace davit
+
+#ifndef DAVIT_PRECOMPILED
+#include "davit/internal/impl/metrics.h"
+#endif

@@ -28,80 +28,31 @@ class Path {
   Path(std::initializer_list<std::string_view> keys) : keys_(keys.begin(), keys.end()) {}
 
   [[nodiscard]] const std::vector<std::string>& keys() const& { return keys_; }
-  [[nodiscard]] std::vector<std::string> keys() && { return std::move(keys_); }
+  [[nodiscard]] std::vector<std::string> keys() &&;
   // Whether the key at `position` was written as [0], [1] and so on.
-  [[nodiscard]] bool IsIndex(size_t position) const {
-    return std::find(indexes_.begin(), indexes_.end(), position) != indexes_.end();
-  }
+  [[nodiscard]] bool IsIndex(size_t position) const;
   // With [*] for each such key.
-  [[nodiscard]] Path ThroughAllItems() const {
-    Path path = *this;
-    for (const size_t position : std::exchange(path.indexes_, {})) path.keys_[position] = "*";
-    return path;
-  }
+  [[nodiscard]] Path ThroughAllItems() const;
 
-  [[nodiscard]] Path Child(std::string key) const {
-    Path child = *this;
-    child.keys_.push_back(std::move(key));
-    return child;
-  }
+  [[nodiscard]] Path Child(std::string key) const;
 
-  [[nodiscard]] std::string ToString() const {
-    std::string text;
-    for (const std::string& key : keys_) {
-      if (key == "*") {
-        text += "[*]";
-      } else if (key.empty() || key.find_first_of("./[] ") != std::string::npos) {
-        text.append("[\"").append(key).append("\"]");
-      } else {
-        text.append(text.empty() ? "" : ".").append(key);
-      }
-    }
-    return text;
-  }
+  [[nodiscard]] std::string ToString() const;
 
   bool operator==(const Path& other) const { return keys_ == other.keys_; }
 
  private:
-  void Parse(std::string_view text) {
-    std::string_view rest = text;
-    while (!rest.empty()) {
-      const bool taken = rest.front() == '[' ? TakeBracketed(rest) : TakeName(rest);
-      if (!taken) {
-        throw BadRequest(
-            std::string("malformed path ")
-                .append(text)
-                .append(R"(: write it like spec.ports[*].name or metadata.labels["a.b/c"])"));
-      }
-    }
-  }
+  void Parse(std::string_view text);
 
-  bool TakeName(std::string_view& rest) {
-    if (!keys_.empty()) {
-      if (rest.front() != '.') return false;
-      rest.remove_prefix(1);
-    }
-    const std::string_view name = rest.substr(0, rest.find_first_of(".[]\""));
-    keys_.emplace_back(name);
-    rest.remove_prefix(name.size());
-    return !name.empty();
-  }
+  bool TakeName(std::string_view& rest);
 
-  bool TakeBracketed(std::string_view& rest) {
-    const bool quoted = rest.starts_with("[\"");
-    const std::string_view closer = quoted ? "\"]" : "]";
-    const size_t end = rest.find(closer, closer.size());
-    if (end == std::string_view::npos) return false;
-    const std::string_view key = rest.substr(closer.size(), end - closer.size());
-    keys_.emplace_back(key);
-    rest.remove_prefix(end + closer.size());
-    if (quoted || key == "*") return true;
-    indexes_.push_back(keys_.size() - 1);
-    return !key.empty() && key.find_first_not_of("0123456789") == std::string_view::npos;
-  }
+  bool TakeBracketed(std::string_view& rest);
 
   std::vector<std::string> keys_;
   std::vector<size_t> indexes_;
 };
 
 }  // namespace davit
+
+#ifndef DAVIT_PRECOMPILED
+#include "davit/internal/impl/path.h"
+#endif

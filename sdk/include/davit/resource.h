@@ -12,19 +12,13 @@ namespace davit {
 // Names an object: {"namespace", "name"}, or just "name" if it is cluster-scoped.
 struct Key {
   Key() = default;
-  Key(std::string in, std::string named) : ns(std::move(in)), name(std::move(named)) {}
-  Key(std::string named) : name(std::move(named)) {}
+  Key(std::string in, std::string named);
+  Key(std::string named);
   Key(const char* named) : name(named) {}
 
   // Reads what ToString writes.
-  static Key Parse(std::string_view text) {
-    const size_t slash = text.find('/');
-    if (slash == std::string_view::npos) return std::string(text);
-    return {std::string(text.substr(0, slash)), std::string(text.substr(slash + 1))};
-  }
-  static Key Of(const Json& object) {
-    return {object["metadata"]["namespace"].AsString(), object["metadata"]["name"].AsString()};
-  }
+  static Key Parse(std::string_view text);
+  static Key Of(const Json& object);
 
   [[nodiscard]] std::string ToString() const { return ns.empty() ? name : ns + "/" + name; }
   auto operator<=>(const Key&) const = default;
@@ -43,9 +37,7 @@ struct Resource {
   std::string kind;
   Scope scope = Scope::kNamespaced;
 
-  [[nodiscard]] std::string api_version() const {
-    return group.empty() ? version : group + "/" + version;
-  }
+  [[nodiscard]] std::string api_version() const;
 
   bool operator==(const Resource&) const = default;
 };
@@ -79,18 +71,16 @@ inline constexpr ConstResource kJobs{"batch", "v1", "jobs", "Job"};
 inline constexpr ConstResource kLeases{"coordination.k8s.io", "v1", "leases", "Lease"};
 
 // For Setup::Allow: every resource of `group`, or with "*" of every group.
-inline Resource AllResourcesOf(std::string group) { return {std::move(group), "", "*", ""}; }
+Resource AllResourcesOf(std::string group);
 
 // The start of an object to create or apply: apiVersion, kind, namespace and name, plus `rest`.
-inline Json NewObject(const Resource& resource, const Key& key, Json rest = {}) {
-  rest.Edit("apiVersion") = resource.api_version();
-  rest.Edit("kind") = resource.kind;
-  if (!key.ns.empty()) rest.Edit("metadata").Edit("namespace") = key.ns;
-  if (!key.name.empty()) rest.Edit("metadata").Edit("name") = key.name;
-  return rest;
-}
+Json NewObject(const Resource& resource, const Key& key, Json rest = {});
 
 inline Path LabelPath(std::string_view key) { return {"metadata", "labels", key}; }
 inline Path AnnotationPath(std::string_view key) { return {"metadata", "annotations", key}; }
 
 }  // namespace davit
+
+#ifndef DAVIT_PRECOMPILED
+#include "davit/internal/impl/resource.h"
+#endif

@@ -34,8 +34,7 @@ namespace davit {
 // reports it with the setting's place in the config file.
 class InvalidSetting : public Error {
  public:
-  InvalidSetting(Path path, const std::string& problem)
-      : Error(problem, DAVIT_INVALID), path_(std::move(path)) {}
+  InvalidSetting(Path path, const std::string& problem);
 
   [[nodiscard]] const Path& path() const { return path_; }
 
@@ -46,25 +45,18 @@ class InvalidSetting : public Error {
 // Constraints on one setting, which the host checks. Valid within Declare.
 class Setting {
  public:
-  Setting(Json& parent, std::string name) : parent_(parent), name_(std::move(name)) {}
+  Setting(Json& parent, std::string name);
 
-  Setting& Required() {
-    parent_.Edit("required").Append(name_);
-    parent_.Edit("properties").Edit(name_).Erase("default");
-    return *this;
-  }
-  Setting& Minimum(Json number) { return Set("minimum", std::move(number)); }
-  Setting& Maximum(Json number) { return Set("maximum", std::move(number)); }
-  Setting& MinLength(size_t length) { return Set("minLength", length); }
-  Setting& MaxLength(size_t length) { return Set("maxLength", length); }
-  Setting& Pattern(const std::string& regex) { return Set("pattern", regex); }
-  Setting& OneOf(std::initializer_list<Json> values) { return Set("enum", Json::Array(values)); }
+  Setting& Required();
+  Setting& Minimum(Json number);
+  Setting& Maximum(Json number);
+  Setting& MinLength(size_t length);
+  Setting& MaxLength(size_t length);
+  Setting& Pattern(const std::string& regex);
+  Setting& OneOf(std::initializer_list<Json> values);
 
  private:
-  Setting& Set(const char* keyword, Json value) {
-    parent_.Edit("properties").Edit(name_).Edit(keyword) = std::move(value);
-    return *this;
-  }
+  Setting& Set(const char* keyword, Json value);
 
   Json& parent_;
   std::string name_;
@@ -73,8 +65,7 @@ class Setting {
 // Collects a struct's JSON Schema and, in the same pass, fills its members from the config.
 class Schema {
  public:
-  explicit Schema(Json config = {}, Path path = {})
-      : config_(std::move(config)), path_(std::move(path)) {}
+  explicit Schema(Json config = {}, Path path = {});
 
   template <typename T>
   Setting Add(const std::string& name, T& member, const std::string& description) {
@@ -200,9 +191,7 @@ class Schema {
     }
   }
 
-  static void Expect(bool holds, const Path& path, const char* problem) {
-    if (!holds) throw InvalidSetting(path, problem);
-  }
+  static void Expect(bool holds, const Path& path, const char* problem);
 
   Json config_;
   Path path_;
@@ -210,3 +199,7 @@ class Schema {
 };
 
 }  // namespace davit
+
+#ifndef DAVIT_PRECOMPILED
+#include "davit/internal/impl/settings.h"
+#endif

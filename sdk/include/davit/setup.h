@@ -39,16 +39,19 @@ class Setup {
  public:
   using Words = std::initializer_list<std::string_view>;
 
-  explicit Setup(std::string name) : name_(std::move(name)) {}
+  explicit Setup(std::string name);
 
   // The instance's name in the host's config.
   [[nodiscard]] const std::string& name() const { return name_; }
 
   // Implies the permission to list and watch.
-  WatchBuilder AddWatch(const Resource& resource) {
-    auto& spec = *facts_.watches.emplace_back(std::make_unique<internal::WatchSpec>(resource));
-    spec.position = facts_.watches.size() - 1;
-    return WatchBuilder(spec);
+  WatchBuilder AddWatch(const Resource& resource);
+  // A watch of a generated kind, which caches only the type's fields. Keep it as a TypedWatch<T>.
+  template <GeneratedKind T>
+  WatchBuilder AddWatch() {
+    WatchBuilder watch = AddWatch(T::kResource);
+    watch.spec().DeclareFieldsOf(internal::KindInfo::Of<T>());
+    return watch;
   }
 
   // `name` names its queue in metrics. reconcile(Client&, const Request&) gives a Result, or
@@ -79,10 +82,7 @@ class Setup {
   // If it throws, it is run again with backoff. A task for the leader starts with each term of
   // leadership. One for every replica starts once the caches are synced, and may not write.
   void AddTask(const std::string& name, std::function<void(Client&)> task,
-               RunOn run_on = RunOn::kLeader) {
-    lists_.Edit("tasks").Append({{"name", name}, {"everyReplica", run_on == RunOn::kEveryReplica}});
-    tasks_.push_back(std::move(task));
-  }
+               RunOn run_on = RunOn::kLeader);
   // The same with a method: AddTask("poll", this, &Widgets::Poll).
   template <typename Class, typename Method>
   void AddTask(const std::string& name, Class* self, Method method, RunOn run_on = RunOn::kLeader) {
@@ -92,14 +92,11 @@ class Setup {
   // `check` runs on every replica, once in each period. While it throws an Error, the plugin counts
   // as not ready in /readyz, but keeps working.
   void SetReadinessCheck(std::function<void(Client&)> check,
-                         Duration period = std::chrono::seconds(5)) {
-    lists_.Edit("readiness") = {{"periodMs", internal::Milliseconds(period)}};
-    readiness_check_ = std::move(check);
-  }
+                         Duration period = std::chrono::seconds(5));
 
   // A CustomResourceDefinition for `davit crds` and the test kit: an object, or a string with one
   // or more in YAML. The host does not install it.
-  void AddCrd(Json definition) { lists_.Edit("crds").Append(std::move(definition)); }
+  void AddCrd(Json definition);
 
   // Declarations that need ABI level 2 claim it themselves. Call this if only calls need it, so
   // that an older host refuses the plugin before it runs.
@@ -108,13 +105,10 @@ class Setup {
   // Verbs are get, list, watch, create, update, patch, apply, delete and deletecollection, and
   // those that only the server checks: bind, escalate, use, approve, sign and impersonate. A
   // declared watch and its cached reads need none.
-  void Allow(const Resource& resource, Words verbs, const Limits& limits = {}) {
-    Json permission =
-        Json::Parse(internal::Target(resource, limits.ns, "", limits.subresource).Close());
-    permission.Erase("version");
-    permission.Edit("verbs") = Json::ArrayOf(verbs);
-    if (!limits.names.empty()) permission.Edit("names") = Json::ArrayOf(limits.names);
-    lists_.Edit("permissions").Append(std::move(permission));
+  void Allow(const Resource& resource, Words verbs, const Limits& limits = {});
+  template <GeneratedKind T>
+  void Allow(Words verbs, const Limits& limits = {}) {
+    Allow(T::kResource, verbs, limits);
   }
   // "" for objects in any namespace, and "default" for cluster-scoped ones.
   void AllowEvents(const std::string& ns = "") { lists_.Edit("events").Append(ns); }
@@ -122,34 +116,19 @@ class Setup {
 
   // Logged when the host reads the manifest, so also by `davit check`. Use it to say what Start
   // will need of the environment and of files.
-  void LogInfo(std::string message) { notes_.push_back(std::move(message)); }
+  void LogInfo(std::string message);
 
-  Counter AddCounter(std::string_view name, std::string_view help, Words labels = {}) {
-    return Counter(AddMetric("counter", name, help, labels));
-  }
-  Gauge AddGauge(std::string_view name, std::string_view help, Words labels = {}) {
-    return Gauge(AddMetric("gauge", name, help, labels));
-  }
+  Counter AddCounter(std::string_view name, std::string_view help, Words labels = {});
+  Gauge AddGauge(std::string_view name, std::string_view help, Words labels = {});
   Histogram AddHistogram(std::string_view name, std::string_view help,
-                         const std::vector<double>& buckets, Words labels = {}) {
-    return Histogram(AddMetric("histogram", name, help, labels, Json::ArrayOf(buckets)));
-  }
+                         const std::vector<double>& buckets, Words labels = {});
 
  private:
   friend class internal::Instance;
 
   // Declaring the same metric again gives the first one.
   size_t AddMetric(const char* type, std::string_view name, std::string_view help, Words labels,
-                   Json buckets = {}) {
-    Json metric = {
-        {"name", name}, {"type", type}, {"help", help}, {"labels", Json::ArrayOf(labels)}};
-    if (!buckets.IsNull()) metric.Edit("buckets") = std::move(buckets);
-    Json::Items& metrics = lists_.Edit("metrics").EditItems();
-    size_t position = 0;
-    while (position < metrics.size() && metrics[position] != metric) ++position;
-    if (position == metrics.size()) metrics.push_back(std::move(metric));
-    return position;
-  }
+                   Json buckets = {});
 
   std::string name_;
   std::vector<std::string> notes_;
@@ -161,3 +140,7 @@ class Setup {
 };
 
 }  // namespace davit
+
+#ifndef DAVIT_PRECOMPILED
+#include "davit/internal/impl/setup.h"
+#endif

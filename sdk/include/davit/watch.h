@@ -36,23 +36,13 @@ struct Change {
 
 namespace internal {
 
-inline int64_t Milliseconds(Duration duration) {
-  return duration.count() < 0 ? 0 : std::chrono::ceil<std::chrono::milliseconds>(duration).count();
-}
+int64_t Milliseconds(Duration duration);
 
 struct WatchSpec {
-  explicit WatchSpec(const Resource& resource)
-      : manifest{{"version", resource.version}, {"resource", resource.plural}},
-        view(std::make_shared<View>(View{resource})) {
-    if (!resource.group.empty()) manifest.Edit("group") = resource.group;
-  }
+  explicit WatchSpec(const Resource& resource);
 
   // Throws for the result of NewWatch itself.
-  [[nodiscard]] size_t Position() const {
-    if (!position)
-      throw BadRequest("this watch is not added; read from what Client::AddWatch returns");
-    return *position;
-  }
+  [[nodiscard]] size_t Position() const;
 
   std::optional<size_t> position;
   Json manifest;
@@ -63,41 +53,18 @@ struct WatchSpec {
   std::shared_ptr<bool> wants_replay = std::make_shared<bool>();
 
   // The path as the manifest writes it. From now on it counts as a declared field.
-  Json Declare(const Path& path) {
-    declared.push_back(path);
-    return Json::ArrayOf(path.keys());
-  }
+  Json Declare(const Path& path);
 
-  void DeclareAll(const char* list, const std::vector<Path>& paths) {
-    Json::Items& items = manifest.Edit(list).EditItems();
-    // The host has no array indexes in paths, and would read one as a member's name.
-    for (const Path& path : paths) items.push_back(Declare(path.ThroughAllItems()));
-  }
+  void DeclareAll(const char* list, const std::vector<Path>& paths);
+
+  // Throws unless what is declared so far has the fields of `kind`.
+  void Require(const KindInfo& kind) const;
+
+  // Limits it to the fields of `kind`.
+  void DeclareFieldsOf(const KindInfo& kind);
 
   // Computes which fields the host will deliver. Call it once everything is declared.
-  void Seal() {
-    FieldTree& fields = view->fields;
-    if (manifest.Has("fields")) {
-      fields.seen = FieldTree::Seen::kInPart;
-      for (const char* identity :
-           {"apiVersion", "kind", "metadata.name", "metadata.namespace", "metadata.uid",
-            "metadata.resourceVersion", "metadata.generation", "metadata.deletionTimestamp"}) {
-        fields.Declare(identity);
-      }
-    }
-    bool managed_fields = false;
-    for (const Path& path : declared) {
-      fields.Declare(path);
-      managed_fields |= path.ToString().starts_with("metadata.managedFields");
-    }
-    FieldTree& metadata = fields.FindOrAdd("metadata");
-    if (metadata.seen != FieldTree::Seen::kWhole) return;
-    if (managed_fields || manifest.Has("managedFields")) {
-      manifest.Edit("managedFields") = true;
-    } else {
-      metadata.FindOrAdd("managedFields").seen = FieldTree::Seen::kNotAtAll;
-    }
-  }
+  void Seal();
 };
 
 }  // namespace internal
@@ -106,8 +73,8 @@ struct WatchSpec {
 class Watch {
  public:
   // It does not own a declared watch, whose handlers may hold copies of it.
-  explicit Watch(internal::WatchSpec& spec) : spec_(std::shared_ptr<void>(), &spec) {}
-  explicit Watch(std::shared_ptr<internal::WatchSpec> spec) : spec_(std::move(spec)) {}
+  explicit Watch(internal::WatchSpec& spec);
+  explicit Watch(std::shared_ptr<internal::WatchSpec> spec);
 
   [[nodiscard]] const Resource& resource() const { return spec_->view->resource; }
   // For the SDK's own use.
@@ -117,73 +84,55 @@ class Watch {
   std::shared_ptr<internal::WatchSpec> spec_;
 };
 
+// A watch whose objects are read as the generated type `T`.
+template <GeneratedKind T>
+class TypedWatch : public Watch {
+ public:
+  // From Setup::AddWatch<T>, or any other watch that declares the type's fields.
+  TypedWatch(const Watch& watch) : Watch(watch) { spec().Require(internal::KindInfo::Of<T>()); }
+};
+
 // Configures a watch: one from Setup::AddWatch in the plugin's constructor, or one from NewWatch.
 class WatchBuilder : public Watch {
  public:
   using Watch::Watch;
 
   // Which objects. The default is all, in all namespaces.
-  WatchBuilder InNamespace(const std::string& ns) const { return Set("namespace", ns); }
+  WatchBuilder InNamespace(const std::string& ns) const;
   // One cache over these namespaces, which needs only a Role in each. One that fails holds back no
   // other, and reads that cover it throw NotSynced.
-  WatchBuilder InNamespaces(const std::vector<std::string>& namespaces) const {
-    return Set("namespaces", Json::ArrayOf(namespaces));
-  }
-  WatchBuilder LabelSelector(const std::string& text) const { return Set("labelSelector", text); }
-  WatchBuilder FieldSelector(const std::string& text) const { return Set("fieldSelector", text); }
+  WatchBuilder InNamespaces(const std::vector<std::string>& namespaces) const;
+  WatchBuilder LabelSelector(const std::string& text) const;
+  WatchBuilder FieldSelector(const std::string& text) const;
 
   // The fields that the plugin reads, beside the object's identity. Calls add up; Fields({}) is the
   // identity alone. Without a call, the whole object is cached.
-  WatchBuilder Fields(const std::vector<Path>& paths) const {
-    spec().DeclareAll("fields", paths);
-    return *this;
-  }
+  WatchBuilder Fields(const std::vector<Path>& paths) const;
   // Keeps metadata.managedFields in a whole object or a whole "metadata".
-  WatchBuilder KeepManagedFields() const { return Set("managedFields", true); }
+  WatchBuilder KeepManagedFields() const;
 
   // Drops updates that change none of these fields. Calls add up. Adds, deletes, resyncs and the
   // start of a deletion always pass.
-  WatchBuilder Changes(const std::vector<Path>& paths) const {
-    spec().DeclareAll("changes", paths);
-    return *this;
-  }
-  WatchBuilder GenerationChanges() const { return Changes({"metadata.generation"}); }
-  WatchBuilder LabelChanges() const { return Changes({"metadata.labels"}); }
+  WatchBuilder Changes(const std::vector<Path>& paths) const;
+  WatchBuilder GenerationChanges() const;
+  WatchBuilder LabelChanges() const;
 
   // For Client::Lookup and Client::Count, by each string, number or boolean at `path`.
-  WatchBuilder Index(const std::string& name, const Path& path) const {
-    spec().manifest.Edit("indexes").Append({{"name", name}, {"path", spec().Declare(path)}});
-    return *this;
-  }
+  WatchBuilder Index(const std::string& name, const Path& path) const;
   // The same, by the values at any of `paths`. An object counts once for each value.
-  WatchBuilder IndexAny(const std::string& name, const std::vector<Path>& paths) const {
-    Json declared = Json::Array();
-    for (const Path& path : paths) declared.Append(spec().Declare(path));
-    spec().manifest.Edit("indexes").Append({{"name", name}, {"paths", std::move(declared)}});
-    return *this;
-  }
+  WatchBuilder IndexAny(const std::string& name, const std::vector<Path>& paths) const;
   // Redelivers every cached object at this interval, without asking the server.
-  WatchBuilder Resync(Duration period) const {
-    return Set("resyncMs", internal::Milliseconds(period));
-  }
+  WatchBuilder Resync(Duration period) const;
   // The plugin runs even while this cache cannot be filled. Reads then throw NotSynced.
-  WatchBuilder Optional() const { return Set("optional", true); }
+  WatchBuilder Optional() const;
 
   // A change queues the keys that `mapping` gives. It is ControllerBuilder::Watches from this side.
-  WatchBuilder Triggers(Controller controller, Mapping mapping) const {
-    if (mapping.path_) spec().Declare(*mapping.path_);
-    mapping.trigger_.Edit("controller") = controller.position;
-    spec().manifest.Edit("triggers").Append(std::move(mapping.trigger_));
-    return *this;
-  }
+  WatchBuilder Triggers(Controller controller, Mapping mapping) const;
 
   // Handlers run one at a time, oldest change first, after the cache holds the change. They run on
   // standbys too, and may read and enqueue but not write. If one throws, the change is given to all
   // of the watch's handlers again.
-  WatchBuilder OnChange(std::function<void(Client&, const Change&)> handler) const {
-    spec().handlers.push_back(std::move(handler));
-    return Set("handler", true);
-  }
+  WatchBuilder OnChange(std::function<void(Client&, const Change&)> handler) const;
   // handler(Client&, const Object& added)
   template <typename Handler>
   WatchBuilder OnAdd(Handler handler) const {
@@ -207,15 +156,20 @@ class WatchBuilder : public Watch {
   }
 
  private:
-  WatchBuilder Set(const char* member, Json value) const {
-    spec().manifest.Edit(member) = std::move(value);
-    return *this;
-  }
+  WatchBuilder Set(const char* member, Json value) const;
 };
 
 // The start of a watch for Client::AddWatch.
-inline WatchBuilder NewWatch(const Resource& resource) {
-  return WatchBuilder(std::make_shared<internal::WatchSpec>(resource));
+WatchBuilder NewWatch(const Resource& resource);
+template <GeneratedKind T>
+WatchBuilder NewWatch() {
+  WatchBuilder watch = NewWatch(T::kResource);
+  watch.spec().DeclareFieldsOf(internal::KindInfo::Of<T>());
+  return watch;
 }
 
 }  // namespace davit
+
+#ifndef DAVIT_PRECOMPILED
+#include "davit/internal/impl/watch.h"
+#endif

@@ -61,14 +61,6 @@ class TemplateTest : public ClusterTest,
     fs::copy(RELEASED_DIR "/sdk/templates/rust", project_.path(), fs::copy_options::recursive);
     const ProcessOptions in_project = {.environment = {{"CARGO_TARGET_DIR", std::nullopt}},
                                        .directory = project_.path()};
-    if (sdk == "current") {
-      // The Rust SDK is these files of the template.
-      for (const std::string file : {"src/davit.rs", "src/json.rs"}) {
-        project_.Write(file, ReadFile(DAVIT_SOURCE_DIR "/sdk/templates/rust/" + file));
-      }
-      EXPECT_THAT(MustRun({DAVIT_CARGO, "test", "--offline", "--lib"}, in_project),
-                  HasSubstr("the_entries_are_counted ... ok"));
-    }
     MustRun({DAVIT_CARGO, "build", "--offline"}, in_project);
     return project_ / "target/debug/libmy_plugin.so";
   }
@@ -109,9 +101,12 @@ TEST_P(TemplateTest, ItPassesTheReleasedTestsAndDoesItsJob) {
   ExpectItDoesItsJob(plugin, "process");
 }
 
+// The released Rust template holds its own bindings, so no later SDK can affect it.
 INSTANTIATE_TEST_SUITE_P(Released, TemplateTest,
-                         ::testing::Combine(::testing::Values("c", "cpp", "rust"),
-                                            ::testing::Values("released", "current")),
+                         ::testing::Values(std::tuple("c", "released"), std::tuple("c", "current"),
+                                           std::tuple("cpp", "released"),
+                                           std::tuple("cpp", "current"),
+                                           std::tuple("rust", "released")),
                          [](const auto& test) {
                            return std::get<0>(test.param) + "_" + std::get<1>(test.param) + "_sdk";
                          });

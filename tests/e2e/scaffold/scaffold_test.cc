@@ -56,6 +56,42 @@ class ScaffoldTest : public ClusterTest {
     EXPECT_THAT(MustRun({DAVIT_CMAKE, "--build", project + "/build"}), Not(HasSubstr("warning: ")));
   }
 
+  std::string ScaffoldWithCrd(const std::string& name, const std::string& language) const {
+    MustRun({Program(), "new", name, "--lang", language, "--crd"}, {.directory = work_.path()});
+    return work_ / name;
+  }
+
+  // The projects share a target folder, so that serde is built once.
+  static void BuildAndTestWithCargo(const std::string& project) {
+    static const TempDir kTarget;
+    fs::create_directory_symlink(kTarget.path(), project + "/target");
+    const ProcessOptions in_project = {
+        .environment = {{"CARGO_TARGET_DIR", std::nullopt}, {"DAVIT_PREFIX", std::nullopt}},
+        .directory = project};
+    EXPECT_THAT(MustRun({DAVIT_CARGO, "build", "--offline"}, in_project),
+                Not(HasSubstr("warning")));
+    // A program that rustc built cannot load a sanitized test kit.
+    if (std::string_view(DAVIT_SANITIZE).empty()) {
+      EXPECT_THAT(MustRun({DAVIT_CARGO, "test", "--offline"}, in_project), HasSubstr(" ... ok"));
+    }
+  }
+
+  void ExpectItGreets(const std::string& project) {
+    const std::string config = project + "/davit.yaml";
+    client().InstallCrds(MustRun({Program(), "crds", "--config", config}));
+    WriteFile(config, ReadFile(config) + "server: {address: \"127.0.0.1:0\"}\n");
+    Process host({Program(), "run", "--config", config, "--kubeconfig", cluster().kubeconfig()});
+
+    const std::string sample = "--filename=" + project + "/sample.yaml";
+    EXPECT_EQ(cluster().Kubectl({"apply", "-n", ns(), sample}).status, 0);
+    const CommandResult waited =
+        cluster().Kubectl({"wait", "--for=condition=Ready", "--timeout=100s", "-n", ns(), sample});
+
+    ASSERT_EQ(waited.status, 0) << waited.err << host.Log();
+    EXPECT_EQ(client().Get(Ref("v1", "ConfigMap", ns(), "sample-greeting")).At("data.text"),
+              "Hello, world");
+  }
+
   void BuildTestAndRun(const std::string& name, const std::string& language) {
     const std::string project = Scaffold(name, language);
     Build(project);
@@ -64,6 +100,8 @@ class ScaffoldTest : public ClusterTest {
         MustRun({"nm", "-D", "--defined-only", "-j", project + "/build/" + name + ".so"});
     EXPECT_EQ(exported, "davit_plugin_entry\n");
     ExpectOnlyTheInstallationsHeaders(project);
+    MustRun({DAVIT_CMAKE, "--install", project + "/build", "--prefix", work_ / "prefix"});
+    EXPECT_TRUE(fs::exists(work_ / "prefix/lib/davit/plugins/" + name + ".so"));
     ExpectItDoesItsJob(name);
   }
 
@@ -122,13 +160,28 @@ TEST_F(ScaffoldTest, TheCppProjectBuildsPassesItsTestAndDoesItsJob) {
 TEST_F(ScaffoldTest, TheCProjectBuildsPassesItsTestAndDoesItsJob) { BuildTestAndRun("test", "c"); }
 
 TEST_F(ScaffoldTest, TheRustProjectBuildsPassesItsTestsAndDoesItsJob) {
-  const ProcessOptions in_project = {.environment = {{"CARGO_TARGET_DIR", std::nullopt}},
-                                     .directory = Scaffold("in-rust", "rust")};
-
-  EXPECT_THAT(MustRun({DAVIT_CARGO, "build", "--offline"}, in_project), Not(HasSubstr("warning")));
-  EXPECT_THAT(MustRun({DAVIT_CARGO, "test", "--offline"}, in_project),
-              HasSubstr("the_entries_are_counted ... ok"));
+  BuildAndTestWithCargo(Scaffold("in-rust", "rust"));
   ExpectItDoesItsJob("in-rust");
+}
+
+TEST_F(ScaffoldTest, TheCppProjectWithACrdBuildsPassesItsTestAndDoesItsJob) {
+  const std::string project = ScaffoldWithCrd("typed-cpp", "cpp");
+  Build(project);
+  MustRun({DAVIT_CTEST, "--test-dir", project + "/build", "--no-tests=error", "-V"});
+  ExpectItGreets(project);
+
+  std::string crd = ReadFile(project + "/crd.yaml");
+  for (size_t at = 0; (at = crd.find("recipient")) != std::string::npos;)
+    crd.replace(at, 9, "guest");
+  WriteFile(project + "/crd.yaml", crd);
+  EXPECT_THAT([&] { Build(project); },
+              ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("has no member named")));
+}
+
+TEST_F(ScaffoldTest, TheRustProjectWithACrdBuildsPassesItsTestAndDoesItsJob) {
+  const std::string project = ScaffoldWithCrd("typed-rust", "rust");
+  BuildAndTestWithCargo(project);
+  ExpectItGreets(project);
 }
 
 TEST_F(ScaffoldTest, TheCProjectNeedsNoCppCompiler) {

@@ -7,3 +7,5 @@ target_compile_definitions(unit_bundled_plugins PRIVATE
   DAVIT_NODE_SCRIPT="${PROJECT_SOURCE_DIR}/plugins/nodeca-daemon/node-ca.sh"
   DAVIT_NODECA_DAEMON="$<TARGET_FILE:nodeca-daemon>"
   DAVIT_VIP_RELEASE="$<TARGET_FILE:vip-release>")
+target_include_directories(unit_bundled_plugins PRIVATE
+  $<TARGET_PROPERTY:nodeca-daemon,INCLUDE_DIRECTORIES>)

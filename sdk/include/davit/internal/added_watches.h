@@ -18,51 +18,18 @@ class AddedWatches {
  public:
   using Spec = std::shared_ptr<WatchSpec>;
 
-  Spec Add(const HostLink& link, const std::string& name, const WatchSpec& model) {
-    const auto spec = std::make_shared<WatchSpec>(model);
-    spec->view = std::make_shared<View>(*model.view);
-    spec->Seal();
-    Json request = spec->manifest;
-    request.Edit("name") = name;
-    // Held during the call, since the watch's first change may come before the reply.
-    const std::lock_guard lock(mutex_);
-    spec->position = static_cast<size_t>(link.Call(DAVIT_OP_ADD_WATCH, request)["watch"].AsInt());
-    Erase(name);
-    return by_name_[name] = by_position_[spec->Position()] = spec;
-  }
+  Spec Add(const HostLink& link, const std::string& name, const WatchSpec& model);
 
-  bool Remove(const HostLink& link, const std::string& name) {
-    const std::string request = Json{{"name", name}}.Dump();
-    const std::lock_guard lock(mutex_);
-    const bool found = link.TryCall(DAVIT_OP_REMOVE_WATCH, request, DAVIT_NOT_FOUND).has_value();
-    Erase(name);
-    return found;
-  }
+  bool Remove(const HostLink& link, const std::string& name);
 
   // Null if there is none.
-  [[nodiscard]] Spec Find(const std::string& name) const {
-    const std::lock_guard lock(mutex_);
-    const auto found = by_name_.find(name);
-    return found == by_name_.end() ? nullptr : found->second;
-  }
-  [[nodiscard]] Spec Find(size_t position) const {
-    const std::lock_guard lock(mutex_);
-    const auto found = by_position_.find(position);
-    return found == by_position_.end() ? nullptr : found->second;
-  }
+  [[nodiscard]] Spec Find(const std::string& name) const;
+  [[nodiscard]] Spec Find(size_t position) const;
 
-  void AppendViews(const Resource& resource,
-                   std::vector<std::shared_ptr<const View>>& views) const {
-    const std::lock_guard lock(mutex_);
-    for (const auto& [position, spec] : by_position_) {
-      if (IsSameType(spec->view->resource, resource)) views.push_back(spec->view);
-    }
-  }
+  void AppendViews(const Resource& resource, std::vector<std::shared_ptr<const View>>& views) const;
 
  private:
-  void Erase(const std::string& name) {
-    if (const auto erased = by_name_.extract(name)) by_position_.erase(erased.mapped()->Position());
-  }
+  void Erase(const std::string& name);
 
   mutable std::mutex mutex_;
   std::map<std::string, Spec> by_name_;
@@ -70,3 +37,7 @@ class AddedWatches {
 };
 
 }  // namespace davit::internal
+
+#ifndef DAVIT_PRECOMPILED
+#include "davit/internal/impl/added_watches.h"
+#endif

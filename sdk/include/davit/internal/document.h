@@ -18,28 +18,17 @@ class Document {
     std::string text;
   };
 
-  Document(std::shared_ptr<const View> view, Json json)
-      : view_(std::move(view)), given_(std::move(json)), json_(&given_) {}
-  Document(std::shared_ptr<const View> view, Unparsed unparsed)
-      : view_(std::move(view)), text_(std::move(unparsed.text)) {}
+  Document(std::shared_ptr<const View> view, Json json);
+  Document(std::shared_ptr<const View> view, Unparsed unparsed);
   Document(const Document&) = delete;
   Document& operator=(const Document&) = delete;
 
   [[nodiscard]] const View& view() const { return *view_; }
-  [[nodiscard]] const Json& json() const {
-    const Json* json = json_.load(std::memory_order_acquire);
-    return json != nullptr ? *json : Parse();
-  }
+  [[nodiscard]] const Json& json() const;
 
  private:
   // Of threads that parse at once, the first to finish keeps its result.
-  [[gnu::noinline]] const Json& Parse() const {
-    auto parsed = std::make_unique<const Json>(text_.empty() ? Json() : Json::Parse(text_));
-    const Json* earlier = nullptr;
-    if (!json_.compare_exchange_strong(earlier, parsed.get())) return *earlier;
-    parsed_ = std::move(parsed);
-    return *parsed_;
-  }
+  const Json& Parse() const;
 
   std::shared_ptr<const View> view_;
   Json given_;
@@ -49,3 +38,7 @@ class Document {
 };
 
 }  // namespace davit::internal
+
+#ifndef DAVIT_PRECOMPILED
+#include "davit/internal/impl/document.h"
+#endif

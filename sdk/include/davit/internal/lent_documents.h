@@ -27,16 +27,7 @@ class LentDocuments {
   };
 
   // `site` is the return address of an accessor that is not inlined.
-  [[gnu::noinline]] static void Hold(const std::shared_ptr<const Document>& document,
-                                     const void* site) {
-    const void* const frame = __builtin_frame_address(0);
-    for (Entry& entry : Entries()) {
-      if (entry.site != site || entry.frame != frame) continue;
-      entry.document = document;
-      return;
-    }
-    Entries().push_back({site, frame, document});
-  }
+  static void Hold(const std::shared_ptr<const Document>& document, const void* site);
 
  private:
   struct Entry {
@@ -45,10 +36,11 @@ class LentDocuments {
     std::shared_ptr<const Document> document;
   };
 
-  static std::vector<Entry>& Entries() {
-    thread_local std::vector<Entry> entries;
-    return entries;
-  }
+  static std::vector<Entry>& Entries();
 };
 
 }  // namespace davit::internal
+
+#ifndef DAVIT_PRECOMPILED
+#include "davit/internal/impl/lent_documents.h"
+#endif

@@ -1,62 +1,39 @@
 //! Keeps an annotation on labelled ConfigMaps equal to the number of their entries.
 
-#[macro_use]
-pub mod json;
-pub mod davit;
-#[cfg(test)]
-mod tests;
+use api::ConfigMap;
+use davit::{Client, NewWatch, Plugin, Request, Result, Setup, Verb, Watch};
 
-use davit::{if_found, op, HasTable, Host, Plugin, Result, Table};
-use json::Json;
+/// The types that build.rs names.
+pub mod api {
+    include!(concat!(env!("OUT_DIR"), "/api.rs"));
+}
 
-const ANNOTATION: &str = "davit.dev/keys";
-
-struct KeyCounter;
+struct KeyCounter {
+    config_maps: Watch<ConfigMap>,
+}
 
 impl Plugin for KeyCounter {
-    fn manifest(_request: &Json) -> Result<Json> {
-        Ok(json!({
-            "name": (env!("CARGO_PKG_NAME")),
-            "version": (env!("CARGO_PKG_VERSION")),
-            "description": (env!("CARGO_PKG_DESCRIPTION")),
-            "controllers": [{"name": "configmaps"}],
-            "watches": [{
-                "version": "v1",
-                "resource": "configmaps",
-                "labelSelector": "davit.dev/example=my-plugin",
-                "fields": [["data"], ["metadata", "annotations", ANNOTATION]],
-                "triggers": [{"controller": 0, "map": "self"}],
-            }],
-            "permissions": [{"resource": "configmaps", "verbs": ["patch"]}],
-        }))
+    type Settings = ();
+
+    fn new(setup: &mut Setup<Self>, _settings: ()) -> Result<Self> {
+        let config_maps = setup.add_watch(NewWatch::new().label_selector("davit.dev/example=my-plugin"));
+        setup.allow::<ConfigMap>(&[Verb::Patch]);
+        setup.add_controller("configmaps", Self::reconcile).reconciles(&config_maps);
+        Ok(KeyCounter { config_maps })
     }
+}
 
-    fn start(_host: &dyn Host, _request: &Json) -> Result<Self> {
-        Ok(KeyCounter)
-    }
-
-    fn reconcile(&self, host: &dyn Host, request: &Json) -> Result<()> {
-        let (namespace, name) = (&request["namespace"], &request["name"]);
-        let key = json!({"watch": 0, "namespace": namespace, "name": name});
-        let config_map = match if_found(host.invoke(op::CACHE_GET, &key))? {
-            Some(config_map) => config_map,
-            None => return Ok(()), // Deleted, or no longer labelled.
-        };
-
-        let count = config_map["data"].as_object().map_or(0, |data| data.len());
-        let keys = Json::from(count.to_string());
-        if config_map["metadata"]["annotations"][ANNOTATION] != keys {
-            let patch = json!({
-                "version": "v1", "resource": "configmaps", "namespace": namespace, "name": name,
-                "patch": {"metadata": {"annotations": {ANNOTATION: keys}}},
-            });
-            if_found(host.invoke(op::PATCH, &patch))?;
+impl KeyCounter {
+    fn reconcile(&self, client: &Client, request: &Request) -> Result {
+        if let Some(config_map) = client.get(&self.config_maps, &request.key)? {
+            let keys = config_map.data().len().to_string();
+            // This sends nothing if nothing changes.
+            client.api().modify(&config_map, |edited| {
+                edited.metadata_mut().annotations_mut().insert("davit.dev/keys".into(), keys);
+            })?;
         }
         Ok(())
     }
 }
 
-#[no_mangle]
-pub extern "C" fn davit_plugin_entry(_host_abi_level: u32) -> &'static Table {
-    &KeyCounter::TABLE
-}
+davit::export_plugin!(KeyCounter);

@@ -12,6 +12,7 @@ endif()
 
 add_executable(plugin_test plugin_test.cc)
 target_link_libraries(plugin_test PRIVATE Davit::testkit GTest::gtest_main)
+target_include_directories(plugin_test PRIVATE $<TARGET_PROPERTY:plugin,INCLUDE_DIRECTORIES>)
 target_compile_options(plugin_test PRIVATE -O0)
 target_compile_definitions(plugin_test PRIVATE PLUGIN_FILE="$<TARGET_FILE:plugin>")
 add_dependencies(plugin_test plugin)

@@ -1,0 +1,3 @@
+fn main() {
+    davit_build::generate(&[], &["v1/ConfigMap:metadata.annotations,data"]);
+}
