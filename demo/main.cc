@@ -1,4 +1,5 @@
-// Runs the three bundled plugins in one host, against a throwaway real control plane.
+// Runs the three bundled plugins and the example cronjob in one host, against a throwaway real
+// control plane.
 
 #include <iostream>
 #include <map>
@@ -30,6 +31,7 @@ class Demo {
     ShowNodecaDaemon();
     ShowLiveEnabling();
     ShowVipRelease();
+    ShowWebhooks();
     ShowMetrics();
   }
 
@@ -72,7 +74,8 @@ class Demo {
     Print("   It has two Nodes and the plugins' CRDs. A stand-in plays UCloud at {}.",
           cloud_.url());
     return {.config = testing::ConfigWith(plugins_),
-            .kubeconfig = cluster_.WriteKubeconfig({.user = user_})};
+            .kubeconfig = cluster_.WriteKubeconfig({.user = user_}),
+            .serve_webhooks = true};
   }
 
   void ShowRunning(const std::string& plugin) {
@@ -84,6 +87,7 @@ class Demo {
     Heading("Starting `davit run` with two plugins");
     ShowRunning("lease-labeler");
     ShowRunning("nodeca-daemon");
+    Await("/servingz passes", [&] { return host_.Get("/servingz").status == 200; });
   }
 
   bool IsLabelled(const std::string& node) {
@@ -186,6 +190,36 @@ class Demo {
     client_.Delete(pod);
     Show("a signed DeleteSecondaryIp call has freed the address, and the claim is gone",
          [&] { return !cloud_.Has(ip) && !client_.Find(claim); });
+  }
+
+  void ShowWebhooks() {
+    Heading("Webhooks: the example cronjob defaults, checks and converts, with no set-up");
+    plugins_.push_back({{"name", "cronjob"}, {"path", CRONJOB}});
+    host_.WriteConfig(testing::ConfigWith(plugins_));
+    client_.InstallCrds(
+        testing::RunCommand({testing::DavitProgram(), "crds", "--config", host_.config_file()})
+            .out);
+    Print("   cronjob is added to the config file, and `davit crds` gives its CRD.");
+    Show("the host has made a certificate, and registered three webhooks",
+         [&] { return host_.WaitForWebhooks(testing::Duration(1)); });
+    client_.Create(Ref("v1", "Namespace", "", "shop").With());
+    const auto create = [&](const std::string& schedule) {
+      const Json spec = {
+          {"schedule", schedule}, {"suspend", true}, {"jobTemplate", {{"spec", Json::Object()}}}};
+      return client_.Create(
+          Ref("examples.davit.dev/v1", "CronJob", "shop", "a").With({{"spec", spec}}));
+    };
+    try {
+      create("61 * * * *");
+      throw std::runtime_error("a bad schedule was admitted");
+    } catch (const Invalid& error) {
+      Print("   -> a bad schedule is refused: {}", error.causes().at(0).message);
+    }
+    Print("   -> a good one gets the concurrencyPolicy {}",
+          create("30 2 * * mon").At("spec.concurrencyPolicy").AsString());
+    Print(
+        "   -> version v2 shows it as {}",
+        client_.Get({"examples.davit.dev/v2", "CronJob", "shop", "a"}).At("spec.schedule").Dump());
   }
 
   void ShowMetrics() {

@@ -56,6 +56,7 @@ void WarnOfUnknownFields(const reload::LoadedPlugin& plugin) {
 int Check(const std::string& config) {
   const config::HostConfig host = config::LoadConfig(config);
   const std::vector<reload::LoadedPlugin> loaded = reload::LoadPlugins(host);
+  reload::CheckWebhooks(host, loaded);
   std::vector<Row> rows;
   rows.reserve(host.plugins.size());
   for (const reload::LoadedPlugin& plugin : loaded) {

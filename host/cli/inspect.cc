@@ -54,6 +54,13 @@ std::vector<std::string> NamesOf(const std::vector<Spec>& specs) {
   return names;
 }
 
+std::vector<std::string> WebhookPaths(const plugin::Manifest& manifest) {
+  std::vector<std::string> paths(manifest.webhooks.size());
+  std::ranges::transform(manifest.webhooks, paths.begin(),
+                         [&](const auto& webhook) { return webhook.Path(manifest.name); });
+  return paths;
+}
+
 std::string Section(std::string_view title, const std::vector<Row>& header_and_rows) {
   if (header_and_rows.size() == 1) return fmt::format("\n{}: none\n", title);
   return fmt::format("\n{}:\n{}", title, FormatTable(header_and_rows, "  "));
@@ -77,6 +84,8 @@ std::string FormatBehaviour(const plugin::Manifest& manifest) {
                             {"Outbound HTTP:", manifest.http ? "yes" : "no"}};
   if (!manifest.tasks.empty()) facts.push_back({"Tasks:", base::Join(NamesOf(manifest.tasks))});
   if (!manifest.crds.empty()) facts.push_back({"CRDs:", base::Join(NamesOf(manifest.crds))});
+  if (!manifest.webhooks.empty())
+    facts.push_back({"Webhooks:", base::Join(WebhookPaths(manifest))});
   return "\nWith the default settings:\n" + FormatTable(facts, "  ") + Section("Watches", watches) +
          Section("Permissions", rules);
 }
@@ -100,6 +109,7 @@ void WriteBehaviour(const plugin::Manifest& manifest, json::JsonWriter& out) {
   out.ArrayMember("controllers", NamesOf(manifest.controllers));
   out.ArrayMember("metrics", NamesOf(manifest.metrics)).Member("http", manifest.http);
   out.ArrayMember("tasks", NamesOf(manifest.tasks)).ArrayMember("crds", NamesOf(manifest.crds));
+  out.ArrayMember("webhooks", WebhookPaths(manifest));
   out.Member("abiLevel", manifest.abi_level).Key("watches").BeginArray();
   for (const plugin::WatchSpec& watch : manifest.watches) {
     const auto& [resource, name_space, labels, fields] = watch.key;

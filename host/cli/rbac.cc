@@ -8,6 +8,7 @@
 #include "host/cli/rules.h"
 #include "host/json/json_writer.h"
 #include "host/reload/plugin_loader.h"
+#include "host/webhooks/settings.h"
 
 namespace davit::cli {
 namespace {
@@ -74,8 +75,12 @@ std::set<plugin::ResourceAttributes> AccessOf(config::HostConfig host,
   std::set<plugin::ResourceAttributes> all;
   if (host.election.name_space.empty()) host.election.name_space = own_namespace;
   if (host.election_enabled) all = config::LeaseAccess(host.election);
-  for (const reload::LoadedPlugin& loaded : reload::LoadPlugins(host)) {
+  if (host.webhooks.enabled()) all.merge(webhooks::AccessOf({host, own_namespace}));
+  const std::vector<reload::LoadedPlugin> plugins = reload::LoadPlugins(host);
+  reload::CheckWebhooks(host, plugins);
+  for (const reload::LoadedPlugin& loaded : plugins) {
     all.merge(plugin::AccessOf(loaded.manifest));
+    all.merge(webhooks::ConversionAccess(loaded.manifest));
   }
   return plugin::Minimal(all);
 }

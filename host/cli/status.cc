@@ -42,6 +42,12 @@ std::string DescribeLeader(JsonView status) {
   return fmt::format("{} (Lease {})", who, election["lease"].String());
 }
 
+std::string DescribeWebhooks(JsonView webhooks) {
+  if (!webhooks["serving"].IsTrue()) return "not served, because " + webhooks["message"].String();
+  return fmt::format("served at {}; the certificate expires {}", webhooks["url"].String(),
+                     webhooks["certificateExpiry"].String());
+}
+
 std::string FormatHost(JsonView status) {
   std::vector<Row> rows = {{"Version:", status["version"].String()},
                            {"Cluster:", status["server"].String()},
@@ -54,7 +60,22 @@ std::string FormatHost(JsonView status) {
   } else if (status["reload"]["pending"].IsTrue()) {
     rows.push_back({"Reload:", "not complete: an upgrade is pending"});
   }
+  if (const JsonView webhooks = status["webhooks"]; webhooks.is_object()) {
+    rows.push_back({"Webhooks:", DescribeWebhooks(webhooks)});
+    for (const std::string& problem : PlainTexts(webhooks["problems"]))
+      rows.push_back({"", problem});
+  }
   return FormatTable(rows);
+}
+
+std::string FormatWebhooks(JsonView webhooks) {
+  if (webhooks.Elements().empty()) return "";
+  std::vector<Row> rows = {{"WEBHOOK", "PLUGIN", "REGISTERED", "NOTE"}};
+  for (const JsonView webhook : webhooks.Elements()) {
+    rows.push_back({webhook["path"].String(), webhook["plugin"].String(),
+                    webhook["registered"].IsTrue() ? "yes" : "no", webhook["message"].String()});
+  }
+  return "\n" + FormatTable(rows);
 }
 
 std::string FormatPlugins(JsonView plugins) {
@@ -241,7 +262,7 @@ int Status(const StatusArguments& arguments) {
     Print(PrintableJson(*status) + "\n");
   } else {
     Print(FormatHost(*status) + "\n" + FormatPlugins((*status)["plugins"]) + FormatNotes(*status) +
-          FormatCaches((*status)["caches"]));
+          FormatWebhooks((*status)["webhooks"]["items"]) + FormatCaches((*status)["caches"]));
   }
   return 0;
 }

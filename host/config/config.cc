@@ -87,6 +87,48 @@ plugin::ClientLimit ReadClient(const YamlNode& node) {
   return {.qps = qps, .burst = ReadCount(node["burst"], 0, 0, kMaxRate)};
 }
 
+std::string ReadNamespace(const YamlNode& node) {
+  std::string name = node.String();
+  if (!name.empty() && !IsDnsLabel(name)) {
+    node.Fail(
+        fmt::format("{} is not a namespace's name: {}", base::Quote(name), kNamespaceNameRule));
+  }
+  return name;
+}
+
+std::string ReadWebhookUrl(const YamlNode& node) {
+  if (node.String().empty()) return "";
+  const auto url = net::Url::Parse(node.String());
+  if (!url || !url->secure() || !url->user.empty() ||
+      (!url->target.empty() && url->target != "/") ||
+      (!IsDnsSubdomain(url->host) && !net::ParseIpAddress(url->host))) {
+    node.Fail("expected https://HOST:PORT, with nothing after the port");
+  }
+  return url->Origin();
+}
+
+WebhookConfig ReadWebhooks(const YamlNode& node, const std::string& file) {
+  node.AllowOnly({"address", "url", "service", "certDir"});
+  const YamlNode service = node["service"];
+  service.AllowOnly({"name", "namespace", "port"});
+  WebhookConfig config;
+  config.address = ReadAddress(node["address"], config.address);
+  config.url = ReadWebhookUrl(node["url"]);
+  config.service = {service["name"].String(), ReadNamespace(service["namespace"]),
+                    ReadCount(service["port"], config.service.port, 1, 65535)};
+  if (const std::string& name = config.service.name; !name.empty()) {
+    if (!config.url.empty()) service.Fail("cannot be given with url; keep one of them");
+    if (!IsDnsLabel(name)) {
+      service["name"].Fail(
+          fmt::format("{} is not a Service's name: {}", base::Quote(name), kNamespaceNameRule));
+    }
+  }
+  if (const std::string path = ReadPath(node["certDir"]); !path.empty()) {
+    config.cert_dir = RelativeToConfig(file, path);
+  }
+  return config;
+}
+
 // The rules are client-go's. The error points at whichever of the two values the file sets.
 void CheckElectionTimings(const YamlNode& node, const election::Settings& settings) {
   const auto written = [&](const char* first, const char* second) {
@@ -116,11 +158,7 @@ election::Settings ReadElection(const YamlNode& node) {
     node["name"].Fail(
         fmt::format("{} is not a Lease's name: {}", base::Quote(settings.name), kObjectNameRule));
   }
-  settings.name_space = node["namespace"].String();
-  if (!settings.name_space.empty() && !IsDnsLabel(settings.name_space)) {
-    node["namespace"].Fail(fmt::format("{} is not a namespace's name: {}",
-                                       base::Quote(settings.name_space), kNamespaceNameRule));
-  }
+  settings.name_space = ReadNamespace(node["namespace"]);
   settings.lease_duration = ReadTimeout(node["leaseDuration"], settings.lease_duration);
   settings.renew_deadline = ReadTimeout(node["renewDeadline"], settings.renew_deadline);
   settings.retry_period = ReadTimeout(node["retryPeriod"], settings.retry_period);
@@ -228,8 +266,8 @@ HostConfig LoadConfig(const std::string& file) {
   CheckConstant(root["kind"], "HostConfig");
   CheckConstant(root["apiVersion"], "davit.dev/v1");
   root.AllowOnly({"apiVersion", "kind", "pluginDirs", "stateDir", "server", "client",
-                  "cacheSyncTimeout", "shutdownTimeout", "leaderElection", "log", "plugins",
-                  "$schema"});
+                  "cacheSyncTimeout", "shutdownTimeout", "leaderElection", "log", "webhooks",
+                  "plugins", "$schema"});
   HostConfig config{.file = file};
   for (const YamlNode& folder : root["pluginDirs"].Elements()) {
     const std::string path = ReadPath(folder);
@@ -245,6 +283,7 @@ HostConfig LoadConfig(const std::string& file) {
   config.shutdown_timeout = ReadTimeout(root["shutdownTimeout"], config.shutdown_timeout);
   config.election = ReadElection(root["leaderElection"]);
   config.election_enabled = root["leaderElection"]["enabled"].Bool(config.election_enabled);
+  config.webhooks = ReadWebhooks(root["webhooks"], file);
   ReadLog(root["log"], config);
   config.plugins = ReadPlugins(root);
   return config;

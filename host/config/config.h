@@ -24,6 +24,24 @@ struct PluginConfig {
   std::shared_ptr<const PluginSettings> settings;
 };
 
+struct WebhookConfig {
+  struct Service {
+    std::string name;
+    std::string name_space;  // Empty: the host's.
+    int port = 443;
+
+    bool operator==(const Service&) const = default;
+  };
+
+  std::string address = "127.0.0.1:9443";
+  std::string url;  // https://HOST:PORT, or empty.
+  Service service;
+  std::string cert_dir;  // Absolute, or empty.
+
+  bool enabled() const { return !url.empty() || !service.name.empty(); }
+  bool operator==(const WebhookConfig&) const = default;
+};
+
 struct HostConfig {
   std::string file;
   std::vector<std::string> plugin_dirs;  // Absolute.
@@ -33,6 +51,7 @@ struct HostConfig {
   base::Duration shutdown_timeout = std::chrono::seconds(25);
   bool election_enabled = true;
   election::Settings election;
+  WebhookConfig webhooks;
   observe::LogLevel log_level = observe::LogLevel::kInfo;
   observe::LogFormat log_format = observe::LogFormat::kText;
   std::vector<PluginConfig> plugins;

@@ -16,10 +16,8 @@ namespace {
 
 // HOSTNAME_UUID, so that a restarted process does not mistake the old process's Lease for its own.
 std::string NewIdentity() {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), host.size() - 1);
   std::random_device random;
-  return fmt::format("{}_{:08x}-{:04x}-4{:03x}-{:04x}-{:04x}{:08x}", host.data(), random(),
+  return fmt::format("{}_{:08x}-{:04x}-4{:03x}-{:04x}-{:04x}{:08x}", HostName(), random(),
                      random() & 0xffffU, random() & 0xfffU, (random() & 0x3fffU) | 0x8000U,
                      random() & 0xffffU, random());
 }
@@ -49,6 +47,12 @@ class RunningElection final : public Election {
 };
 
 }  // namespace
+
+std::string HostName() {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), host.size() - 1);
+  return host.data();
+}
 
 std::unique_ptr<Election> Election::Start(std::shared_ptr<kube::Api> api, Settings settings,
                                           std::shared_ptr<observe::MetricSet> metrics,

@@ -28,6 +28,9 @@ struct LeaderStatus {
   std::string problem;  // Why the Lease cannot be read or written now; empty if it can.
 };
 
+// In a Pod, the Pod's name.
+std::string HostName();
+
 // Runs leader election on its own thread until it is stopped, also after losing the Lease.
 class Election {
  public:

@@ -32,6 +32,18 @@ net::Response Readiness(const Snapshot& snapshot) {
   return causes.empty() ? Reply(200, "ok\n") : Reply(503, std::move(causes));
 }
 
+net::Response Serving(const Snapshot& snapshot) {
+  std::string causes;
+  if (snapshot.webhooks && !snapshot.webhooks->not_serving.empty()) {
+    causes = "webhooks: " + snapshot.webhooks->not_serving + "\n";
+  }
+  for (const PluginSnapshot& plugin : snapshot.plugins) {
+    if (plugin.start_returned) continue;
+    causes += plugin.loaded->config.options.name + ": its start hook is running\n";
+  }
+  return causes.empty() ? Reply(200, "ok\n") : Reply(503, std::move(causes));
+}
+
 }  // namespace
 
 net::Response Answer(const net::Request& request, const std::function<Snapshot(Detail)>& snapshot) {
@@ -43,13 +55,14 @@ net::Response Answer(const net::Request& request, const std::function<Snapshot(D
   const std::string path = PathOf(request);
   if (path == "/healthz") return Liveness();
   if (path == "/readyz") return Readiness(snapshot(Detail::kBasic));
+  if (path == "/servingz") return Serving(snapshot(Detail::kBasic));
   if (path == "/status")
     return Reply(200, StatusJson(snapshot(Detail::kControllers)), "application/json");
   if (path == "/metrics") {
     return Reply(200, MetricsText(snapshot(Detail::kMetrics)),
                  "text/plain; version=0.0.4; charset=utf-8");
   }
-  return Reply(404, "not found; there are /healthz, /readyz, /status and /metrics\n");
+  return Reply(404, "not found; there are /healthz, /readyz, /servingz, /status and /metrics\n");
 }
 
 bool IsSlowToAnswer(const net::Request& request) {

@@ -7,7 +7,7 @@
 
 namespace davit::endpoints {
 
-// /healthz, /readyz, /status and /metrics.
+// /healthz, /readyz, /servingz, /status and /metrics.
 net::Response Answer(const net::Request& request, const std::function<Snapshot(Detail)>& snapshot);
 
 // Whether the answer takes longer with more plugins. Probes must not queue behind those.

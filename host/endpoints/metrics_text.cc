@@ -100,6 +100,19 @@ void AddPlugin(observe::MetricSet& metrics, const PluginSnapshot& plugin) {
   }
 }
 
+void AddWebhooks(observe::MetricSet& metrics, const webhooks::Status& status) {
+  metrics
+      .Gauge("davit_webhook_certificate_expiry_timestamp_seconds",
+             "When the certificate that is served expires, in Unix time; 0 if there is none.")
+      .Set(base::Seconds(status.certificate_expiry.value_or(net::WallTime()).time_since_epoch()));
+  for (const webhooks::WebhookStatus& webhook : status.webhooks) {
+    metrics
+        .Gauge("davit_plugin_webhook_registered", "1 if the API server calls the webhook.",
+               {{"plugin", webhook.plugin}, {"webhook", webhook.path}})
+        .Set(webhook.registered ? 1 : 0);
+  }
+}
+
 }  // namespace
 
 std::string MetricsText(const Snapshot& snapshot) {
@@ -112,6 +125,7 @@ std::string MetricsText(const Snapshot& snapshot) {
     AddCache(*now, cache, resources.insert(cache.key.resource.plural).second);
   }
   for (const PluginSnapshot& plugin : snapshot.plugins) AddPlugin(*now, plugin);
+  if (snapshot.webhooks) AddWebhooks(*now, *snapshot.webhooks);
   return observe::RenderMetrics(sets);
 }
 

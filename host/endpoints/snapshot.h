@@ -9,6 +9,7 @@
 #include "host/cache/informer.h"
 #include "host/election/election.h"
 #include "host/reload/registry.h"
+#include "host/webhooks/status.h"
 
 namespace davit::endpoints {
 
@@ -28,6 +29,7 @@ struct PluginSnapshot {
   std::vector<std::string> missing_permissions;
   std::optional<reload::PendingUpgrade> pending_upgrade;
   std::uint64_t restarts = 0;
+  bool start_returned = false;  // Its first start hook has succeeded or failed.
   std::vector<plugin::ControllerStatus> controllers;  // Only with Detail::kControllers.
 };
 
@@ -43,6 +45,7 @@ struct Snapshot {
   std::string server;
   std::string lease;
   std::optional<election::LeaderStatus> election;
+  std::optional<webhooks::Status> webhooks;
   ReloadStatus reload;
   std::vector<PluginSnapshot> plugins;
   std::vector<cache::InformerStatus> caches;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "davit/times.h"
 #include "host/base/version.h"
 #include "host/endpoints/snapshot.h"
 #include "host/json/json_writer.h"
@@ -77,6 +78,20 @@ void WriteCache(json::JsonWriter& json, const cache::InformerStatus& cache,
   json.Member("problem", cache.problem).EndObject();
 }
 
+void WriteWebhooks(json::JsonWriter& json, const webhooks::Status& status) {
+  json.BeginObject().Member("address", status.address).Member("url", status.origin);
+  json.Member("serving", status.not_serving.empty()).Member("message", status.not_serving);
+  if (status.certificate_expiry) {
+    json.Member("certificateExpiry", FormatTime(*status.certificate_expiry));
+  }
+  json.ArrayMember("problems", status.problems).Key("items").BeginArray();
+  for (const webhooks::WebhookStatus& webhook : status.webhooks) {
+    json.BeginObject().Member("plugin", webhook.plugin).Member("path", webhook.path);
+    json.Member("registered", webhook.registered).Member("message", webhook.message).EndObject();
+  }
+  json.EndArray().EndObject();
+}
+
 }  // namespace
 
 std::string StatusJson(const Snapshot& snapshot) {
@@ -88,6 +103,8 @@ std::string StatusJson(const Snapshot& snapshot) {
   json.Key("election").BeginObject().Member("enabled", snapshot.election.has_value());
   json.Member("lease", snapshot.lease).Member("identity", leader.identity);
   json.Member("holder", leader.holder).Member("problem", leader.problem).EndObject();
+
+  if (snapshot.webhooks) WriteWebhooks(json.Key("webhooks"), *snapshot.webhooks);
 
   const ReloadStatus& reload = snapshot.reload;
   json.Key("reload").BeginObject().Member("successful", reload.successful());

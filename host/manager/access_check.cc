@@ -55,7 +55,7 @@ base::Duration AccessCheck::AskAll(const std::stop_token& stop) {
       missing[plugin].insert(access);
       if (reported[plugin].contains(access)) continue;
       observe::Logger().Warn("missing permission: " + access.ToString(),
-                             {plugin.empty() ? observe::LogField("neededBy", "leader election")
+                             {plugin.empty() ? observe::LogField("neededBy", "the host")
                                              : observe::LogField("plugin", plugin)});
     }
   }

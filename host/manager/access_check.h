@@ -18,7 +18,7 @@ namespace davit::manager {
 // each permission that is missing. It asks again until all are granted. Thread-safe.
 class AccessCheck {
  public:
-  // By plugin; the empty name is the leader election.
+  // By plugin; the empty name is the host itself.
   using Needs = std::map<std::string, std::set<plugin::ResourceAttributes>>;
 
   explicit AccessCheck(std::shared_ptr<kube::Api> api);

@@ -85,8 +85,13 @@ void Host::Stop() {
   if (!started_) return;
   election::Election* const election = election_.get();
   lock.unlock();
-  Shutdown(registry_, election, shutdown_timeout_, clock_,
-           [this](base::Duration longest) { shutdown_wakeup_.Wait(longest); });
+  if (webhooks_) webhooks_->BeginStop();
+  Shutdown(
+      registry_, election, shutdown_timeout_, clock_,
+      [this](base::Duration longest) { shutdown_wakeup_.Wait(longest); },
+      [this](base::TimePoint latest) {
+        if (webhooks_) webhooks_->FinishStop(latest);
+      });
 }
 
 void Host::Load() {
@@ -100,7 +105,7 @@ void Host::Load() {
 
   kube::ConnectOptions connect = options_.connect;
   connect.lease_in_default_namespace =
-      config.election_enabled && config.election.name_space.empty();
+      (config.election_enabled || config.webhooks.enabled()) && config.election.name_space.empty();
   connection_ = kube::Connection::Open(connect);
   if (config.election_enabled && !options_.dry_run) {
     lease_ = config.election;
@@ -120,6 +125,11 @@ void Host::Load() {
   rollout.Start(*dependencies_, false);
   rollout.Commit();
   access_ = std::make_unique<AccessCheck>(api);
+  if (config.webhooks.enabled() && !options_.dry_run) {
+    webhook_settings_.emplace(config, connection_->default_namespace());
+    webhooks_ = std::make_unique<webhooks::Server>(
+        *webhook_settings_, webhooks::Cluster{api, *informers_, clock_}, registry_, *metrics_);
+  }
   source_.Accept();
   shutdown_timeout_ = config.shutdown_timeout;
   CheckAccess();
@@ -206,8 +216,10 @@ void Host::CommitRollout() {
 void Host::CheckAccess() {
   AccessCheck::Needs needs;
   if (lease_) needs[""] = config::LeaseAccess(*lease_);
+  if (webhook_settings_) needs[""].merge(webhooks::AccessOf(*webhook_settings_));
   for (const auto& [name, entry] : registry_.entries()) {
     needs[name] = plugin::AccessOf(entry.plugin->manifest);
+    if (webhooks_) needs[name].merge(webhooks::ConversionAccess(entry.plugin->manifest));
   }
   access_->Require(std::move(needs));
 }
@@ -269,12 +281,14 @@ endpoints::Snapshot Host::TakeSnapshot(endpoints::Detail detail) const {
   for (const auto& [name, entry] : registry_.entries()) {
     snapshot.plugins.push_back({entry.plugin, reload::StatusOf(entry, snapshot.now),
                                 access_->Missing(name), entry.pending_upgrade,
-                                entry.instance->restarts()});
+                                entry.instance->restarts(),
+                                entry.instance->status().first_start.has_value()});
     if (detail == endpoints::Detail::kControllers) {
       snapshot.plugins.back().controllers = entry.instance->controller_statuses();
     }
     if (detail == endpoints::Detail::kMetrics) entry.instance->CollectMetrics(snapshot.metrics);
   }
+  if (webhooks_) snapshot.webhooks = webhooks_->status();
   if (lease_) snapshot.election = leader_status();
   const base::MutexLock lock(mutex_);
   snapshot.reload = reload_;

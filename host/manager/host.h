@@ -15,6 +15,7 @@
 #include "host/net/http_server.h"
 #include "host/reload/config_source.h"
 #include "host/reload/rollout.h"
+#include "host/webhooks/server.h"
 
 namespace davit::manager {
 
@@ -73,6 +74,8 @@ class Host {
   std::unique_ptr<cache::InformerFactory> informers_;
   std::unique_ptr<reload::Dependencies> dependencies_;
   std::unique_ptr<AccessCheck> access_;
+  std::optional<webhooks::Settings> webhook_settings_;  // Unless none are served.
+  std::unique_ptr<webhooks::Server> webhooks_;
   std::unique_ptr<net::HttpServer> server_;
 
   // For the config thread only, while an upgrade is pending.

@@ -114,6 +114,22 @@ std::string ExplainFault(int fault, X509* certificate) {
 
 }  // namespace
 
+std::string TakeLibraryError() {
+  const char* const reason = ERR_reason_error_string(ERR_peek_error());
+  ERR_clear_error();
+  return reason != nullptr ? reason : "unknown error";
+}
+
+bool UseCertificate(SSL_CTX* context, const std::vector<CertificatePtr>& chain, EVP_PKEY* key) {
+  ERR_clear_error();
+  bool accepted = SSL_CTX_use_certificate(context, chain[0].get()) == 1 &&
+                  SSL_CTX_use_PrivateKey(context, key) == 1;
+  for (size_t i = 1; accepted && i < chain.size(); ++i) {
+    accepted = SSL_CTX_add1_chain_cert(context, chain[i].get()) == 1;
+  }
+  return accepted;
+}
+
 std::vector<CertificatePtr> ParseCertificates(std::string_view pem) {
   std::vector<CertificatePtr> certificates;
   for (const std::string& block : SplitPemBlocks(pem)) {

@@ -14,18 +14,6 @@
 namespace davit::net {
 namespace {
 
-using ContextPtr = std::unique_ptr<SSL_CTX, Freer<SSL_CTX_free>>;
-using SslPtr = std::unique_ptr<SSL, Freer<SSL_free>>;
-
-// OpenSSL's queue of errors belongs to the thread, which plugins use too, and anything left in it
-// turns "no data yet" into a failure. So the queue is emptied before each call whose failure
-// counts.
-std::string TakeLibraryError() {
-  const char* const reason = ERR_reason_error_string(ERR_peek_error());
-  ERR_clear_error();
-  return reason != nullptr ? reason : "unknown error";
-}
-
 // The encrypted side of a connection. OpenSSL reads straight from the lower stream's buffer, and
 // never touches the socket, so TLS can also run inside TLS, as an HTTPS proxy needs.
 struct Ciphertext {
@@ -236,13 +224,7 @@ base::Status LoadClientCertificate(SSL_CTX* context, const TlsSettings& settings
   if (X509_check_private_key(chain[0].get(), key.get()) != 1) {
     return Unusable("the client key does not belong to the client certificate");
   }
-  ERR_clear_error();
-  bool accepted = SSL_CTX_use_certificate(context, chain[0].get()) == 1 &&
-                  SSL_CTX_use_PrivateKey(context, key.get()) == 1;
-  for (size_t i = 1; accepted && i < chain.size(); ++i) {
-    accepted = SSL_CTX_add1_chain_cert(context, chain[i].get()) == 1;
-  }
-  if (accepted) return base::Ok{};
+  if (UseCertificate(context, chain, key.get())) return base::Ok{};
   return Unusable(
       fmt::format("OpenSSL refuses the client certificate: {}; reissue it with SHA-256, and with "
                   "2048 bits or more if its key is RSA",

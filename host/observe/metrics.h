@@ -46,6 +46,11 @@ class MetricSet {
   std::unique_ptr<prometheus::Registry> registry_;
 };
 
+// The buckets of client-go's queues and of controller-runtime's webhooks, in seconds.
+inline std::vector<double> LatencyBuckets() {
+  return {1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1, 10, 100, 1000};
+}
+
 // The Prometheus text of all `sets`. Families of one name are merged: counters and gauges with
 // equal labels are added up, and a family whose type differs from the first is left out.
 std::string RenderMetrics(const std::vector<std::shared_ptr<const MetricSet>>& sets);

@@ -41,6 +41,7 @@ void RequireNoRestart(const config::HostConfig& running, const config::HostConfi
   };
   compare("stateDir", running.state_dir, wanted.state_dir);
   compare("server.address", running.server_address, wanted.server_address);
+  compare("webhooks", running.webhooks, wanted.webhooks);
   compare("log.format", running.log_format, wanted.log_format);
   compare("leaderElection.enabled", running.election_enabled, wanted.election_enabled);
   const election::Settings& before = running.election;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "host/base/text.h"
@@ -169,6 +170,24 @@ std::vector<LoadedPlugin> LoadPlugins(const config::HostConfig& host) {
   }
   WarnOfLibraryConflicts(plugins);
   return plugins;
+}
+
+void CheckWebhooks(const config::HostConfig& host, const std::vector<LoadedPlugin>& plugins) {
+  std::map<std::string, std::string> served_by;
+  for (const LoadedPlugin& loaded : plugins) {
+    const std::string& name = loaded.config.options.name;
+    for (const plugin::WebhookSpec& webhook : loaded.manifest.webhooks) {
+      if (!host.webhooks.enabled()) {
+        throw base::InvalidInput(Where(loaded.config) +
+                                 "it has webhooks, so the config needs webhooks.url or "
+                                 "webhooks.service; in the chart, set webhooks.enabled");
+      }
+      const auto [first, is_new] = served_by.emplace(webhook.Path(name), name);
+      if (is_new) continue;
+      throw base::InvalidInput(fmt::format("{}the plugin {} serves the webhook {} already",
+                                           Where(loaded.config), first->second, first->first));
+    }
+  }
 }
 
 InspectedPlugin InspectPlugin(const std::string& name_or_path) {

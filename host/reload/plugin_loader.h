@@ -34,6 +34,9 @@ LoadedPlugin LoadPlugin(const config::PluginConfig& config,
 // The enabled ones.
 std::vector<LoadedPlugin> LoadPlugins(const config::HostConfig& host);
 
+// Throws base::StatusError if the host cannot serve the webhooks of `plugins`.
+void CheckWebhooks(const config::HostConfig& host, const std::vector<LoadedPlugin>& plugins);
+
 // The error for a failed manifest or start hook, with the place in the config.
 base::StatusError Rejected(const config::PluginConfig& config, const plugin::PluginBinary& binary,
                            const base::Error& rejection);

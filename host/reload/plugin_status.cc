@@ -7,6 +7,7 @@ namespace davit::reload {
 PluginStatus StatusOf(const plugin::Instance& instance, bool overdue) {
   using State = plugin::Lifecycle::State;
   const plugin::Lifecycle::Status now = instance.status();
+  if (now.drained) return {PluginState::kDraining, "serving its webhooks until they are removed"};
   if (now.drain_requested) return {PluginState::kDraining, "finishing its running reconciles"};
   if (!now.failure.empty()) return {PluginState::kFailed, now.failure};
   if (!now.active || now.state == State::kStarting) {

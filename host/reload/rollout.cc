@@ -47,11 +47,13 @@ const std::string& NameOf(const Entry& entry) { return entry.plugin->config.opti
 Rollout::Rollout(const config::HostConfig& config, Registry& registry, const PluginLoader& loader)
     : config_(config), registry_(registry) {
   std::map<std::string, Entry> running = registry.entries();
+  std::vector<LoadedPlugin> enabled;
   for (const config::PluginConfig& wanted : config.plugins) {
     if (!wanted.enabled) continue;
     const auto old = running.extract(wanted.options.name);
-    Plan(wanted, old ? std::optional(old.mapped()) : std::nullopt, loader);
+    enabled.push_back(*Plan(wanted, old ? std::optional(old.mapped()) : std::nullopt, loader));
   }
+  CheckWebhooks(config, enabled);
   for (const auto& [name, entry] : running) swaps_.push_back({.old = entry});
 }
 
@@ -70,8 +72,9 @@ Rollout::~Rollout() {
   }
 }
 
-void Rollout::Plan(config::PluginConfig config, std::optional<Entry> old,
-                   const PluginLoader& loader) {
+std::shared_ptr<const LoadedPlugin> Rollout::Plan(config::PluginConfig config,
+                                                  std::optional<Entry> old,
+                                                  const PluginLoader& loader) {
   base::MonitoredLoop::Heartbeat(1min);  // For the preflight.
   const auto binary = loader.read(config_, config);
   Entry next;
@@ -80,9 +83,10 @@ void Rollout::Plan(config::PluginConfig config, std::optional<Entry> old,
     config.options.isolation = plugin::Isolation::kProcess;
     next.note = "it runs isolated until its file changes, because it crashed the host";
   }
-  if (old && RunsAsWanted(*old->plugin, config, *binary)) return;
+  if (old && RunsAsWanted(*old->plugin, config, *binary)) return old->plugin;
   next.plugin = std::make_shared<LoadedPlugin>(loader.load(config, binary));
-  swaps_.push_back({std::move(old), std::move(next)});
+  swaps_.push_back({std::move(old), next});
+  return next.plugin;
 }
 
 void Rollout::Start(const Dependencies& dependencies, bool reload) {
@@ -170,8 +174,25 @@ Rollout::Progress Rollout::Advance(Swap& swap) {
     swap.warm_up = nullptr;
     swap.deadline = Now() + config_.shutdown_timeout;
   }
-  if (old != nullptr && !old->stopped() && Now() < swap.deadline) return Progress::kWaiting;
-  Finish(swap);
+  if (old != nullptr && !old->stopped() && Now() >= swap.deadline) {
+    observe::Logger().Warn(
+        "it did not drain within shutdownTimeout; its calls are refused from now on",
+        {{"plugin", old->name()}});
+    old->lifecycle().Revoke();
+  } else if (old != nullptr && !old->stopped()) {
+    // Its webhooks are served until the successor's are, so that one cannot wait for its stop.
+    if (swap.next && old->drained() && !std::exchange(swap.replaced, true)) Replace(swap);
+    return Progress::kWaiting;
+  }
+  if (!swap.next) {
+    observe::Logger().Info("plugin disabled", {{"plugin", old->name()}});
+  } else if (!swap.replaced) {
+    Replace(swap);
+  }
+  if (old != nullptr) {
+    old->Retire();
+    registry_.Remove(swap.old->instance);
+  }
   return Progress::kDone;
 }
 
@@ -192,28 +213,15 @@ std::optional<PendingUpgrade> Rollout::FindBlocker(Swap& swap) const {
   return {{version, PendingUpgrade::Reason::kPermissionMissing, base::Join(swap.denied, "; ")}};
 }
 
-void Rollout::Finish(const Swap& swap) {
-  const auto old = swap.old ? swap.old->instance : nullptr;
-  const LoadedPlugin& plugin = *(swap.next ? swap.next : swap.old)->plugin;
-  const observe::Logger log({{"plugin", plugin.config.options.name}});
-  if (old && !old->stopped()) {
-    log.Warn("it did not drain within shutdownTimeout; its calls are refused from now on");
-    old->lifecycle().Revoke();
-  }
-  if (swap.next) {
-    Entry next = *swap.next;
-    next.sync_deadline = Now() + config_.cache_sync_timeout;
-    log.Info(old ? "plugin replaced" : "plugin loaded",
-             {{"version", plugin.manifest.version}, {"file", plugin.binary->path}});
-    if (!next.note.empty()) log.Warn(next.note);
-    next.instance->Activate(old.get());
-    registry_.Promote(next);
-  } else {
-    log.Info("plugin disabled");
-  }
-  if (!old) return;
-  old->Retire();
-  registry_.Remove(old);
+void Rollout::Replace(const Swap& swap) {
+  Entry next = *swap.next;
+  next.sync_deadline = Now() + config_.cache_sync_timeout;
+  const observe::Logger log({{"plugin", NameOf(next)}});
+  log.Info(swap.old ? "plugin replaced" : "plugin loaded",
+           {{"version", next.plugin->manifest.version}, {"file", next.plugin->binary->path}});
+  if (!next.note.empty()) log.Warn(next.note);
+  next.instance->Activate(swap.old ? swap.old->instance.get() : nullptr);
+  registry_.Promote(next);
 }
 
 }  // namespace davit::reload

@@ -55,6 +55,7 @@ class Rollout {
     std::optional<Entry> next;
     std::unique_ptr<plugin::WarmUp> warm_up;
     bool draining = false;
+    bool replaced = false;     // The successor acts, though `old` may still answer webhooks.
     base::TimePoint deadline;  // Of the present step.
     std::optional<PendingUpgrade> pending;
     std::vector<std::string> denied;  // Permissions, as of the last check.
@@ -62,13 +63,15 @@ class Rollout {
   };
   enum class Progress { kWaiting, kPending, kDone };
 
-  void Plan(config::PluginConfig config, std::optional<Entry> old, const PluginLoader& loader);
+  // Returns the plugin that will run.
+  std::shared_ptr<const LoadedPlugin> Plan(config::PluginConfig config, std::optional<Entry> old,
+                                           const PluginLoader& loader);
   void Launch(Swap& swap);
   void AwaitStart(const Entry& entry, bool reload, base::TimePoint deadline) const;
   Progress Advance(Swap& swap);
   // Why the old instance should keep running for now.
   std::optional<PendingUpgrade> FindBlocker(Swap& swap) const;
-  void Finish(const Swap& swap);
+  void Replace(const Swap& swap);
   base::TimePoint Now() const { return dependencies_->clock.Now(); }
   void WaitUntil(base::TimePoint time) const { dependencies_->wait_for_progress(time - Now()); }
 

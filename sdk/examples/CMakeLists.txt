@@ -6,7 +6,8 @@ davit_generate(notice-board api.h CRD notice-board/crd.yaml KIND "v1/ConfigMap:m
 install(FILES notice-board/crd.yaml DESTINATION lib/davit/examples RENAME notice-board-crd.yaml)
 davit_add_example(reaper reaper/reaper.cc)
 davit_embed_file(reaper reaper/crd.yaml kCrd)
-davit_add_example(cronjob cronjob/cronjob.cc cronjob/schedule.cc)
+davit_add_example(cronjob cronjob/cronjob.cc cronjob/schedule.cc cronjob/webhooks.cc)
 davit_embed_file(cronjob cronjob/crd.yaml kCrd)
+davit_embed_file(cronjob cronjob/crd-v2.yaml kCrdV2)
 davit_generate(cronjob api.h CRD cronjob/crd.yaml
   KIND "batch/v1/Job:metadata.annotations,metadata.ownerReferences,status.conditions")

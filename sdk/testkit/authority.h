@@ -1,37 +1,26 @@
 #pragma once
 
-#include <openssl/types.h>
-
-#include <memory>
 #include <string>
 #include <vector>
 
+#include "host/net/key_pair.h"
+
 namespace davit::testing::internal {
 
-// Both in PEM.
-struct Identity {
-  std::string certificate;
-  std::string key;
-};
+using Identity = net::KeyPair;
 
-// A new certificate authority. Its keys are elliptic, since RSA ones take long to make.
-// Thread-safe. What fails throws std::runtime_error.
+// A new certificate authority. Thread-safe. What fails throws std::runtime_error.
 class Authority {
  public:
   Authority();
 
-  const std::string& certificate() const { return certificate_pem_; }
+  const std::string& certificate() const { return authority_.certificate; }
   // For 127.0.0.1, ::1 and localhost.
   Identity IssueServer() const;
   Identity IssueClient(const std::string& user, const std::vector<std::string>& groups) const;
 
  private:
-  Identity Issue(const std::string& name, const std::vector<std::string>& groups, const char* usage,
-                 const char* alternative_names) const;
-
-  std::shared_ptr<EVP_PKEY> key_;
-  std::shared_ptr<X509> certificate_;
-  std::string certificate_pem_;
+  net::KeyPair authority_;
 };
 
 // 32 hexadecimal digits.

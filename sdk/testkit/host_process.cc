@@ -67,18 +67,26 @@ Json ConfigWith(const std::vector<Json>& plugins) { return {{"plugins", Json::Ar
 
 namespace internal {
 
-HostFiles::HostFiles(const Json& config) : uses_port(!ChoosesAddress(config)) { Write(config); }
+HostFiles::HostFiles(const HostOptions& options) : uses_port(!ChoosesAddress(options.config)) {
+  if (options.serve_webhooks) webhook_port.emplace();
+  Write(options.config);
+}
 
 void HostFiles::Write(const Json& config) const {
   Json whole = config;
   if (!ChoosesAddress(config)) whole.Set("server.address", port.address());
+  if (webhook_port && !config.IsString()) {
+    whole.Set("webhooks.address", webhook_port->address());
+    if (!whole["webhooks"].Has("url"))
+      whole.Set("webhooks.url", "https://" + webhook_port->address());
+  }
   folder.Write("config.yaml", whole.IsString() ? whole.AsString() : whole.Dump());
 }
 
 }  // namespace internal
 
 HostProcess::HostProcess(const HostOptions& options)
-    : HostFiles(options.config),
+    : HostFiles(options),
       Process(Command(options, folder / "config.yaml"), ProcessOptionsFor(options, folder)) {}
 
 std::string HostProcess::address() const {
@@ -140,6 +148,17 @@ bool HostProcess::WaitForState(const std::string& plugin, const std::string& sta
                                Duration timeout) {
   return WaitWhileRunning([&] { return PluginStatus(plugin)["state"].AsString() == state; },
                           timeout);
+}
+
+bool HostProcess::WaitForWebhooks(Duration timeout) {
+  const auto is_registered = [](const Json& webhook) { return webhook["registered"].AsBool(); };
+  return WaitWhileRunning(
+      [&] {
+        const Json status = Status()["webhooks"];
+        return status["serving"].AsBool() && !status["items"].empty() &&
+               std::ranges::all_of(status["items"].items(), is_registered);
+      },
+      timeout);
 }
 
 }  // namespace davit::testing

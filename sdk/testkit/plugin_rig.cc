@@ -187,6 +187,18 @@ void PluginRig::SetLeading(bool leading) {
   }
 }
 
+AdmissionResult PluginRig::Admit(const Resource& resource, const AdmissionCall& call) {
+  Start();
+  state_->CatchUp();
+  return state_->instance.webhooks().Admit(resource, call);
+}
+
+Json PluginRig::Convert(const Resource& resource, const Json& object, const std::string& version) {
+  Start();
+  state_->CatchUp();
+  return state_->instance.webhooks().Convert(resource, object, version);
+}
+
 std::vector<Write> PluginRig::TakeWrites() { return state_->api->TakeWrites(); }
 
 std::vector<RecordedEvent> PluginRig::TakeEvents() { return state_->recorder.TakeEvents(); }

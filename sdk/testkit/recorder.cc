@@ -65,7 +65,9 @@ plugin::HookResult RecordingRunner::Call(const plugin::HookRequest& request,
       result.status != DAVIT_CANCELLED) {
     recorder_.NoteTaskFailure(result.Message());
   }
-  if (request.hook == DAVIT_HOOK_TASK || request.hook == DAVIT_HOOK_READY) return result;
+  if (request.hook == DAVIT_HOOK_TASK || request.hook == DAVIT_HOOK_READY ||
+      request.hook == DAVIT_HOOK_WEBHOOK)
+    return result;
   last_ = std::move(result);
   const bool declined =
       last_.status == DAVIT_UNSUPPORTED && plugin::FindHook(request.hook).optional;

@@ -42,6 +42,10 @@ Json Describe(const LogLine& line) {
   return {{"level", line.level}, {"message", line.message}, {"fields", line.fields}};
 }
 
+Json Describe(const StatusCause& cause) {
+  return {{"reason", cause.reason}, {"message", cause.message}, {"field", cause.field}};
+}
+
 template <typename Item>
 Json Describe(const std::vector<Item>& items) {
   Json list = Json::Array();
@@ -54,6 +58,23 @@ Json Metric(const PluginRig& rig, const Json& request) {
   for (const Json& label : request["value"].items()) labels.push_back(label.AsString());
   const std::optional<double> value = rig.Metric(request["name"].AsString(), labels);
   return value ? Json(*value) : Json();
+}
+
+Json Admit(PluginRig& rig, const Resource& resource, const Json& given) {
+  AdmissionCall call{.object = given["object"],
+                     .old_object = given["oldObject"],
+                     .user = given["user"].AsString(),
+                     .dry_run = given["dryRun"].AsBool(),
+                     .subresource = given["subresource"].AsString(),
+                     .operation = given["operation"].AsString()};
+  for (const Json& group : given["groups"].items()) call.groups.push_back(group.AsString());
+  const AdmissionResult result = rig.Admit(resource, call);
+  return {{"allowed", result.allowed},
+          {"code", result.code},
+          {"message", result.message},
+          {"causes", Describe(result.causes)},
+          {"warnings", Json::ArrayOf(result.warnings)},
+          {"object", result.object}};
 }
 
 Json Dispatch(PluginRig& rig, const Json& request) {
@@ -79,6 +100,8 @@ Json Dispatch(PluginRig& rig, const Json& request) {
   if (call == "takeEvents") return Describe(rig.TakeEvents());
   if (call == "takeLogs") return Describe(rig.TakeLogs());
   if (call == "takeTaskFailures") return Json::ArrayOf(rig.TakeTaskFailures());
+  if (call == "admit") return Admit(rig, resource, value);
+  if (call == "convert") return rig.Convert(resource, value, request["version"].AsString());
   if (call == "metric") return Metric(rig, request);
   if (call == "delete") {
     rig.Delete(resource, key);

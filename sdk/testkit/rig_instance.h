@@ -8,12 +8,13 @@
 #include "host/plugin/instance/lifecycle.h"
 #include "sdk/testkit/recorder.h"
 #include "sdk/testkit/rig_clock.h"
+#include "sdk/testkit/rig_webhooks.h"
 
 namespace davit::testing {
 
 // One instance of a plugin on the host's lifecycle, with the caller's thread in place of the
-// host's. A failed hook throws davit::Error, unless it is a reconcile, a task or the readiness
-// check.
+// host's. A failed hook throws davit::Error, unless it is a reconcile, a task, a webhook or the
+// readiness check.
 //
 // Threading: not synchronized.
 class RigInstance {
@@ -28,6 +29,7 @@ class RigInstance {
   const Json& manifest() const { return manifest_; }
   const std::vector<plugin::Crd>& crds() const { return context_->manifest.crds; }
   std::string not_ready() const { return lifecycle_->tasks().health().not_ready; }
+  RigWebhooks webhooks() { return {context_->manifest.webhooks, lifecycle_->webhooks()}; }
 
   void Start(cache::InformerSource& informers);
   void SetLeading(bool leading);

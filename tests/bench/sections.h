@@ -28,6 +28,9 @@ void MeasureScaling(const Plan& plan, Figures& figures);
 // Watches that are added at run time, and one over many namespaces.
 void MeasureWatches(const Plan& plan, Figures& figures);
 
+// Reviews of a Pod, one at a time and many at once.
+void MeasureWebhooks(const Plan& plan, Figures& figures);
+
 // Rebuilding a new project after an edit.
 void MeasureEditLoop(const Plan& plan, Figures& figures);
 

@@ -23,7 +23,8 @@ set(unoptimised config/config.cc config/settings.cc config/settings_schema.cc
   kube/kubeconfig.cc kube/kubeconfig_entries.cc kube/patch_body.cc kube/resource.cc
   net/proxy.cc net/reply_reader.cc net/url.cc plugin/abi/payload.cc plugin/loader/elf_file.cc
   plugin/manifest/manifest.cc plugin/manifest/manifest_members.cc plugin/manifest/permissions.cc
-  plugin/manifest/crds.cc plugin/manifest/watch_spec.cc
+  plugin/manifest/crds.cc plugin/manifest/watch_spec.cc plugin/manifest/webhook_spec.cc
+  plugin/review/json_patch.cc plugin/review/review.cc
   yaml/yaml.cc yaml/yaml_text.cc yaml/yaml_tree.cc yaml/yaml_typos.cc)
 # What the parsers need in order to link, and Boost's URL and regex libraries.
 set(uninstrumented base/clock.cc base/encoding.cc base/liveness.cc config/pattern.cc

@@ -11,6 +11,8 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 
+target_link_libraries(unit_plugin_review PRIVATE Davit::testkit)
+
 # These two share a fixture and link almost all of the host, so they share a program.
 file(GLOB sources CONFIGURE_DEPENDS manager/*_test.cc reload/*_test.cc)
 davit_add_test(unit_manager LABEL unit SOURCES ${sources} LIBRARIES davit_manager)

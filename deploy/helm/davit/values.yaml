@@ -28,8 +28,15 @@ pluginImages: []
 cloudCredentials:
   secretName: ""
 
+# Turn this on before you enable a plugin that has webhooks. See docs/webhooks.md.
+webhooks:
+  enabled: false
+  # A Secret with tls.crt, tls.key and ca.crt that something else renews, such as cert-manager.
+  # Empty: the host keeps its own certificate.
+  certSecret: ""
+
 rbac:
-  # Roles for the election and the enabled bundled plugins.
+  # Roles for the election, the webhooks and the enabled bundled plugins.
   create: true
   # For third-party plugins: the rules that `davit rbac` prints. Without a namespace, a rule is
   # cluster-wide.
@@ -62,7 +69,8 @@ dashboard:
   labels:
     grafana_dashboard: "1"
 
-# Admits only the host's port, and only from these peers; none means any. Egress stays open.
+# Admits only the host's port, and only from these peers; none means any. Egress stays open,
+# and so does the webhooks' port, because no selector matches the API server.
 networkPolicy:
   enabled: false
   from: []

@@ -65,6 +65,7 @@ inline constexpr auto kHooks = std::to_array<HookInfo>({
     {DAVIT_HOOK_STOP, "stop", /*optional=*/true},
     {DAVIT_HOOK_TASK, "task"},
     {DAVIT_HOOK_READY, "ready"},
+    {DAVIT_HOOK_WEBHOOK, "webhook"},
 });
 
 HookInfo FindHook(std::uint32_t number);

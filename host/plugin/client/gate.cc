@@ -19,6 +19,7 @@ observe::LogFields CallContext::Fields(observe::LogFields more) const {
   if (!controller.empty()) fields.emplace_back("controller", controller);
   if (!key.empty()) fields.emplace_back("key", key);
   if (!task.empty()) fields.emplace_back("task", task);
+  if (!webhook.empty()) fields.emplace_back("webhook", webhook);
   for (observe::LogField& field : more) {
     if (field.name == "key" && !key.empty()) field.name = "field.key";
     fields.push_back(std::move(field));
@@ -54,6 +55,9 @@ void Gate::RequireDeclared(const ResourceAttributes& needed) const {
 void Gate::RequireLeader(const CallContext& caller) const {
   if (caller.leader != nullptr && caller.leader->MayWrite()) return;
   telemetry_.refused_not_leader.Increment();
+  if (caller.hook == DAVIT_HOOK_WEBHOOK) {
+    throw base::StatusError(base::ErrorKind::kNotLeader, "not sent: a webhook may not write");
+  }
   if (caller.leader == nullptr &&
       (caller.hook == DAVIT_HOOK_TASK || caller.hook == DAVIT_HOOK_READY)) {
     throw base::StatusError(

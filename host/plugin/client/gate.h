@@ -56,6 +56,8 @@ struct CallContext {
   std::string_view controller;
   std::string_view key;
   std::string_view task;
+  std::string_view webhook;
+  bool awaits_caches = false;             // A cached read waits for the first list.
   const cache::Change* change = nullptr;  // In DAVIT_HOOK_CHANGE.
   const LeaderContext* leader = nullptr;  // Null where it may not write.
   std::stop_token cancel;                 // In a hook, the end of the LeaderContext stops it too.

@@ -10,9 +10,7 @@ prometheus::Counter& ResultCounter(observe::MetricSet& set, const char* result) 
 
 prometheus::Histogram& QueueHistogram(observe::MetricSet& set, const char* name, const char* help,
                                       const std::string& controller) {
-  return set.Histogram(name, help,
-                       {1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1, 10, 100, 1000},
-                       {{"name", controller}});
+  return set.Histogram(name, help, observe::LatencyBuckets(), {{"name", controller}});
 }
 
 }  // namespace

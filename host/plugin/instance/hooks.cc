@@ -210,6 +210,20 @@ HookResult Hooks::Ready(Runner& runner, const std::stop_token& stop) {
   return result;
 }
 
+HookResult Hooks::Webhook(Runner& runner, CallContext caller, const std::string& payload,
+                          const std::stop_token& stop) {
+  Call call(*this, runner, std::move(caller));
+  const StopRelay relay(stop, call.cancel);
+  HookResult result = call.Run(payload);
+  // The caller logs every failure, also those in which no hook ran.
+  if (result.status == DAVIT_PANIC) {
+    Report(call, result);
+  } else if (result.status != DAVIT_OK) {
+    context_.telemetry.CountHookFailure(DAVIT_HOOK_WEBHOOK, /*panicked=*/false);
+  }
+  return result;
+}
+
 std::string Hooks::HandlerProblem() const {
   if (!context_.notifications.NextRetry()) return "";
   const base::MutexLock lock(mutex_);

@@ -27,6 +27,9 @@ class Hooks {
   HookResult Task(Runner& runner, size_t task, int failures, const LeaderContext* leader,
                   const std::stop_token& stop);
   HookResult Ready(Runner& runner, const std::stop_token& stop);
+  // `caller` names the webhook and the key, and `payload` is the hook's request.
+  HookResult Webhook(Runner& runner, CallContext caller, const std::string& payload,
+                     const std::stop_token& stop);
 
   // Empty unless a change waits to be given to a handler again.
   std::string HandlerProblem() const;

@@ -70,6 +70,11 @@ class Instance {
   Lifecycle& lifecycle() { return lifecycle_; }
   Lifecycle::Status status() const { return lifecycle_.status(); }
   bool stopped() const { return status().state == Lifecycle::State::kStopped; }
+  // Whether it does nothing more, but for answering webhooks.
+  bool drained() const { return status().drained || stopped(); }
+  WebhookCalls& webhooks() { return lifecycle_.webhooks(); }
+  const Options& options() const { return context_->options; }
+  const Manifest& manifest() const { return context_->manifest; }
   const std::string& name() const { return context_->options.name; }
   kube::Api& api() const { return *context_->retained.api; }
   std::uint64_t restarts() const;

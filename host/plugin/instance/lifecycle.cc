@@ -39,6 +39,7 @@ Lifecycle::Lifecycle(std::shared_ptr<InstanceContext> context, std::string setti
       hooks_(*context_),
       workers_(*context_, hooks_),
       tasks_(*context_, hooks_),
+      webhooks_(*context_, hooks_),
       replays_(*context_, clock) {}
 
 base::Duration Lifecycle::Step() {
@@ -96,6 +97,8 @@ void Lifecycle::Revoke() {
   lock.unlock();
   if (leader) leader->End();
   if (own_handle) own_handle->Cancel();
+  webhooks_.SetRunner(nullptr);
+  webhooks_.SetHeld(false);
   hooks_.Revoke();
   if (runner) runner->Kill("killed because it did not stop in time");
 }
@@ -135,6 +138,7 @@ void Lifecycle::Start() {
       context_->notifications.Restart();
       keys_missing_ = false;
     }
+    webhooks_.SetRunner(runner_);
     SetFailure("");
     SetState(State::kSyncing);
   }
@@ -269,6 +273,11 @@ base::Duration Lifecycle::Drain() {
   // A task may be waiting for a call on this handle.
   if (own_handle_) own_handle_->Cancel();
   if (!tasks_.idle()) return kUntilSignalled;
+  if (!webhooks_.TryFinish()) {
+    const base::MutexLock lock(mutex_);
+    status_.drained = true;
+    return kUntilSignalled;
+  }
   if (runner_ && !runner_->death()) hooks_.Notify(*runner_, DAVIT_HOOK_STOP);
   base::MutexLock lock(mutex_);
   auto runner = std::exchange(runner_, nullptr);
@@ -281,7 +290,9 @@ base::Duration Lifecycle::Drain() {
 void Lifecycle::DropRunner(const std::string& failure) {
   if (clock_.Now() - started_at_ > 10s) failures_ = 0;
   // While work gets done between crashes, long pauses would only hold up the healthy keys.
-  if (workers_.TakeProgress()) failures_ = std::min(failures_, 3);
+  const bool called = webhooks_.TakeProgress();
+  if (workers_.TakeProgress() || called) failures_ = std::min(failures_, 3);
+  webhooks_.SetRunner(nullptr);
   BackOff(failure);
   SetState(State::kBackoff);
   StopLeading();

@@ -9,6 +9,7 @@
 #include "host/plugin/instance/instance_operations.h"
 #include "host/plugin/instance/replays.h"
 #include "host/plugin/instance/task_pool.h"
+#include "host/plugin/instance/webhook_calls.h"
 #include "host/plugin/instance/worker_pool.h"
 
 namespace davit::plugin {
@@ -34,7 +35,8 @@ class Lifecycle {
     bool active = false;
     bool drain_requested = false;
     bool may_write = false;
-    bool idle = false;  // It is draining, no reconcile runs, and it can write no more.
+    bool idle = false;     // It is draining, no reconcile runs, and it can write no more.
+    bool drained = false;  // All that is left before its stop hook are calls of its webhooks.
   };
 
   // Loads the plugin's code. The argument serves the instance's own handle.
@@ -64,6 +66,7 @@ class Lifecycle {
   WorkerPool& workers() { return workers_; }
   TaskPool& tasks() { return tasks_; }
   const TaskPool& tasks() const { return tasks_; }
+  WebhookCalls& webhooks() { return webhooks_; }
 
  private:
   struct Requests {
@@ -96,6 +99,7 @@ class Lifecycle {
   Hooks hooks_;
   WorkerPool workers_;
   TaskPool tasks_;
+  WebhookCalls webhooks_;
 
   // For Step only.
   Replays replays_;

@@ -70,9 +70,20 @@ template <auto Read>
 davit_status ReadCache(const Invocation& call) {
   // A handler's changes come from the store, so its reads leave out the plugin's own writes.
   const bool in_handler = call.caller.hook == DAVIT_HOOK_CHANGE;
-  call.reply = Read(*WatchOf(call), in_handler ? cache::View::kStored : cache::View::kOwnWrites,
-                    call.request);
-  return call.reply.empty() ? DAVIT_NOT_FOUND : DAVIT_OK;
+  const auto watch = WatchOf(call);
+  while (true) {
+    try {
+      call.reply =
+          Read(*watch, in_handler ? cache::View::kStored : cache::View::kOwnWrites, call.request);
+      return call.reply.empty() ? DAVIT_NOT_FOUND : DAVIT_OK;
+    } catch (const base::StatusError& error) {
+      const bool worth_waiting = call.caller.awaits_caches &&
+                                 error.kind() == base::ErrorKind::kNotSynced &&
+                                 !StatusOf(*watch->subscriptions()).problem.blocking;
+      constexpr std::chrono::milliseconds kPause(10);
+      if (!worth_waiting || !call.context.clock.SleepFor(kPause, call.caller.cancel)) throw;
+    }
+  }
 }
 
 template <Verb kVerb>

@@ -119,10 +119,6 @@ MetricSpec ReadMetric(const Payload& entry) {
   return metric;
 }
 
-void RequireAtMost(const Payload& root, std::string_view list, size_t size, size_t most) {
-  if (size > most) root.Fail(list, fmt::format("has more than {} entries", most));
-}
-
 void ReadLevelTwoLists(const Payload& root, Manifest& manifest) {
   for (const Payload& entry : root.Objects("tasks")) {
     manifest.tasks.push_back({entry.RequiredText("name"), entry.Flag("everyReplica")});
@@ -133,6 +129,7 @@ void ReadLevelTwoLists(const Payload& root, Manifest& manifest) {
     manifest.readiness_period = ReadPeriod(root.Object("readiness"), "periodMs", 5s, 100ms);
   }
   manifest.crds = ReadCrds(root);
+  manifest.webhooks = ReadWebhooks(root);
 }
 
 Manifest ReadManifest(const Payload& root, std::int64_t abi_level) {

@@ -8,6 +8,7 @@
 #include "host/base/result.h"
 #include "host/plugin/manifest/crds.h"
 #include "host/plugin/manifest/watch_spec.h"
+#include "host/plugin/manifest/webhook_spec.h"
 #include "host/queue/work_queue.h"
 
 namespace davit::plugin {
@@ -61,6 +62,7 @@ struct Manifest {
   std::vector<TaskSpec> tasks;
   std::optional<base::Duration> readiness_period;
   std::vector<Crd> crds;
+  std::vector<WebhookSpec> webhooks;
 
   // What is ignored or adjusted, though it leaves the manifest valid.
   std::vector<std::string> warnings;

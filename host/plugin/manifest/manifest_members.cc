@@ -43,14 +43,21 @@ const Shape& ManifestShape() {
   static const Shape metric{{"name", "type", "help", "labels", "buckets"}};
   static const Shape task{.members = {"name", "everyReplica"}};
   static const Shape readiness{.members = {"periodMs"}};
+  static const Shape condition{.members = {"name", "expression"}};
+  static const Shape webhook{
+      .members = {"type", "name", "group", "version", "resource", "subresource", "operations",
+                  "namespaceSelector", "objectSelector", "matchConditions", "failurePolicy",
+                  "timeoutSeconds", "reinvocationPolicy", "systemNamespaces", "fields"},
+      .lists = {{"matchConditions", &condition}}};
   static const Shape manifest{{"name", "version", "description", "configSchema", "controllers",
                                "watches", "permissions", "events", "metrics", "http", "abiLevel"},
-                              {"tasks", "readiness", "crds"},
+                              {"tasks", "readiness", "crds", "webhooks"},
                               {{"controllers", &controller},
                                {"watches", &WatchShape()},
                                {"permissions", &permission},
                                {"metrics", &metric},
-                               {"tasks", &task}},
+                               {"tasks", &task},
+                               {"webhooks", &webhook}},
                               {{"readiness", &readiness}}};
   return manifest;
 }
@@ -126,6 +133,10 @@ void CheckAddedWatchMembers(const Payload& request) {
   shape.members.emplace_back("name");
   Findings findings{.level_two = true};
   Search(request, shape, findings);
+}
+
+void RequireAtMost(const Payload& parent, std::string_view list, size_t size, size_t most) {
+  if (size > most) parent.Fail(list, fmt::format("has more than {} entries", most));
 }
 
 std::string NoWildcard(const Payload& entry, std::string_view name, bool required) {

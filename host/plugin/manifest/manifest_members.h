@@ -18,6 +18,8 @@ void CheckAddedWatchMembers(const Payload& request);
 // RBAC reads "*" as everything, so it is refused where a plugin must name what it needs.
 std::string NoWildcard(const Payload& entry, std::string_view name, bool required = false);
 
+void RequireAtMost(const Payload& parent, std::string_view list, size_t size, size_t most);
+
 template <typename Spec>
 void RequireUniqueNames(const Payload& parent, std::string_view list,
                         const std::vector<Spec>& specs) {

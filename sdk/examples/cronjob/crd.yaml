@@ -20,7 +20,7 @@ spec:
           description: Creates Jobs on a schedule.
           required: [spec]
           properties:
-            metadata:
+            metadata: &metadata
               type: object
               properties:
                 # A Job's name is 11 characters longer, and must fit a label's value.
@@ -30,19 +30,19 @@ spec:
               required: [schedule, jobTemplate]
               properties:
                 schedule: {type: string, maxLength: 256, description: "In cron's format, and in UTC."}
-                suspend: {type: boolean, description: "While it is true, no Job is started."}
-                startingDeadlineSeconds:
+                suspend: &suspend {type: boolean, description: "While it is true, no Job is started."}
+                startingDeadlineSeconds: &deadline
                   type: integer
                   format: int32
                   minimum: 1
                   description: A Job that would start later than this is skipped.
-                concurrencyPolicy:
+                concurrencyPolicy: &policy
                   type: string
                   enum: [Allow, Forbid, Replace]
                   description: What to do while an earlier Job still runs. The default is Allow.
-                successfulJobsHistoryLimit: {type: integer, format: int32, minimum: 0, default: 3}
-                failedJobsHistoryLimit: {type: integer, format: int32, minimum: 0, default: 1}
-                jobTemplate:
+                successfulJobsHistoryLimit: &successful {type: integer, format: int32, minimum: 0, default: 3}
+                failedJobsHistoryLimit: &failed {type: integer, format: int32, minimum: 0, default: 1}
+                jobTemplate: &template
                   type: object
                   required: [spec]
                   properties:
@@ -52,7 +52,7 @@ spec:
                         labels: {type: object, additionalProperties: {type: string}}
                         annotations: {type: object, additionalProperties: {type: string}}
                     spec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-            status:
+            status: &status
               type: object
               properties:
                 active:

@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "api.h"
+#include "crd-v2.yaml.h"
 #include "crd.yaml.h"
 #include "schedule.h"
+#include "webhooks.h"
 
 namespace cronjob {
 namespace {
@@ -39,11 +41,20 @@ davit::Time ScheduledAt(const api::Job& job) {
 
 class CronJobs : public davit::Plugin {
  public:
-  explicit CronJobs(davit::Setup& setup)
+  struct Settings {
+    bool webhooks = true;
+
+    void Declare(davit::Schema& schema) {
+      schema.Add("webhooks", webhooks, "False leaves out the webhooks, and with them version v2.");
+    }
+  };
+
+  CronJobs(davit::Setup& setup, const Settings& settings)
       : cron_jobs_(setup.AddWatch<api::CronJob>()),
         jobs_(setup.AddWatch<api::Job>().LabelSelector(kLabel).Index(
             "owner", "metadata.ownerReferences[*].uid")) {
-    setup.AddCrd(kCrd);
+    setup.AddCrd(kCrd + std::string(settings.webhooks ? kCrdV2 : ""));
+    if (settings.webhooks) AddWebhooks(setup);
     setup.Allow<api::CronJob>({"patch"}, {.subresource = "status"});
     setup.Allow<api::Job>({"create", "delete"});
     setup.AllowEvents();

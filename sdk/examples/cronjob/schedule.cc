@@ -76,14 +76,27 @@ std::vector<std::string> Words(std::string_view text) {
 
 }  // namespace
 
-Schedule::Schedule(std::string_view text) {
+std::array<std::string, 5> SplitFields(std::string_view text) {
   const std::map<std::string, const char*> named = {
       {"@hourly", "0 * * * *"},  {"@daily", "0 0 * * *"},   {"@midnight", "0 0 * * *"},
       {"@weekly", "0 0 * * 0"},  {"@monthly", "0 0 1 * *"}, {"@yearly", "0 0 1 1 *"},
       {"@annually", "0 0 1 1 *"}};
   std::vector<std::string> words = Words(text);
   if (words.size() == 1 && named.contains(words[0])) words = Words(named.at(words[0]));
-  if (words.size() != 5) {
+  std::array<std::string, 5> fields;
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (i < fields.size()) {
+      fields[i] = words[i];
+    } else {
+      fields.back() += " " + words[i];
+    }
+  }
+  return fields;
+}
+
+Schedule::Schedule(std::string_view text) {
+  const std::array<std::string, 5> words = SplitFields(text);
+  if (Words(words.back()).size() != 1) {
     throw davit::Invalid("it needs five fields, as in \"*/5 * * * *\", or a name such as @daily");
   }
   minutes_ = Field{"minute", 0, 59}.List(words[0]);

@@ -2,11 +2,16 @@
 
 #include <davit/times.h>
 
+#include <array>
 #include <bitset>
 #include <chrono>
+#include <string>
 #include <string_view>
 
 namespace cronjob {
+
+// The text of each field, unchecked. Missing ones are empty, and the last has any extra words.
+std::array<std::string, 5> SplitFields(std::string_view text);
 
 // Cron's five fields, in UTC: minute, hour, day of the month, month and day of the week. Each is a
 // list such as `*`, `5`, `1-5`, `*/15` or `mon,wed`. Names such as @daily work too.

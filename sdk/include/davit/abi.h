@@ -333,6 +333,7 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 //   ["tasks"]: {"name", ["everyReplica"]: true to run on standbys too}
 //   ["readiness"]: {["periodMs"]: 5000}, to receive DAVIT_HOOK_READY
 //   ["crds"]: CustomResourceDefinitions, each an object, or a string with one or more in YAML
+//   ["webhooks"]: see DAVIT_HOOK_WEBHOOK
 //
 // A call to the API server may also have:
 //   ["query"]: {name: a string, number or boolean, or an array of those}. It may not start a stream
@@ -354,6 +355,35 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 // The plugin's own readiness check. It runs like a task for every replica, once in each period. The
 // plugin is ready while the last run answered DAVIT_OK; it keeps working in either case.
 #define DAVIT_HOOK_READY 9u
+
+// One call of a webhook. It runs on every replica, on many threads at once and beside all hooks but
+// START and STOP. It may read, but never write. In an admission webhook, a cached read waits for
+// the cache's first list. The hook is cancelled shortly before the API server would give up. Any
+// status but DAVIT_OK is a failure, to which "failurePolicy" applies. An instance with webhooks
+// serves them until its successor can, so its STOP may run after that one has begun to lead.
+//
+// The manifest's "webhooks" are {"type": "validating", "mutating" or "conversion", ["group"],
+// "resource"}. The first two types also have:
+//   "name": a DNS label, "version", ["subresource"]. Group, version and resource may be "*"
+//   ["operations"]: of CREATE, UPDATE, DELETE and CONNECT; absent: the first two
+//   ["namespaceSelector"], ["objectSelector"]: label selectors, as text
+//   ["matchConditions"]: {"name", "expression": in CEL}
+//   ["failurePolicy"]: "Fail" (the default) or "Ignore", ["timeoutSeconds"]: 10, from 1 to 30
+//   ["reinvocationPolicy"]: for a mutating one, "Never" (the default) or "IfNeeded"
+//   ["systemNamespaces"]: true to be called for kube-system and the host's namespace too
+//   ["fields"]: paths. The hook gets only these of each object, with its identity; lists stay whole
+//
+// Admission
+// Request: {"webhook": its position, "request": the AdmissionRequest of admission.k8s.io/v1}
+// Answer:  none to admit, or {["denials"]: {"message", ["field"]}, ["warnings"]: strings,
+//           ["object"]: from a mutating webhook, the object as it should be, ["base"]}
+//          The host's patch makes the changes from "base" to "object", and no others. The default
+//          "base" is the object that the hook got. With {}, "object" need hold only what to set.
+//
+// Conversion, once for each object
+// Request: {"webhook": its position, "object", "version": the one to convert it to}
+// Answer:  {"object"}. The host sets its apiVersion and kind, and its metadata if it has none.
+#define DAVIT_HOOK_WEBHOOK 10u
 
 // Adds a watch, from any hook, and on a standby too. It needs "abiLevel": 2, and the permissions
 // list and watch. It holds nothing back while it syncs, and its triggers queue every object once it

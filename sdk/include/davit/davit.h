@@ -27,4 +27,5 @@
 #include "davit/times.h"
 #include "davit/types.h"
 #include "davit/watch.h"
+#include "davit/webhook.h"
 // IWYU pragma: end_exports

@@ -17,6 +17,7 @@
 #include "davit/metrics.h"
 #include "davit/resource.h"
 #include "davit/watch.h"
+#include "davit/webhook.h"
 
 namespace davit {
 
@@ -94,6 +95,51 @@ class Setup {
   void SetReadinessCheck(std::function<void(Client&)> check,
                          Duration period = std::chrono::seconds(5));
 
+  // Webhooks run on every replica, on several threads at once. They may read, but not write. The
+  // host serves and registers them. An exception is a failure of the webhook, not a denial.
+
+  // validate(Client&, Admission<T>&) may deny the request, or warn. `name` is a DNS label.
+  template <GeneratedKind T, typename Function>
+  WebhookBuilder AddValidatingWebhook(const std::string& name, Function validate) {
+    return AddAdmission<T>(/*mutates=*/false, name, T::kResource, std::move(validate));
+  }
+  // mutate(Client&, Admission<T>&) may also edit the object. Fields that `T` lacks are kept.
+  template <GeneratedKind T, typename Function>
+  WebhookBuilder AddMutatingWebhook(const std::string& name, Function mutate) {
+    return AddAdmission<T>(/*mutates=*/true, name, T::kResource, std::move(mutate));
+  }
+  // The same with Admission<Json>, for any resource. Its group, version and plural may be "*".
+  template <typename Function>
+  WebhookBuilder AddValidatingWebhook(const std::string& name, const Resource& resource,
+                                      Function validate) {
+    return AddAdmission<Json>(/*mutates=*/false, name, resource, std::move(validate));
+  }
+  template <typename Function>
+  WebhookBuilder AddMutatingWebhook(const std::string& name, const Resource& resource,
+                                    Function mutate) {
+    return AddAdmission<Json>(/*mutates=*/true, name, resource, std::move(mutate));
+  }
+
+  // convert(Client&, const From&, To&) fills in an object that has only its metadata so far. Add
+  // both directions. With more than two versions, it is enough to convert each to and from one.
+  template <GeneratedKind From, GeneratedKind To, typename Function>
+  void AddConversion(Function convert) {
+    static_assert(
+        !requires { From::kFields; } && !requires { To::kFields; },
+        "a conversion needs types with all fields, or it would lose the others");
+    const auto typed = [convert](Client& client, Json& object, const std::string& /*version*/) {
+      To to = FromJson<To>({{"metadata", object["metadata"]}});
+      convert(client, FromJson<From>(object), to);
+      object = to;
+    };
+    ConversionsOf(From::kResource)
+        .push_back({From::kResource.version, To::kResource.version, typed});
+  }
+  // Between any two versions: `convert` edits the object, whose apiVersion is still the old one.
+  void AddConversion(
+      const Resource& resource,
+      std::function<void(Client&, Json& object, const std::string& version)> convert);
+
   // A CustomResourceDefinition for `davit crds` and the test kit: an object, or a string with one
   // or more in YAML. The host does not install it.
   void AddCrd(Json definition);
@@ -130,13 +176,29 @@ class Setup {
   size_t AddMetric(const char* type, std::string_view name, std::string_view help, Words labels,
                    Json buckets = {});
 
+  template <typename T, typename Function>
+  WebhookBuilder AddAdmission(bool mutates, const std::string& name, const Resource& resource,
+                              Function function) {
+    const internal::KindInfo* kind = nullptr;
+    if constexpr (Generated<T>) kind = &internal::KindInfo::Of<T>();
+    internal::WebhookSpec& spec = AddAdmissionSpec(mutates, name, resource, kind);
+    spec.admit = [function, mutates](Client& client, const Json& request) {
+      return internal::Admit<T>(function, mutates, client, request);
+    };
+    return WebhookBuilder(spec.manifest);
+  }
+  internal::WebhookSpec& AddAdmissionSpec(bool mutates, const std::string& name,
+                                          const Resource& resource, const internal::KindInfo* kind);
+  std::vector<internal::Conversion>& ConversionsOf(const Resource& resource);
+
   std::string name_;
   std::vector<std::string> notes_;
   internal::InstanceFacts facts_;
   std::vector<std::unique_ptr<internal::ControllerSpec>> controllers_;
   std::vector<std::function<void(Client&)>> tasks_;
   std::function<void(Client&)> readiness_check_;
-  Json lists_ = Json::Object();  // The manifest's members other than watches and controllers.
+  std::vector<std::unique_ptr<internal::WebhookSpec>> webhooks_;
+  Json lists_ = Json::Object();  // The manifest's other members.
 };
 
 }  // namespace davit

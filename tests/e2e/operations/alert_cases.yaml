@@ -111,3 +111,30 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: d, instance: a}
             exp_annotations: {summary: A reload was refused or is pending; a restart of a may fail.}
+
+  - name: a webhook fires if it keeps failing, is not registered, or its certificate runs out
+    interval: 1m
+    input_series:
+      - {series: 'davit_plugin_webhook_reviews_total{job="d",plugin="p",webhook="/a",result="error"}', values: 0+1x20}
+      - {series: 'davit_plugin_webhook_reviews_total{job="d",plugin="p",webhook="/b",result="error"}', values: 0 1x19}
+      - {series: 'davit_plugin_webhook_reviews_total{job="d",plugin="p",webhook="/b",result="denied"}', values: 0+1x20}
+      - {series: 'davit_plugin_webhook_registered{job="d",plugin="p",webhook="/a"}', values: 0 1x19}
+      - {series: 'davit_plugin_webhook_registered{job="d",plugin="p",webhook="/c"}', values: 0x20}
+      - {series: 'davit_webhook_certificate_expiry_timestamp_seconds{job="d",instance="a"}', values: 86400x20}
+      - {series: 'davit_webhook_certificate_expiry_timestamp_seconds{job="d",instance="b"}', values: 8640000x20}
+    alert_rule_test:
+      - alertname: DavitWebhookFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: d, plugin: p, webhook: /a}
+            exp_annotations: {summary: Calls of the webhook /a keep failing.}
+      - alertname: DavitWebhookNotRegistered
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d, plugin: p, webhook: /c}
+            exp_annotations: {summary: The API server does not call /c; `davit status` says why.}
+      - alertname: DavitWebhookCertificateExpiring
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: d, instance: a}
+            exp_annotations: {summary: "The webhook certificate of a is missing, or expires within a week."}

@@ -83,6 +83,10 @@ TEST(ChartTest, ThePlainFlowSchemaMatchesTheChart) {
 TEST(ChartTest, ItGrantsWhatDavitRbacPrints) {
   for (const char* values : {
            "{}",
+           "webhooks: {enabled: true}",
+           "{webhooks: {certSecret: a}, config: {webhooks: {url: 'https://a'},"
+           " leaderElection: {name: l, namespace: '1'}}}",
+           "{webhooks: {enabled: true}, replicas: 1, config: {leaderElection: {enabled: false}}}",
            "config: {plugins: [{name: lease-labeler, config: {label: a}}, {name: vip-release},"
            " {name: nodeca-daemon}]}",
            "config: {plugins: [{name: vip-release, config: {manageClaims: true}},"
@@ -175,6 +179,7 @@ TEST_F(InstallTest, TheChartWithEveryOptionPassesStrictValidationAndTheRestricte
 config: {plugins: [{name: vip-release}, {name: acme}]}
 pluginImages: [{name: acme, image: acme}]
 cloudCredentials: {secretName: keys}
+webhooks: {enabled: true, certSecret: tls}
 rbac: {extraRules: [{namespace: default, apiGroups: [""], resources: [pods], verbs: [get]}]}
 serviceMonitor: {enabled: true, labels: {release: a}}
 alerts: {enabled: true, labels: {release: a}}
@@ -190,7 +195,8 @@ imagePullSecrets: [{name: pull}]
 )"});
   for (const Json& object : ParseYaml(manifests)) {
     const Ref ref(object);
-    EXPECT_EQ(ref.name_space.empty(), ref.kind.starts_with("Cluster") || ref.kind == "FlowSchema")
+    EXPECT_EQ(ref.name_space.empty(), ref.kind.starts_with("Cluster") || ref.kind == "FlowSchema" ||
+                                          ref.kind.ends_with("Configuration"))
         << ref.kind;
   }
   ApplyStrictly({"-f", "-"}, manifests);

@@ -46,7 +46,10 @@ TEST(AlertsTest, EachFiresForItsFaultAndNotOtherwise) {
 using MonitoringTest = testing::ClusterTest;
 
 TEST_F(MonitoringTest, EveryQueryFindsItsSeriesInARealPrometheus) {
-  const testing::HostProcess& host = StartHost({.config = testing::ConfigWith({LabelerFor(ns())})});
+  const Json webhook = {{"name", "webhook"}, {"path", WEBHOOK_LABELER}};
+  testing::HostProcess& host = StartHost(
+      {.config = testing::ConfigWith({LabelerFor(ns()), webhook}), .serve_webhooks = true});
+  ASSERT_TRUE(host.WaitForWebhooks());
   ASSERT_TRUE(LabelsAHolder(client(), ns()));
   const testing::TempDir folder;
   const testing::ReservedPort port;

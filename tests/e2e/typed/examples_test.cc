@@ -34,10 +34,11 @@ class TypedExampleTest : public BothModesTest {
 DAVIT_TEST_IN_BOTH_MODES(TypedExampleTest);
 
 TEST_P(TypedExampleTest, CronJobCreatesAndOwnsAJobAndDeletesItOnceItHasSucceeded) {
-  client().InstallCrds(Davit({"crds"}, Config(CRONJOB)).out);
+  const Json config = Config(CRONJOB, {{"webhooks", false}});
+  client().InstallCrds(Davit({"crds"}, config).out);
   const Json good = PutCronJob("good", {{"restartPolicy", "Never"}, {"containers", containers_}});
   const Json bad = PutCronJob("bad", {{"restartPolicy", "Never"}});
-  Start(Config(CRONJOB));
+  Start(config);
 
   std::string name;
   ASSERT_TRUE(Eventually([&] {

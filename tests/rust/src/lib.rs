@@ -7,6 +7,8 @@ use davit::{
     Plugin, Request, Result, RunOn, Setup, Verb, Watch,
 };
 
+mod webhooks;
+
 pub mod api {
     include!(concat!(env!("OUT_DIR"), "/api.rs"));
 }
@@ -18,6 +20,7 @@ davit::settings! {
         /// Of the task.
         tick_period: Duration = Duration::from_secs(3600),
         panic_in_new: Option<bool>,
+        webhooks: Option<bool>,
     }
 }
 
@@ -40,6 +43,9 @@ impl Plugin for Probe {
         setup.allow::<ConfigMap>(&[Verb::Apply, Verb::Patch, Verb::List, Verb::Watch]);
         setup.allow_events("");
         setup.allow_http();
+        if settings.webhooks.is_some() {
+            webhooks::add(setup);
+        }
         setup.add_controller("gadgets", Self::reconcile).reconciles(&gadgets).owns(children.watch());
         setup.add_task("tick", RunOn::Leader, move |probe, client| loop {
             client.sleep(settings.tick_period)?;

@@ -330,6 +330,44 @@ TEST_F(HttpServerTest, WhenFullItDropsTheStalestClientForANewOne) {
   EXPECT_THAT(HearAll(next), HasSubstr("/kept"));
 }
 
+TEST_F(HttpServerTest, LargeRequestsShareALimitAndAnOverdueOneGetsItsOwnAnswer) {
+  std::promise<HttpServer::Respond> held;
+  const auto handle = [&](const Request& request, const HttpServer::Respond& respond) {
+    if (request.target == "/held") held.set_value(respond);
+    return HttpServer::Deadline{request.target == "/held" ? 1h : 0h,
+                                [respond] { respond(PlainText(504, "")); }};
+  };
+  server_ = std::move(*HttpServer::ListenAsync("127.0.0.1:0", handle,
+                                               {.body_bytes = 100'000, .total_bytes = 150'000}));
+  const std::string rest =
+      " HTTP/1.0\r\nContent-Length: 100000\r\n\r\n" + std::string(100'000, 'x');
+  const os::UniqueFd first = Say("POST /held" + rest);
+  const HttpServer::Respond respond = held.get_future().get();
+  EXPECT_THAT(HearAll(Say("POST /" + rest)), StartsWith("HTTP/1.1 429"));
+  EXPECT_THAT(HearAll(Say("GET / HTTP/1.0\r\n\r\n")), StartsWith("HTTP/1.1 504"));
+
+  respond(PlainText(200, ""));
+  respond(PlainText(500, ""));
+  EXPECT_THAT(HearAll(first), StartsWith("HTTP/1.1 200"));
+  EXPECT_THAT(HearAll(Say("POST /" + rest)), StartsWith("HTTP/1.1 504"));
+}
+
+TEST_F(HttpServerTest, DrainingClosesIdleConnectionsAndFinishesRequests) {
+  std::promise<HttpServer::Respond> held;
+  const auto handle = [&](const Request& /*request*/, const HttpServer::Respond& respond) {
+    held.set_value(respond);
+    return HttpServer::Deadline{1h};
+  };
+  server_ = std::move(*HttpServer::ListenAsync("127.0.0.1:0", handle, {.timeout = 1h}));
+  const os::UniqueFd idle = Say("");
+  const os::UniqueFd busy = Say("GET / HTTP/1.1\r\n\r\n");
+  const HttpServer::Respond respond = held.get_future().get();
+  const std::jthread drain([&] { server_->Drain(1h); });
+  EXPECT_EQ(HearAll(idle), "");
+  respond(PlainText(200, ""));
+  EXPECT_THAT(HearAll(busy), StartsWith("HTTP/1.1 200"));
+}
+
 TEST_F(HttpServerTest, IsReachedByName) {
   Listen({}, "localhost:0");
   const std::string url = "http://localhost:" + std::to_string(test::PortOf(server_->address()));

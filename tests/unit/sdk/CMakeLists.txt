@@ -16,7 +16,7 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 list(APPEND sources ${PROJECT_SOURCE_DIR}/sdk/examples/cronjob/schedule.cc)
 davit_add_test(unit_sdk LABEL unit SOURCES ${sources} LIBRARIES Davit::testkit
   DEPENDS sdk-probe sdk-keeper sdk-poller lease-labeler pod-census namespace-ca notice-board reaper
-    cronjob sdk-typed)
+    cronjob sdk-typed webhook-probe webhook-labeler)
 davit_generate(unit_sdk api.h CRD ${gadgets} KIND v1/Pod:spec.nodeName)
 target_compile_definitions(unit_sdk PRIVATE
   SOURCE_DIR="${PROJECT_SOURCE_DIR}"
@@ -25,6 +25,8 @@ target_compile_definitions(unit_sdk PRIVATE
   POLLER="$<TARGET_FILE:sdk-poller>"
   TYPED="$<TARGET_FILE:sdk-typed>"
   CRONJOB="$<TARGET_FILE:cronjob>"
+  WEBHOOK_PROBE="$<TARGET_FILE:webhook-probe>"
+  WEBHOOK_LABELER="$<TARGET_FILE:webhook-labeler>"
   REAPER="$<TARGET_FILE:reaper>"
   LEASE_LABELER="$<TARGET_FILE:lease-labeler>"
   POD_CENSUS="$<TARGET_FILE:pod-census>"

@@ -67,3 +67,24 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A reload was refused or is pending; a restart of {{ $labels.instance }} may fail.
+      - alert: DavitWebhookFailing
+        expr: >-
+          sum by (job, namespace, plugin, webhook) (
+            increase(davit_plugin_webhook_reviews_total{job!="", result="error"}[5m])
+          ) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Calls of the webhook {{ $labels.webhook }} keep failing.
+      - alert: DavitWebhookNotRegistered
+        expr: max by (job, namespace, plugin, webhook) (davit_plugin_webhook_registered{job!=""}) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The API server does not call {{ $labels.webhook }}; `davit status` says why.
+      - alert: DavitWebhookCertificateExpiring
+        expr: davit_webhook_certificate_expiry_timestamp_seconds{job!=""} - time() < 7 * 86400
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: The webhook certificate of {{ $labels.instance }} is missing, or expires within a week.

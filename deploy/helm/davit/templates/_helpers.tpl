@@ -39,6 +39,30 @@ capabilities:
 {{- end -}}
 {{- end }}
 
+{{- /* The `webhooks` of the host's config; nothing if none are served. */}}
+{{- define "davit.webhooks" -}}
+{{- $webhooks := deepCopy (.Values.config.webhooks | default dict) -}}
+{{- $service := $webhooks.service | default dict -}}
+{{- $values := .Values.webhooks | default dict -}}
+{{- if or $values.enabled $webhooks.url $service.name -}}
+  {{- $_ := set $webhooks "address" ($webhooks.address | default ":9443") -}}
+  {{- if $values.certSecret -}}
+    {{- $_ = set $webhooks "certDir" ($webhooks.certDir | default "/etc/davit-webhooks") -}}
+  {{- end -}}
+  {{- if not $webhooks.url -}}
+    {{- $name := printf "%s-webhooks" (include "davit.name" . | trunc 54 | trimSuffix "-") -}}
+    {{- $_ = set $webhooks "service" (merge $service (dict "name" $name "namespace" .Release.Namespace "port" 443)) -}}
+  {{- end -}}
+  {{- toYaml $webhooks -}}
+{{- end -}}
+{{- end }}
+
+{{- /* The host derives the same name from its Lease. */}}
+{{- define "davit.webhookConfiguration" -}}
+{{- $election := (include "davit.config" . | fromYaml).leaderElection -}}
+{{- printf "%s.%s.davit.dev" $election.name ($election.namespace | default .Release.Namespace) -}}
+{{- end }}
+
 {{- /* The host's config, with what the chart knows filled in. */}}
 {{- define "davit.config" -}}
 {{- $config := deepCopy .Values.config -}}
@@ -50,6 +74,9 @@ capabilities:
 {{- $_ = set $config "plugins" ($config.plugins | default list) -}}
 {{- if .Values.pluginImages -}}
   {{- $_ = set $config "pluginDirs" (append ($config.pluginDirs | default list) "/opt/davit/plugins") -}}
+{{- end -}}
+{{- with include "davit.webhooks" . | fromYaml -}}
+  {{- $_ = set $config "webhooks" . -}}
 {{- end -}}
 {{- range $config.plugins -}}
   {{- if and $.Values.cloudCredentials.secretName (eq (include "davit.pluginFile" .) "vip-release") -}}

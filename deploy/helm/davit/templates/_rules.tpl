@@ -1,5 +1,5 @@
 {{- /*
-What the election and each bundled plugin need, as lists of rules. A rule without a namespace is
+What the election, the webhooks and each bundled plugin need, as lists of rules. A rule without a namespace is
 cluster-wide. A test holds these equal to what `davit rbac` prints.
 */}}
 
@@ -8,12 +8,38 @@ cluster-wide. A test holds these equal to what `davit rbac` prints.
 - namespace: {{ $namespace | quote }}
   apiGroups: [coordination.k8s.io]
   resources: [leases]
-  verbs: [create]
+  {{- /* With webhooks, each replica has a Lease of its own. */}}
+  verbs: {{ ternary "[create, delete, list, patch, watch]" "[create]" .webhooks }}
 - namespace: {{ $namespace | quote }}
   apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [{{ .election.name | quote }}]
-  verbs: [get, update, watch]
+  verbs: {{ ternary "[get, update]" "[get, update, watch]" .webhooks }}
+{{- end }}
+
+{{- define "davit.rules.webhooks" }}
+{{- $config := include "davit.config" . | fromYaml }}
+{{- range $resource := list "mutatingwebhookconfigurations" "validatingwebhookconfigurations" }}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [{{ $resource }}]
+  verbs: [create]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [{{ $resource }}]
+  resourceNames: [{{ include "davit.webhookConfiguration" $ | quote }}]
+  verbs: [delete, list, patch, watch]
+{{- end }}
+{{- if not $config.webhooks.certDir }}
+{{- $namespace := $config.leaderElection.namespace | default .Release.Namespace | quote }}
+- namespace: {{ $namespace }}
+  apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
+- namespace: {{ $namespace }}
+  apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [{{ printf "%s-webhook-tls" $config.leaderElection.name | quote }}]
+  verbs: [list, patch, watch]
+{{- end }}
 {{- end }}
 
 {{- define "davit.rules.lease-labeler" }}
@@ -83,8 +109,12 @@ cluster-wide. A test holds these equal to what `davit rbac` prints.
 
 {{- define "davit.rules" }}
 {{- $config := include "davit.config" . | fromYaml }}
+{{- $webhooks := not (empty (include "davit.webhooks" .)) }}
 {{- if ne (toString $config.leaderElection.enabled) "false" }}
-  {{- include "davit.rules.election" (dict "election" $config.leaderElection "namespace" .Release.Namespace) }}
+  {{- include "davit.rules.election" (dict "election" $config.leaderElection "namespace" .Release.Namespace "webhooks" $webhooks) }}
+{{- end }}
+{{- if $webhooks }}
+  {{- include "davit.rules.webhooks" . }}
 {{- end }}
 {{- range $config.plugins }}
   {{- $file := include "davit.pluginFile" . }}

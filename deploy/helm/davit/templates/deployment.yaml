@@ -1,3 +1,5 @@
+{{- $webhooks := include "davit.webhooks" . | fromYaml }}
+{{- $certSecret := and $webhooks (.Values.webhooks | default dict).certSecret }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -7,6 +9,12 @@ spec:
   strategy:
     {{- if eq (toString (.Values.config.leaderElection | default dict).enabled) "false" }}
     type: Recreate
+    {{- else if $webhooks }}
+    # Some Pod must answer the webhooks at all times.
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
     {{- else }}
     # One waiting plugin keeps a Pod unready, which must not block a rollout.
     type: RollingUpdate
@@ -24,7 +32,12 @@ spec:
         {{- with .Values.podLabels }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
-      {{- with .Values.podAnnotations }}
+      {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+      {{- if $webhooks }}
+        {{- /* A change of these settings needs a restart. */}}
+        {{- $_ := set $annotations "davit.dev/webhooks-checksum" (toYaml $webhooks | sha256sum) }}
+      {{- end }}
+      {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -72,12 +85,15 @@ spec:
           {{- end }}
           ports:
             - {name: http, containerPort: {{ include "davit.port" . }}}
+            {{- with $webhooks }}
+            - {name: webhooks, containerPort: {{ .address | splitList ":" | last }}}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: {{ ternary "/readyz" "/servingz" (empty $webhooks) }}, port: http}
             timeoutSeconds: 5
             periodSeconds: 5
           securityContext:
@@ -92,6 +108,9 @@ spec:
             {{- if .Values.cloudCredentials.secretName }}
             - {name: cloud, mountPath: /etc/davit-cloud, readOnly: true}
             {{- end }}
+            {{- if $certSecret }}
+            - {name: webhook-tls, mountPath: {{ $webhooks.certDir | quote }}, readOnly: true}
+            {{- end }}
       volumes:
         - name: config
           configMap: {name: {{ include "davit.name" . }}}
@@ -103,5 +122,9 @@ spec:
         {{- end }}
         {{- with .Values.cloudCredentials.secretName }}
         - name: cloud
+          secret: {secretName: {{ . | quote }}}
+        {{- end }}
+        {{- with $certSecret }}
+        - name: webhook-tls
           secret: {secretName: {{ . | quote }}}
         {{- end }}

@@ -15,4 +15,8 @@ spec:
       from:
         {{- toYaml . | nindent 8 }}
       {{- end }}
+    {{- if include "davit.webhooks" . }}
+    - ports:
+        - {port: webhooks, protocol: TCP}
+    {{- end }}
 {{- end }}

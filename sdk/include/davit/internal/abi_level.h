@@ -18,6 +18,7 @@ inline bool AnyHas(const Json& list, const char* member) {
 inline std::string LevelTwoFeature(const Json& manifest) {
   if (manifest.Has("tasks")) return "a task";
   if (manifest.Has("readiness")) return "a readiness check";
+  if (manifest.Has("webhooks")) return "a webhook";
   if (manifest.Has("crds")) return "a CRD in the manifest";
   if (AnyHas(manifest["controllers"], "backoff")) return "a controller's backoff";
   for (const Json& watch : manifest["watches"].items()) {

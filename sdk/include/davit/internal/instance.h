@@ -32,6 +32,7 @@ class Instance {
     for (const auto& controller : setup_.controllers_) {
       lists.Edit("controllers").Append(controller->manifest);
     }
+    for (const auto& webhook : setup_.webhooks_) lists.Edit("webhooks").Append(webhook->manifest);
     return lists;
   }
 
@@ -57,6 +58,12 @@ class Instance {
   void CheckReadiness(const HostLink& link) const {
     Client client(link, setup_.facts_);
     setup_.readiness_check_(client);
+  }
+
+  [[nodiscard]] Json AnswerWebhook(const HostLink& link, const Json& request) const {
+    Client client(link, setup_.facts_);
+    return setup_.webhooks_.at(static_cast<size_t>(request["webhook"].AsInt()))
+        ->Answer(client, request);
   }
 
   Json HandleChange(const HostLink& link, const Json& request) {

@@ -20,6 +20,7 @@ pub mod hook {
     pub const STOP: u32 = 7;
     pub const TASK: u32 = 8;
     pub const READY: u32 = 9;
+    pub const WEBHOOK: u32 = 10;
 }
 
 pub mod op {
@@ -201,7 +202,7 @@ unsafe fn run_hook<P: Plugin + Identity>(call: &mut Call, link: Link) -> Result<
             call.state = Box::into_raw(Box::new(started)).cast();
         }
         hook::STOP => Box::from_raw(state).stop(link),
-        hook::LEADING..=hook::READY => return (*state).run(call.hook, link, request),
+        hook::LEADING..=hook::WEBHOOK => return (*state).run(call.hook, link, request),
         _ => return Err(Error::of(ErrorKind::Unsupported, "this hook is unknown")),
     }
     Ok(Value::Null)

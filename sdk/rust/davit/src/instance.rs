@@ -16,7 +16,7 @@ use crate::setup::Setup;
 /// One value of the type is one instance of the plugin. One file can run as several instances, so state
 /// belongs in fields, not in statics. Export it with [`export_plugin!`](crate::export_plugin).
 ///
-/// These functions and all handlers run one at a time. Reconciles and tasks run beside them. A panic
+/// These functions and all handlers run one at a time. Reconciles, tasks and webhooks run beside them. A panic
 /// in any of them is caught, so do not build with `panic = "abort"`.
 pub trait Plugin: Sized + Send + Sync + 'static {
     /// A struct from [`settings!`](crate::settings!), or `()`.
@@ -68,7 +68,7 @@ fn needs_level_two(manifest: &Value) -> bool {
             || permission["resource"] == "*"
             || items(&permission["verbs"]).iter().any(|verb| !LEVEL_ONE_VERBS.contains(&text(verb)))
     };
-    ["abiLevel", "tasks", "readiness", "crds"].iter().any(|member| manifest.get(member).is_some())
+    ["abiLevel", "tasks", "readiness", "crds", "webhooks"].iter().any(|member| manifest.get(member).is_some())
         || any_has(&manifest["controllers"], "backoff")
         || any_has(&manifest["watches"], "namespaces")
         || items(&manifest["watches"])
@@ -122,6 +122,9 @@ impl<P: Plugin> Instance<P> {
             hook::NOT_LEADING => plugin.on_not_leading(client),
             hook::TASK => self.setup.tasks[position("task")](plugin, client)?,
             hook::READY => self.setup.readiness_check.iter().try_for_each(|check| check(plugin, client))?,
+            hook::WEBHOOK => {
+                return self.setup.webhooks[position("webhook")].answer(plugin, client, &request)
+            }
             hook::CHANGE => {
                 let id = position("watch");
                 let handlers = self

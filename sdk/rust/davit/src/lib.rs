@@ -31,6 +31,7 @@ pub mod testing;
 mod time;
 mod values;
 mod watch;
+mod webhook;
 
 pub use api::{Api, DeleteOptions, ListOptions, Patch};
 pub use children::{Children, Kept, SPEC_HASH_ANNOTATION};
@@ -53,6 +54,7 @@ pub use setup::{Permission, RunOn, Setup, Verb};
 pub use time::{Duration, MicroTime, Time};
 pub use values::{nullable, Bytes, IntOrString, Map};
 pub use watch::{Change, NewWatch, Watch};
+pub use webhook::{Admission, Operation, UserInfo, WebhookBuilder};
 
 /// For this crate's macros.
 #[doc(hidden)]

@@ -10,6 +10,7 @@ use crate::metrics::{Counter, Gauge, Histogram};
 use crate::resource::{Kind, Resource};
 use crate::time::Duration;
 use crate::watch::{NewWatch, Spec, Watch};
+use crate::webhook::Webhook;
 
 /// What a permission allows. Those from `Bind` on are no calls, and only the API server checks them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -78,6 +79,7 @@ pub struct Setup<P> {
     pub(crate) reconciles: Vec<Reconcile<P>>,
     pub(crate) tasks: Vec<Task<P>>,
     pub(crate) readiness_check: Option<Task<P>>,
+    pub(crate) webhooks: Vec<Webhook<P>>,
 }
 
 impl<P: Plugin> Setup<P> {
@@ -89,6 +91,7 @@ impl<P: Plugin> Setup<P> {
             reconciles: Vec::new(),
             tasks: Vec::new(),
             readiness_check: None,
+            webhooks: Vec::new(),
         }
     }
 
@@ -198,7 +201,7 @@ impl<P: Plugin> Setup<P> {
     }
 
     /// Returns the entry's position.
-    fn append(&mut self, list: &str, entry: Value) -> usize {
+    pub(crate) fn append(&mut self, list: &str, entry: Value) -> usize {
         push(&mut self.manifest[list], entry);
         items(&self.manifest[list]).len() - 1
     }

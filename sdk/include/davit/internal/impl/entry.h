@@ -51,7 +51,7 @@ inline Json StartInstance(const HookCall& hook) {
 
 // Null for a hook that this SDK does not know.
 inline HookHandler FindHandler(uint32_t hook) {
-  static constexpr std::array<std::pair<uint32_t, HookHandler>, 9> kHandlers{{
+  static constexpr std::array<std::pair<uint32_t, HookHandler>, 10> kHandlers{{
       {DAVIT_HOOK_MANIFEST,
        [](const HookCall& c) { return Manifest(c.definition, c.request, c.link); }},
       {DAVIT_HOOK_START, StartInstance},
@@ -84,6 +84,8 @@ inline HookHandler FindHandler(uint32_t hook) {
          c.instance()->CheckReadiness(c.link);
          return Json();
        }},
+      {DAVIT_HOOK_WEBHOOK,
+       [](const HookCall& c) { return c.instance()->AnswerWebhook(c.link, c.request); }},
   }};
   for (const auto& [number, handler] : kHandlers) {
     if (number == hook) return handler;

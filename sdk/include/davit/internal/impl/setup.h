@@ -24,6 +24,37 @@ DAVIT_INLINE void Setup::SetReadinessCheck(std::function<void(Client&)> check, D
   readiness_check_ = std::move(check);
 }
 
+DAVIT_INLINE void Setup::AddConversion(
+    const Resource& resource, std::function<void(Client&, Json&, const std::string&)> convert) {
+  ConversionsOf(resource).push_back({"", "", std::move(convert)});
+}
+
+DAVIT_INLINE internal::WebhookSpec& Setup::AddAdmissionSpec(bool mutates, const std::string& name,
+                                                            const Resource& resource,
+                                                            const internal::KindInfo* kind) {
+  auto& spec = *webhooks_.emplace_back(std::make_unique<internal::WebhookSpec>());
+  spec.manifest = {{"type", mutates ? "mutating" : "validating"},
+                   {"name", name},
+                   {"group", resource.group},
+                   {"version", resource.version},
+                   {"resource", resource.plural}};
+  if (kind == nullptr || !kind->fields()) return spec;
+  Json& fields = spec.manifest.Edit("fields") = Json::Array();
+  for (const Path& path : *kind->fields()) fields.Append(Json::ArrayOf(path.keys()));
+  return spec;
+}
+
+DAVIT_INLINE std::vector<internal::Conversion>& Setup::ConversionsOf(const Resource& resource) {
+  const Json manifest = {
+      {"type", "conversion"}, {"group", resource.group}, {"resource", resource.plural}};
+  for (const auto& webhook : webhooks_) {
+    if (webhook->manifest == manifest) return webhook->conversions;
+  }
+  auto& spec = *webhooks_.emplace_back(std::make_unique<internal::WebhookSpec>());
+  spec.manifest = manifest;
+  return spec.conversions;
+}
+
 DAVIT_INLINE void Setup::AddCrd(Json definition) {
   lists_.Edit("crds").Append(std::move(definition));
 }

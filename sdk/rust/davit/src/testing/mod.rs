@@ -5,11 +5,13 @@
 //! A call that fails panics, and so fails the test.
 
 mod library;
+mod webhooks;
 
 use serde::Deserialize;
 use serde_json::{json, Value};
 
 use crate::{Bytes, Data, Duration, Error, HttpRequest, HttpResponse, Key, Kind, Level, Resource, Time};
+pub use webhooks::{AdmissionCall, AdmissionResult};
 
 /// How one reconcile ended.
 #[derive(Clone, Debug)]

@@ -44,12 +44,13 @@ class ClusterTest : public ::testing::Test {
     for (const Started& started : hosts_) {
       EXPECT_EQ(started.host->LogLines({"SUMMARY: ", "Sanitizer"}), std::vector<std::string>());
     }
-    if (!HasFailure()) return;
-    constexpr size_t kShownBytes = 16'000;
-    for (const Started& started : hosts_) {
-      const std::string log = started.host->Log();
-      std::cerr << "---- Log of host " << started.host->pid() << " ----\n"
-                << (log.size() > kShownBytes ? log.substr(log.size() - kShownBytes) : log);
+    if (HasFailure()) PrintLogs();
+    hosts_.clear();
+    if (!served_webhooks_) return;
+    // They would fail the requests of later tests.
+    for (const char* kind : {"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}) {
+      EXPECT_NO_THROW(client().DeleteAll({"admissionregistration.k8s.io/v1", kind},
+                                         "app.kubernetes.io/managed-by=davit"));
     }
   }
 
@@ -57,8 +58,14 @@ class ClusterTest : public ::testing::Test {
   const std::string& ns() const { return namespace_; }
 
   // Unless `options` has a kubeconfig, the host gets one from `access`, in which the user defaults
-  // to a new administrator and the namespace to ns().
+  // to a new administrator and the namespace to ns(). With serve_webhooks, the host gets a
+  // namespace of its own instead, because webhooks leave that out.
   HostProcess& StartHost(HostOptions options, Access access = {}) {
+    if (options.serve_webhooks) {
+      served_webhooks_ = true;
+      client().Apply(Ref("v1", "Namespace", "", ns() + "-host").With());
+      if (access.name_space.empty()) access.name_space = ns() + "-host";
+    }
     if (options.kubeconfig.empty()) {
       if (access.user.name.empty()) access.user = cluster().NewAdmin();
       if (access.name_space.empty()) access.name_space = ns();
@@ -85,7 +92,17 @@ class ClusterTest : public ::testing::Test {
     User user;
   };
 
+  void PrintLogs() const {
+    constexpr size_t kShownBytes = 16'000;
+    for (const Started& started : hosts_) {
+      const std::string log = started.host->Log();
+      std::cerr << "---- Log of host " << started.host->pid() << " ----\n"
+                << (log.size() > kShownBytes ? log.substr(log.size() - kShownBytes) : log);
+    }
+  }
+
   std::string namespace_;
+  bool served_webhooks_ = false;
   std::vector<Started> hosts_;
 };
 

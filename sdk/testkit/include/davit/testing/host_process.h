@@ -22,6 +22,7 @@ struct HostOptions {
   Environment environment;             // DAVIT_CACHE_MUTATION_DETECTOR is true unless set here.
   std::string directory;               // To run in. Empty: the test's.
   std::string program;                 // Empty: DavitProgram().
+  bool serve_webhooks = false;  // Gives the config a webhooks.address and url, on a free port.
 };
 
 // {"plugins": [...]}, from the entries of that list.
@@ -39,12 +40,13 @@ namespace internal {
 
 // What must exist before the process starts.
 struct HostFiles {
-  explicit HostFiles(const Json& config);
+  explicit HostFiles(const HostOptions& options);
   void Write(const Json& config) const;
 
   TempDir folder;
   ReservedPort port;
   bool uses_port;
+  std::optional<ReservedPort> webhook_port;
 };
 
 }  // namespace internal
@@ -78,6 +80,8 @@ class HostProcess : private internal::HostFiles, public Process {
   [[nodiscard]] bool WaitUntilLeading(Duration timeout = kPatience);
   [[nodiscard]] bool WaitForState(const std::string& plugin, const std::string& state,
                                   Duration timeout = kPatience);
+  // Until the API server calls each webhook of its plugins. A conversion needs its CRD installed.
+  [[nodiscard]] bool WaitForWebhooks(Duration timeout = kPatience);
 
  private:
   bool WaitWhileRunning(const std::function<bool()>& condition, Duration timeout);

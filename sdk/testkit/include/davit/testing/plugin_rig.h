@@ -75,6 +75,27 @@ struct Fault {
   int times = 1;
 };
 
+// A request for the plugin's admission webhooks.
+struct AdmissionCall {
+  Json object{};      // Null for a DELETE.
+  Json old_object{};  // Null for a CREATE.
+  std::string user = "test";
+  std::vector<std::string> groups{};
+  bool dry_run = false;
+  std::string subresource{};
+  std::string operation{};  // Empty: CREATE, UPDATE or DELETE, by which objects are given.
+};
+
+// What the API server would make of their answers.
+struct AdmissionResult {
+  bool allowed = true;
+  int code = 200;  // 403 or, with a field, 422 for a denial; 500 for a failure.
+  std::string message;
+  std::vector<StatusCause> causes;
+  std::vector<std::string> warnings;
+  Json object;  // As the mutating webhooks left it.
+};
+
 // Contract:  the plugin starts and leads at the first Start, Reconcile or Settle, so objects that
 //            are Put before that are its initial state. Objects live in a fake API server, which
 //            implements resource versions, uids, generations, selectors, finalizers and the status
@@ -135,6 +156,14 @@ class PluginRig {
   std::string WhyNotReady();
   // Makes the plugin a standby, or the leader again.
   void SetLeading(bool leading);
+
+  // ---- Its webhooks. Put and the plugin's own writes do not call them.
+
+  // Calls the mutating webhooks that match, and then the validating ones, until one refuses. It
+  // stores nothing. Of what decides a match, it ignores the namespace and the match conditions.
+  AdmissionResult Admit(const Resource& resource, const AdmissionCall& call);
+  // `object` is of the version in `resource`. A failure throws davit::Error.
+  Json Convert(const Resource& resource, const Json& object, const std::string& version);
 
   // ---- What it did. Each Take gives what is new since the last, oldest first.
 

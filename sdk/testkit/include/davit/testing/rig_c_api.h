@@ -19,7 +19,8 @@ void davit_rig_free(davit_rig* rig);
 //            "resource": {"group", "version", "plural", "kind", "namespaced"}
 //            "key": "namespace/name", or the namespace for denyWatches
 //            "value": any other argument; a duration is in nanoseconds
-//          inject takes "verb", "plural", "code" and "times", and metric takes "name".
+//          inject takes "verb", "plural", "code" and "times", metric takes "name", and convert
+//          takes "version". The value of admit is an AdmissionCall, with its members in camelCase.
 // Reply:   {"value"}, or {"status", "message"} after a failure. It lasts until the next call.
 const char* davit_rig_call(davit_rig* rig, const char* request);
 
