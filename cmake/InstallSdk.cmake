@@ -8,6 +8,7 @@ function(davit_write_package folder include_dirs)
   configure_file(${source}/DavitPlugin.cmake ${folder} COPYONLY)
   configure_file(${source}/plugin.map ${folder} COPYONLY)
   configure_file(${source}/precompiled.cc ${folder} COPYONLY)
+  configure_file(${source}/push.cmake ${folder} COPYONLY)
   write_basic_package_version_file(${folder}/DavitConfigVersion.cmake
     COMPATIBILITY SameMajorVersion)
 endfunction()

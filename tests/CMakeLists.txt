@@ -6,7 +6,7 @@ find_program(DAVIT_CLANG NAMES clang++-19 clang++ NO_CACHE)
 find_program(DAVIT_CARGO cargo)
 set(DAVIT_CARGO_DIR ${PROJECT_BINARY_DIR}/cargo)
 
-# davit_add_test(NAME LABEL unit|e2e SOURCES ... [LIBRARIES ...] [DEPENDS ...])
+# davit_add_test(NAME LABEL unit|e2e|slow SOURCES ... [LIBRARIES ...] [DEPENDS ...])
 function(davit_add_test name)
   cmake_parse_arguments(ARG "" "LABEL" "SOURCES;LIBRARIES;DEPENDS" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})

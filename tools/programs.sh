@@ -19,6 +19,7 @@ from_debian() {
   case $1 in
     etcd) package=etcd-server ;;
     prometheus | promtool) package=prometheus ;;
+    docker-registry) package=docker-registry ;;
     *) return 1 ;;
   esac
   is_debian_12 || return 1

@@ -14,12 +14,14 @@ compile_tests() {
 
 # run_ctest FOLDER [CTEST ARGS]
 run_ctest() {
+  local without=(--label-exclude slow)
+  [[ -z ${SLOW:-} ]] || without=()
   say "Running the tests in $1/"
   # End-to-end tests mostly wait, so run more of them than there are cores.
   run_for "$1" env -u KUBECONFIG -u KUBERNETES_SERVICE_HOST -u KUBERNETES_SERVICE_PORT \
     DAVIT_CACHE_MUTATION_DETECTOR=true \
     ctest --test-dir "$ROOT/$1" --parallel "$((JOBS + 1))" --output-on-failure --no-tests=error \
-    "${@:2}"
+    "${without[@]}" "${@:2}"
 }
 
 # test_sanitized FOLDER SANITIZERS [CTEST ARGS]: unoptimised, since building takes longer than running.
@@ -39,8 +41,12 @@ command_test() {
   local mode=${1:-}
   case $mode in
     --all)
-      command_test "${@:2}"
+      SLOW=true command_test "${@:2}"
       command_test --sanitize "${@:2}"
+      return
+      ;;
+    --slow)
+      SLOW=true command_test -L slow "${@:2}"
       return
       ;;
     --sanitize | --sanitize=address | --sanitize=thread) shift ;;
@@ -48,7 +54,9 @@ command_test() {
     *) mode= ;;
   esac
   need_packages "${BUILD_PACKAGES[@]}" "${TEST_LIBRARY_PACKAGES[@]}" "${TEST_TOOL_PACKAGES[@]}"
-  need_programs etcd kube-apiserver kube-controller-manager kubectl helm kustomize prometheus promtool
+  need_programs etcd kube-apiserver kube-controller-manager kubectl helm kustomize prometheus promtool \
+    docker-registry oras
+  [[ -z ${SLOW:-} ]] || need_programs cosign
   if [[ -z $mode ]]; then
     configure build -DDAVIT_BUILD_TESTS=ON
     compile_tests build "$@"

@@ -3,6 +3,7 @@
 server:
   address: ":8080"
 stateDir: /var/lib/davit
+onInvalidPlugin: skip
 leaderElection:
   name: davit
 plugins: []

@@ -1,7 +1,7 @@
 # The chart's default installation as plain manifests: kubectl apply -k deploy/kustomize
 #
-# Each object states its namespace. A `namespace:` here would also move the Roles that plugins need
-# in other namespaces.
+# Each object states its namespace. An overlay's `namespace:` also moves the Roles that plugins need
+# in other namespaces; docs/install.md shows how to keep those in place.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

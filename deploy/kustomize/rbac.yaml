@@ -5,6 +5,9 @@ metadata:
   name: "davit:davit-system:davit"
   namespace: "davit-system"
 rules:
+  - apiGroups: [""]
+    resources: ["events"]
+    verbs: [create]
   - apiGroups: ["coordination.k8s.io"]
     resources: ["leases"]
     verbs: [create]

@@ -20,8 +20,6 @@ spec:
       terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
@@ -45,7 +43,7 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /servingz, port: http}
             timeoutSeconds: 5
             periodSeconds: 5
           securityContext:
@@ -59,7 +57,7 @@ spec:
         - name: config
           configMap: {name: davit}
         - name: state
-          emptyDir: {sizeLimit: 1Mi}
+          emptyDir: {sizeLimit: 1Gi}
 ---
 apiVersion: v1
 kind: Service

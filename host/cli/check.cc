@@ -53,7 +53,8 @@ void WarnOfUnknownFields(const reload::LoadedPlugin& plugin) {
 
 }  // namespace
 
-int Check(const std::string& config) {
+int Check(const CheckArguments& arguments) {
+  const std::string& config = arguments.config;
   const config::HostConfig host = config::LoadConfig(config);
   const std::vector<reload::LoadedPlugin> loaded = reload::LoadPlugins(host);
   reload::CheckWebhooks(host, loaded);
@@ -61,6 +62,7 @@ int Check(const std::string& config) {
   rows.reserve(host.plugins.size());
   for (const reload::LoadedPlugin& plugin : loaded) {
     WarnOfUnknownFields(plugin);
+    if (arguments.start) reload::TryStarting(plugin);
     rows.push_back({plugin.config.options.name, plugin.manifest.version, plugin.binary->path});
   }
   for (const config::PluginConfig& plugin : host.plugins) {

@@ -20,7 +20,11 @@ struct RunArguments {
 };
 int Run(const RunArguments& arguments);
 
-int Check(const std::string& config);
+struct CheckArguments {
+  std::string config;
+  bool start = false;
+};
+int Check(const CheckArguments& arguments);
 
 int Crds(const std::string& config);
 
@@ -34,6 +38,7 @@ struct RbacArguments {
   std::string config;
   std::string name_space;
   std::string service_account;
+  std::string output = "yaml";
 };
 int Rbac(const RbacArguments& arguments);
 
@@ -58,5 +63,13 @@ struct StatusArguments {
   std::string output = "table";
 };
 int Status(const StatusArguments& arguments);
+
+struct WaitArguments {
+  std::string config;
+  std::string address = StatusArguments().address;
+  size_t replicas = 1;
+  std::string timeout = "3m";
+};
+int Wait(const WaitArguments& arguments);
 
 }  // namespace davit::cli

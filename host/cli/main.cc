@@ -41,6 +41,7 @@ class CommandLine {
     AddPluginCommands();
     AddGenerate();
     AddStatus();
+    AddWait();
     Add("version", "Print the version and the plugin ABI level", "davit version", [] {
       std::cout << VersionLine() << '\n';
       return 0;
@@ -88,21 +89,28 @@ class CommandLine {
 
   void AddConfigCommands() {
     CLI::App& check = Add("check", "Validate a config and its plugins, with no cluster",
-                          "davit check --config davit.yaml", [this] { return Check(config_); });
-    AddConfigOption(check, config_);
+                          "davit check --config davit.yaml", [this] { return Check(check_); });
+    AddConfigOption(check, check_.config);
+    check.add_flag("--start", check_.start,
+                   "Also start each plugin, to check the environment and the files that it needs");
 
     CLI::App& crds = Add("crds", "Print the CRDs that the enabled plugins carry",
                          "davit crds --config davit.yaml | kubectl apply --server-side -f -",
                          [this] { return Crds(config_); });
     AddConfigOption(crds, config_);
 
-    CLI::App& rbac = Add("rbac", "Print the least roles and bindings that a config needs",
-                         "davit rbac --config davit.yaml --namespace davit --service-account davit "
-                         "| kubectl apply -f -",
-                         [this] { return Rbac(rbac_); });
+    CLI::App& rbac =
+        Add("rbac", "Print the least roles and bindings that a config needs",
+            "davit rbac --config davit.yaml --namespace davit --service-account davit "
+            "| kubectl apply -f -\n"
+            "  davit rbac --config davit.yaml --namespace davit -o helm-values >rbac-values.yaml",
+            [this] { return Rbac(rbac_); });
     AddConfigOption(rbac, rbac_.config);
     rbac.add_option("-n,--namespace", rbac_.name_space, "Where the host runs")->required();
-    rbac.add_option("--service-account", rbac_.service_account, "What it runs as")->required();
+    rbac.add_option("--service-account", rbac_.service_account,
+                    "What it runs as; not needed for helm-values");
+    rbac.add_option("-o,--output", rbac_.output, "Default: yaml")
+        ->check(CLI::IsMember({"yaml", "helm-values"}));
   }
 
   void AddPluginCommands() {
@@ -158,15 +166,31 @@ class CommandLine {
         ->check(CLI::IsMember({"table", "json"}));
   }
 
+  void AddWait() {
+    CLI::App& wait = Add("wait", "Wait until running hosts have a config, with every plugin ready",
+                         "davit wait --config davit.yaml\n"
+                         "  davit wait --config davit.yaml --address davit:8080 --replicas 2",
+                         [this] { return Wait(wait_); });
+    AddConfigOption(wait, wait_.config);
+    wait.add_option("--address", wait_.address,
+                    "A host, or a Service of several; default: " + wait_.address)
+        ->type_name("HOST:PORT");
+    wait.add_option("--replicas", wait_.replicas, "How many must answer there; default: 1")
+        ->check(CLI::PositiveNumber);
+    wait.add_option("--timeout", wait_.timeout, "Default: " + wait_.timeout)->type_name("DURATION");
+  }
+
   CLI::App app_{"A Kubernetes controller manager that loads its reconcilers as plugins.", "davit"};
   Action chosen_;
   std::string config_;
+  CheckArguments check_;
   RunArguments run_;
   RbacArguments rbac_;
   InspectArguments inspect_;
   NewArguments new_;
   GenerateArguments generate_;
   StatusArguments status_;
+  WaitArguments wait_;
 };
 
 }  // namespace

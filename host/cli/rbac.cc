@@ -28,9 +28,12 @@ std::string FormatRule(const Rule& rule) {
 
 std::string FormatRoleAndBinding(const RbacArguments& account, const std::string& name_space,
                                  const std::string& rules) {
-  // Named after the account, so that two installations never share a role.
+  // Named after the account, so that two installations never share a role. Kustomize needs each
+  // Role to have a name of its own.
+  const bool elsewhere = !name_space.empty() && name_space != account.name_space;
   const std::string name =
-      Quoted(fmt::format("davit:{}:{}", account.name_space, account.service_account));
+      Quoted(fmt::format("davit:{}:{}{}", account.name_space, account.service_account,
+                         elsewhere ? ":" + name_space : ""));
   std::string metadata = "  name: " + name;
   if (!name_space.empty()) metadata += "\n  namespace: " + Quoted(name_space);
   return fmt::format(R"(---
@@ -57,12 +60,23 @@ subjects:
                      Quoted(account.service_account), Quoted(account.name_space));
 }
 
+std::string FormatHelmValues(const std::vector<Rule>& rules) {
+  std::string text = rules.empty() ? "rbac:\n  extraRules: []\n" : "rbac:\n  extraRules:\n";
+  for (const Rule& rule : rules) {
+    text += FormatRule(rule);
+    if (!rule.name_space.empty()) text += "    namespace: " + Quoted(rule.name_space) + "\n";
+  }
+  return text;
+}
+
 void CheckAccount(const RbacArguments& arguments) {
   if (!IsDnsLabel(arguments.name_space)) {
     throw base::InvalidInput(fmt::format("--namespace: {} is not a namespace's name: {}",
                                          base::Quote(arguments.name_space),
                                          config::kNamespaceNameRule));
   }
+  if (arguments.output == "helm-values") return;
+  if (arguments.service_account.empty()) throw base::InvalidInput("--service-account is required");
   if (!IsDnsSubdomain(arguments.service_account)) {
     throw base::InvalidInput(fmt::format("--service-account: {} is not a ServiceAccount's name: {}",
                                          base::Quote(arguments.service_account),
@@ -73,7 +87,7 @@ void CheckAccount(const RbacArguments& arguments) {
 std::set<plugin::ResourceAttributes> AccessOf(config::HostConfig host,
                                               const std::string& own_namespace) {
   std::set<plugin::ResourceAttributes> all;
-  if (host.election.name_space.empty()) host.election.name_space = own_namespace;
+  host.election = host.election.In(own_namespace);
   if (host.election_enabled) all = config::LeaseAccess(host.election);
   if (host.webhooks.enabled()) all.merge(webhooks::AccessOf({host, own_namespace}));
   const std::vector<reload::LoadedPlugin> plugins = reload::LoadPlugins(host);
@@ -82,6 +96,8 @@ std::set<plugin::ResourceAttributes> AccessOf(config::HostConfig host,
     all.merge(plugin::AccessOf(loaded.manifest));
     all.merge(webhooks::ConversionAccess(loaded.manifest));
   }
+  // For the Event of a refused reload. That is at best effort, so a host does not check it.
+  if (!all.empty()) all.insert({host.election.name_space, "", "events", "", "", "create"});
   return plugin::Minimal(all);
 }
 
@@ -89,11 +105,14 @@ std::set<plugin::ResourceAttributes> AccessOf(config::HostConfig host,
 
 int Rbac(const RbacArguments& arguments) {
   CheckAccount(arguments);
-  std::map<std::string, std::string> rules_by_namespace;
-  for (const Rule& rule :
-       RulesOf(AccessOf(config::LoadConfig(arguments.config), arguments.name_space))) {
-    rules_by_namespace[rule.name_space] += FormatRule(rule);
+  const std::vector<Rule> all =
+      RulesOf(AccessOf(config::LoadConfig(arguments.config), arguments.name_space));
+  if (arguments.output == "helm-values") {
+    Print(FormatHelmValues(all));
+    return 0;
   }
+  std::map<std::string, std::string> rules_by_namespace;
+  for (const Rule& rule : all) rules_by_namespace[rule.name_space] += FormatRule(rule);
   std::string text;
   for (const auto& [name_space, rules] : rules_by_namespace) {
     text += FormatRoleAndBinding(arguments, name_space, rules);

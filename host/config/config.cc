@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "davit/times.h"
+#include "host/base/encoding.h"
 #include "host/base/text.h"
 #include "host/net/url.h"
 #include "host/yaml/yaml.h"
@@ -63,9 +64,11 @@ std::string ReadPath(const YamlNode& node) {
   return path;
 }
 
-// Links are not followed: a ConfigMap volume's real folder changes with every update.
-std::string RelativeToConfig(const std::string& file, const std::string& path) {
-  return (std::filesystem::absolute(file).parent_path() / path).string();
+// Makes it absolute, unless it is empty. Links are not followed: a ConfigMap volume's real folder
+// changes with every update.
+std::string ReadPathFrom(const YamlNode& node, const std::string& config_file) {
+  const std::string path = ReadPath(node);
+  return path.empty() ? "" : (std::filesystem::absolute(config_file).parent_path() / path).string();
 }
 
 std::string ReadAddress(const YamlNode& node, const std::string& fallback) {
@@ -123,9 +126,7 @@ WebhookConfig ReadWebhooks(const YamlNode& node, const std::string& file) {
           fmt::format("{} is not a Service's name: {}", base::Quote(name), kNamespaceNameRule));
     }
   }
-  if (const std::string path = ReadPath(node["certDir"]); !path.empty()) {
-    config.cert_dir = RelativeToConfig(file, path);
-  }
+  config.cert_dir = ReadPathFrom(node["certDir"], file);
   return config;
 }
 
@@ -150,13 +151,22 @@ void CheckElectionTimings(const YamlNode& node, const election::Settings& settin
   }
 }
 
+std::string ReadLeaseName(const YamlNode& node, const std::string& fallback) {
+  std::string name = node.String(fallback);
+  if (!IsDnsSubdomain(name)) {
+    node.Fail(fmt::format("{} is not a Lease's name: {}", base::Quote(name), kObjectNameRule));
+  }
+  return name;
+}
+
 election::Settings ReadElection(const YamlNode& node) {
-  node.AllowOnly({"enabled", "name", "namespace", "leaseDuration", "renewDeadline", "retryPeriod"});
+  node.AllowOnly({"enabled", "name", "namespace", "leaseDuration", "renewDeadline", "retryPeriod",
+                  "alsoHold"});
   election::Settings settings;
-  settings.name = node["name"].String(settings.name);
-  if (!IsDnsSubdomain(settings.name)) {
-    node["name"].Fail(
-        fmt::format("{} is not a Lease's name: {}", base::Quote(settings.name), kObjectNameRule));
+  settings.name = ReadLeaseName(node["name"], settings.name);
+  if (const YamlNode other = node["alsoHold"]; other.present()) {
+    other.AllowOnly({"name", "namespace"});
+    settings.also_hold = {ReadLeaseName(other["name"], ""), ReadNamespace(other["namespace"])};
   }
   settings.name_space = ReadNamespace(node["namespace"]);
   settings.lease_duration = ReadTimeout(node["leaseDuration"], settings.lease_duration);
@@ -197,6 +207,24 @@ std::string ReadPluginName(const YamlNode& entry) {
   return name;
 }
 
+std::optional<oci::Reference> ReadImage(const YamlNode& entry) {
+  const YamlNode node = entry["image"];
+  if (node.String().empty()) return std::nullopt;
+  if (!entry["path"].String().empty()) node.Fail("cannot be given with path; keep one of them");
+  const auto reference = oci::Reference::Parse(node.String());
+  if (!reference) node.Fail(reference.error().message);
+  return *reference;
+}
+
+std::string ReadSha256(const YamlNode& node) {
+  std::string sum = base::AsciiLower(node.String());
+  if (sum.starts_with("sha256:")) sum.erase(0, sum.find(':') + 1);
+  if (!node.String().empty() && !oci::IsSha256(sum)) {
+    node.Fail("expected 64 hexadecimal digits, as sha256sum prints them");
+  }
+  return sum;
+}
+
 PluginConfig ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client) {
   using plugin::Isolation;
   using plugin::OnPanic;
@@ -204,8 +232,8 @@ PluginConfig ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client
       !name.empty() && IsLabelValue(name)) {
     entry.Fail(fmt::format("expected a mapping; write \"- name: {}\"", name));
   }
-  entry.AllowOnly({"name", "path", "enabled", "workers", "dryRun", "isolation", "reconcileTimeout",
-                   "onPanic", "config"});
+  entry.AllowOnly({"name", "path", "image", "sha256", "enabled", "workers", "dryRun", "isolation",
+                   "reconcileTimeout", "onPanic", "config"});
   plugin::Options options{.name = ReadPluginName(entry), .client = client};
   options.workers = ReadCount(entry["workers"], options.workers, 1, kMaxWorkers);
   options.dry_run = entry["dryRun"].Bool(options.dry_run);
@@ -218,7 +246,9 @@ PluginConfig ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client
           .path = ReadPath(entry["path"]),
           .enabled = entry["enabled"].Bool(true),
           .place = entry.Place(),
-          .settings = NewPluginSettings(entry["config"])};
+          .settings = NewPluginSettings(entry["config"]),
+          .image = ReadImage(entry),
+          .sha256 = ReadSha256(entry["sha256"])};
 }
 
 std::vector<PluginConfig> ReadPlugins(const YamlNode& root) {
@@ -242,6 +272,23 @@ std::vector<PluginConfig> ReadPlugins(const YamlNode& root) {
   return plugins;
 }
 
+oci::Registries ReadRegistries(const YamlNode& root, const std::string& file) {
+  oci::Registries registries{.auth_file = ReadPathFrom(root["registryAuthFile"], file)};
+  for (const YamlNode& entry : root["registries"].Elements()) {
+    entry.AllowOnly({"host", "caFile", "plainHttp"});
+    const std::string host = base::AsciiLower(entry["host"].String());
+    if (!oci::IsRegistryHost(host)) {
+      entry["host"].Fail("expected HOST or HOST:PORT, as in an image, found " + base::Quote(host));
+    }
+    if (std::ranges::count(registries.entries, host, &oci::Registries::Entry::host) != 0) {
+      entry["host"].Fail("an earlier entry has the same host");
+    }
+    registries.entries.push_back(
+        {host, ReadPathFrom(entry["caFile"], file), entry["plainHttp"].Bool(false)});
+  }
+  return registries;
+}
+
 void CheckConstant(const YamlNode& node, std::string_view expected) {
   if (const std::string found = node.String(expected); found != expected) {
     node.Fail(fmt::format("expected {}, found {}", base::Quote(expected), base::Quote(found)));
@@ -252,31 +299,34 @@ void CheckConstant(const YamlNode& node, std::string_view expected) {
 
 std::set<plugin::ResourceAttributes> LeaseAccess(const election::Settings& settings) {
   std::set<plugin::ResourceAttributes> needed;
-  for (const std::string verb : {"get", "watch", "create", "update"}) {
-    // RBAC cannot limit a create to one name.
-    needed.insert({settings.name_space, "coordination.k8s.io", "leases", "",
-                   verb == "create" ? "" : settings.name, verb});
+  for (const auto& [name, name_space] : settings.Leases()) {
+    for (const std::string verb : {"get", "watch", "create", "update"}) {
+      // RBAC cannot limit a create to one name.
+      needed.insert(
+          {name_space, "coordination.k8s.io", "leases", "", verb == "create" ? "" : name, verb});
+    }
   }
   return needed;
 }
 
 HostConfig LoadConfig(const std::string& file) {
-  const YamlNode root = YamlNode::Load(file, kMaxConfigBytes);
+  const std::string bytes = yaml::ReadInput(file, kMaxConfigBytes);
+  const YamlNode root = YamlNode::Parse(bytes, file);
   // Checked first, so that the error for a kubeconfig or a manifest names its kind.
   CheckConstant(root["kind"], "HostConfig");
   CheckConstant(root["apiVersion"], "davit.dev/v1");
   root.AllowOnly({"apiVersion", "kind", "pluginDirs", "stateDir", "server", "client",
                   "cacheSyncTimeout", "shutdownTimeout", "leaderElection", "log", "webhooks",
-                  "plugins", "$schema"});
-  HostConfig config{.file = file};
+                  "plugins", "registries", "registryAuthFile", "onInvalidPlugin", "$schema"});
+  HostConfig config{.file = file, .sha256 = base::Sha256Hex(bytes)};
   for (const YamlNode& folder : root["pluginDirs"].Elements()) {
-    const std::string path = ReadPath(folder);
-    if (path.empty()) folder.Fail("a folder's path cannot be empty");
-    config.plugin_dirs.push_back(RelativeToConfig(file, path));
+    config.plugin_dirs.push_back(ReadPathFrom(folder, file));
+    if (config.plugin_dirs.back().empty()) folder.Fail("a folder's path cannot be empty");
   }
-  if (const std::string path = ReadPath(root["stateDir"]); !path.empty()) {
-    config.state_dir = RelativeToConfig(file, path);
-  }
+  config.state_dir = ReadPathFrom(root["stateDir"], file);
+  config.registries = ReadRegistries(root, file);
+  config.skip_invalid_plugins =
+      ReadChoice(root["onInvalidPlugin"], false, {{"exit", false}, {"skip", true}});
   root["server"].AllowOnly({"address"});
   config.server_address = ReadAddress(root["server"]["address"], config.server_address);
   config.cache_sync_timeout = ReadTimeout(root["cacheSyncTimeout"], config.cache_sync_timeout);

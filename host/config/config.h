@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "host/config/settings.h"
 #include "host/election/election.h"
 #include "host/observe/log.h"
+#include "host/oci/repository.h"
 #include "host/plugin/abi/options.h"
 #include "host/plugin/manifest/permissions.h"
 
@@ -22,6 +24,9 @@ struct PluginConfig {
   bool enabled = true;
   std::string place;  // "FILE:LINE:COLUMN" of the entry.
   std::shared_ptr<const PluginSettings> settings;
+  std::optional<oci::Reference> image;  // In place of `path`.
+  std::string sha256;                   // That the file must have; may be empty.
+  std::string crashed_sha256;  // Of a file that crashed another replica. Not from the config.
 };
 
 struct WebhookConfig {
@@ -44,6 +49,7 @@ struct WebhookConfig {
 
 struct HostConfig {
   std::string file;
+  std::string sha256;                    // Of that file.
   std::vector<std::string> plugin_dirs;  // Absolute.
   std::string state_dir;                 // Absolute, or empty.
   std::string server_address = "127.0.0.1:8080";
@@ -52,6 +58,8 @@ struct HostConfig {
   bool election_enabled = true;
   election::Settings election;
   WebhookConfig webhooks;
+  oci::Registries registries;
+  bool skip_invalid_plugins = false;
   observe::LogLevel log_level = observe::LogLevel::kInfo;
   observe::LogFormat log_format = observe::LogFormat::kText;
   std::vector<PluginConfig> plugins;
@@ -60,7 +68,7 @@ struct HostConfig {
 // Throws base::StatusError.
 HostConfig LoadConfig(const std::string& file);
 
-// The permissions that leader election needs. `settings.name_space` must be set.
+// The permissions that leader election needs. The namespaces in `settings` must be set.
 std::set<plugin::ResourceAttributes> LeaseAccess(const election::Settings& settings);
 
 // What IsDnsLabel and IsDnsSubdomain require, for an error message.

@@ -24,10 +24,11 @@ std::string NewIdentity() {
 
 class RunningElection final : public Election {
  public:
-  RunningElection(std::shared_ptr<kube::Api> api, Settings settings,
-                  std::shared_ptr<observe::MetricSet> metrics, OnElected on_elected)
-      : elector_(std::move(api), base::SystemClock(), std::move(settings), NewIdentity(),
-                 std::move(metrics), std::move(on_elected)),
+  RunningElection(std::shared_ptr<kube::Api> api, Settings settings, std::string identity,
+                  std::shared_ptr<observe::MetricSet> metrics, OnElected on_elected,
+                  Elector::Limit limit = {})
+      : elector_(std::move(api), base::SystemClock(), std::move(settings), std::move(identity),
+                 std::move(metrics), std::move(on_elected), std::move(limit)),
         thread_(os::StartThread("election", [this](const std::stop_token& stop) {
           const base::MonitoredLoop loop("leader election");
           while (!stop.stop_requested()) elector_.Step(stop);
@@ -46,6 +47,59 @@ class RunningElection final : public Election {
   std::jthread thread_;
 };
 
+// Contends for its own Lease only while it holds the other, and no term outlasts that one's.
+class TwoLeaseElection final : public Election {
+ public:
+  TwoLeaseElection(const std::shared_ptr<kube::Api>& api, const Settings& settings,
+                   const std::string& identity, const std::shared_ptr<observe::MetricSet>& metrics,
+                   OnElected on_elected)
+      : first_name_(settings.Leases().front()),
+        first_(api, Named(settings, first_name_), identity, metrics,
+               [this](std::shared_ptr<const Term> term) {
+                 const base::MutexLock lock(mutex_);
+                 first_term_ = std::move(term);
+               }),
+        own_(api, settings, identity, metrics, std::move(on_elected), [this] {
+          const base::MutexLock lock(mutex_);
+          return first_term_ ? first_term_->Remaining() : base::Duration();
+        }) {}
+
+  LeaderStatus status() const override {
+    LeaderStatus status = own_.status();
+    const LeaderStatus first = first_.status();
+    if (status.problem.empty()) status.problem = first.problem;
+    if (status.problem.empty() && first.holder != status.holder && first.holder != first.identity) {
+      status.problem = fmt::format("it also needs the Lease {}/{}, whose holder is \"{}\"",
+                                   first_name_.name_space, first_name_.name, first.holder);
+    }
+    return status;
+  }
+
+  void StopContending() override {
+    first_.StopContending();
+    own_.StopContending();
+  }
+
+  // In this order, a standby has the first by the time that it sees the second released.
+  void Release(base::Duration timeout) override {
+    first_.Release(timeout / 2);
+    own_.Release(timeout / 2);
+  }
+
+ private:
+  static Settings Named(Settings settings, const LeaseName& lease) {
+    settings.name = lease.name;
+    settings.name_space = lease.name_space;
+    return settings;
+  }
+
+  const LeaseName first_name_;
+  base::Mutex mutex_;
+  std::shared_ptr<const Term> first_term_ GUARDED_BY(mutex_);
+  RunningElection first_;
+  RunningElection own_;
+};
+
 }  // namespace
 
 std::string HostName() {
@@ -57,8 +111,12 @@ std::string HostName() {
 std::unique_ptr<Election> Election::Start(std::shared_ptr<kube::Api> api, Settings settings,
                                           std::shared_ptr<observe::MetricSet> metrics,
                                           OnElected on_elected) {
-  return std::make_unique<RunningElection>(std::move(api), std::move(settings), std::move(metrics),
-                                           std::move(on_elected));
+  if (settings.Leases().size() > 1) {
+    return std::make_unique<TwoLeaseElection>(api, settings, NewIdentity(), metrics,
+                                              std::move(on_elected));
+  }
+  return std::make_unique<RunningElection>(std::move(api), std::move(settings), NewIdentity(),
+                                           std::move(metrics), std::move(on_elected));
 }
 
 }  // namespace davit::election

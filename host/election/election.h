@@ -2,8 +2,11 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "host/base/clock.h"
 #include "host/election/term.h"
@@ -12,12 +15,35 @@
 
 namespace davit::election {
 
+struct LeaseName {
+  std::string name;
+  std::string name_space;
+
+  bool operator==(const LeaseName&) const = default;
+};
+
 struct Settings {
+  // Fills in the namespaces that are not set.
+  Settings In(const std::string& default_namespace) const {
+    Settings filled = *this;
+    if (filled.name_space.empty()) filled.name_space = default_namespace;
+    if (also_hold && also_hold->name_space.empty())
+      filled.also_hold->name_space = filled.name_space;
+    return filled;
+  }
+  // One or two, in the order of acquiring them.
+  std::vector<LeaseName> Leases() const {
+    const LeaseName own{name, name_space};
+    return also_hold && also_hold != own ? std::vector{*also_hold, own} : std::vector{own};
+  }
+
   std::string name = "davit";
   std::string name_space;
   base::Duration lease_duration = std::chrono::seconds(15);
   base::Duration renew_deadline = std::chrono::seconds(10);
   base::Duration retry_period = std::chrono::seconds(2);
+  // A leader must hold this Lease too. It keeps apart hosts whose own Leases differ.
+  std::optional<LeaseName> also_hold;
 
   bool operator==(const Settings&) const = default;
 };
@@ -26,6 +52,7 @@ struct LeaderStatus {
   std::string identity;
   std::string holder;   // As last seen; empty if there is none.
   std::string problem;  // Why the Lease cannot be read or written now; empty if it can.
+  std::map<std::string, std::string> annotations;  // Of the Lease, as last seen.
 };
 
 // In a Pod, the Pod's name.
@@ -50,6 +77,7 @@ class Election {
   // Keeps renewing a Lease that it holds, but acquires none from now on.
   virtual void StopContending() = 0;
   // Ends the term, stops, and releases the Lease if this host holds it. Takes at most `timeout`.
+  // Call it only once nothing writes any more.
   virtual void Release(base::Duration timeout) = 0;
 };
 

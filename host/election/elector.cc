@@ -19,7 +19,7 @@ constexpr seconds kWarningPeriod(60);
 
 Elector::Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Settings settings,
                  std::string identity, std::shared_ptr<observe::MetricSet> metrics,
-                 Election::OnElected on_elected)
+                 Election::OnElected on_elected, Limit limit)
     : client_(std::move(api), settings.name_space, settings.name),
       clock_(clock),
       settings_(std::move(settings)),
@@ -32,6 +32,7 @@ Elector::Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Setti
                                     "Renewals that succeeded only after reading the Lease again.",
                                     {{"name", settings_.name}})),
       on_elected_(std::move(on_elected)),
+      limit_(limit ? std::move(limit) : [this] { return settings_.renew_deadline; }),
       log_({{"lease", settings_.name_space + "/" + settings_.name}}),
       status_{.identity = identity_} {}
 
@@ -67,7 +68,8 @@ Elector::Problem Elector::AcquireOrRenew(const std::stop_token& stop) {
   }
   EndOverdueTerm();
   // The holder of a deleted Lease may still be leading, so wait for that Lease to expire too.
-  if (HeldByAnother() || (!term_ && !contending_)) return std::nullopt;
+  if (HeldByAnother() || (!term_ && (!contending_ || limit_() == base::Duration())))
+    return std::nullopt;
   Problem problem = Claim(stop);
   if (!problem && renewing) slow_paths_.Increment();
   if (!problem || problem->code != kConflict) return problem;
@@ -81,6 +83,7 @@ Elector::Problem Elector::AcquireOrRenew(const std::stop_token& stop) {
 
 Elector::Problem Elector::Claim(const std::stop_token& stop) {
   const base::TimePoint sent = clock_.Now();
+  const base::TimePoint deadline = sent + std::min(settings_.renew_deadline, limit_());
   const std::string now = FormatMicroTime(std::chrono::floor<Time::duration>(clock_.WallNow()));
   const bool ours = lease_ && record_.holder == identity_;
   const LeaseRecord record{
@@ -96,7 +99,7 @@ Elector::Problem Elector::Claim(const std::stop_token& stop) {
   if (!written) return written.error();
   Observe(std::move(*written));
   // Count from the send time: other candidates may have seen the write long before its reply came.
-  if (record_.holder == identity_) ExtendOrBeginTerm(sent + settings_.renew_deadline);
+  if (record_.holder == identity_) ExtendOrBeginTerm(deadline);
   return std::nullopt;
 }
 
@@ -105,12 +108,12 @@ void Elector::Observe(Lease lease) {
   lease_ = std::move(lease);
   if (record_ != previous) expiry_ = clock_.Now() + record_.duration;
   may_hold_ = record_.holder == identity_;
-  if (record_.holder == previous.holder) return;
   {
     const base::MutexLock lock(mutex_);
     status_.holder = record_.holder;
+    status_.annotations = lease_->annotations();
   }
-  if (may_hold_) return;
+  if (may_hold_ || record_.holder == previous.holder) return;
   if (term_) {
     EndTerm();
     log_.Warn("lost leadership: the Lease no longer names this host", {{"holder", record_.holder}});

@@ -19,9 +19,12 @@ namespace davit::election {
 // Threading: Step and Release are for one thread at a time; the rest is thread-safe.
 class Elector {
  public:
+  // How long it may lead from now, whatever its own Lease says. Zero keeps it from contending.
+  using Limit = std::function<base::Duration()>;
+
   Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Settings settings,
           std::string identity, std::shared_ptr<observe::MetricSet> metrics,
-          Election::OnElected on_elected);
+          Election::OnElected on_elected, Limit limit = {});
   Elector(const Elector&) = delete;
   Elector& operator=(const Elector&) = delete;
   ~Elector() { EndTerm(); }
@@ -58,6 +61,7 @@ class Elector {
   prometheus::Gauge& leading_;
   prometheus::Counter& slow_paths_;
   const Election::OnElected on_elected_;
+  const Limit limit_;
   const observe::Logger log_;
   std::atomic<bool> contending_ = true;
 

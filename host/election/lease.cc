@@ -65,4 +65,24 @@ std::string Lease::UpdateBody(const LeaseRecord& record) const {
   return out.EndObject().Take();
 }
 
+std::string Lease::UpdateBody(const Annotations& annotations) const {
+  const auto object = json::JsonView::Trusted(json_);
+  json::JsonWriter out;
+  CopyMembers(out.BeginObject(), object, {"metadata"});
+  CopyMembers(out.Key("metadata").BeginObject(), object["metadata"],
+              {"managedFields", "annotations"});
+  out.Key("annotations").BeginObject();
+  for (const auto& [key, value] : annotations) out.Member(key, value);
+  return out.EndObject().EndObject().EndObject().Take();
+}
+
+Annotations Lease::annotations() const {
+  Annotations all;
+  for (const auto& [key, value] :
+       json::JsonView::Trusted(json_)["metadata"]["annotations"].Members()) {
+    all[key.String()] = value.String();
+  }
+  return all;
+}
+
 }  // namespace davit::election

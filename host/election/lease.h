@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -20,6 +21,8 @@ struct LeaseRecord {
   bool operator==(const LeaseRecord&) const = default;
 };
 
+using Annotations = std::map<std::string, std::string>;
+
 // A Lease as the server gave it.
 class Lease {
  public:
@@ -30,7 +33,10 @@ class Lease {
   static std::string NewBody(const std::string& name, const LeaseRecord& record);
   // The body of an update that replaces the record, and keeps resourceVersion and all other fields.
   std::string UpdateBody(const LeaseRecord& record) const;
+  // The same for the annotations.
+  std::string UpdateBody(const Annotations& annotations) const;
 
+  Annotations annotations() const;
   const LeaseRecord& record() const { return record_; }
   const std::string& resource_version() const { return resource_version_; }
 

@@ -49,6 +49,20 @@ LeaseResult LeaseClient::Update(const Lease& current, const LeaseRecord& record,
   return Send("PUT", name_, current.UpdateBody(record), options);
 }
 
+LeaseResult LeaseClient::EditAnnotations(const std::function<void(Annotations&)>& edit,
+                                         const net::CallOptions& options) {
+  constexpr int kTries = 5;
+  for (int tries = 1;; ++tries) {
+    LeaseResult lease = Get(options);
+    if (!lease) return lease;
+    Annotations annotations = lease->annotations();
+    edit(annotations);
+    if (annotations == lease->annotations()) return lease;
+    lease = Send("PUT", name_, lease->UpdateBody(annotations), options);
+    if (lease || lease.error().code != 409 || tries == kTries) return lease;
+  }
+}
+
 bool LeaseClient::Watch(const Lease& from, std::chrono::seconds span,
                         const net::CallOptions& options,
                         const std::function<bool(Lease)>& on_change) {

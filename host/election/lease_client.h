@@ -23,6 +23,10 @@ class LeaseClient {
   // Fails with 409 unless `current` is still the stored version.
   LeaseResult Update(const Lease& current, const LeaseRecord& record,
                      const net::CallOptions& options);
+  // Reads the Lease, lets `edit` change its annotations, and writes it if that did. Any host may do
+  // so: the holder's next renewal then reads the Lease again.
+  LeaseResult EditAnnotations(const std::function<void(Annotations&)>& edit,
+                              const net::CallOptions& options);
 
   // Calls `on_change` with each version after `from`, until it returns false or the server ends the
   // watch after `span`. False if the watch failed, or the Lease was deleted.

@@ -39,7 +39,8 @@ net::Response Serving(const Snapshot& snapshot) {
   }
   for (const PluginSnapshot& plugin : snapshot.plugins) {
     if (plugin.start_returned) continue;
-    causes += plugin.loaded->config.options.name + ": its start hook is running\n";
+    causes +=
+        plugin.loaded->config.options.name + ": " + base::Printable(plugin.status.message) + "\n";
   }
   return causes.empty() ? Reply(200, "ok\n") : Reply(503, std::move(causes));
 }

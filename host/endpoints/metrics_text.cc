@@ -81,7 +81,8 @@ void AddPlugin(observe::MetricSet& metrics, const PluginSnapshot& plugin) {
   const std::optional<reload::PendingUpgrade>& pending = plugin.pending_upgrade;
   for (const auto& [reason, label] :
        {std::pair(reload::PendingUpgrade::Reason::kCacheNotSynced, "cache_not_synced"),
-        {reload::PendingUpgrade::Reason::kPermissionMissing, "permission_missing"}}) {
+        {reload::PendingUpgrade::Reason::kPermissionMissing, "permission_missing"},
+        {reload::PendingUpgrade::Reason::kNotLoaded, "not_loaded"}}) {
     metrics
         .Gauge("davit_plugin_upgrade_pending",
                "1 while the old version runs because the new one cannot work yet.",

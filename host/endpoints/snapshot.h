@@ -19,6 +19,7 @@ struct ReloadStatus {
   std::uint64_t attempts = 0;
   std::uint64_t successes = 0;
   std::uint64_t failures = 0;
+  std::string config_sha256;  // Of the config in force.
 
   bool successful() const { return error.empty() && !pending; }
 };
@@ -38,6 +39,9 @@ enum class Detail { kBasic, kControllers, kMetrics };
 
 // The host's state at one moment.
 struct Snapshot {
+  // As a plugin that does not run or, if an earlier version does, as its pending upgrade.
+  void AddSkipped(const reload::Skipped& skipped);
+
   base::TimePoint now;
   std::chrono::system_clock::time_point wall_now;
   bool leader = false;

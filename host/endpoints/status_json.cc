@@ -98,6 +98,7 @@ std::string StatusJson(const Snapshot& snapshot) {
   json::JsonWriter json;
   json.BeginObject().Member("version", base::Version()).Member("leader", snapshot.leader);
   json.Member("dryRun", snapshot.dry_run).Member("server", snapshot.server);
+  json.Member("configSha256", snapshot.reload.config_sha256);
 
   const auto leader = snapshot.election.value_or(election::LeaderStatus());
   json.Key("election").BeginObject().Member("enabled", snapshot.election.has_value());

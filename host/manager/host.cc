@@ -9,8 +9,8 @@
 #include "host/base/liveness.h"
 #include "host/base/version.h"
 #include "host/endpoints/endpoints.h"
+#include "host/manager/refusal_event.h"
 #include "host/manager/shutdown.h"
-#include "host/os/memory.h"
 #include "host/os/thread.h"
 #include "host/plugin/loader/crash_report.h"
 
@@ -57,7 +57,7 @@ void PrepareStateDir(const config::HostConfig& config) {
 }  // namespace
 
 Host::Host(HostOptions options)
-    : options_(std::move(options)), source_(options_.config_file, options_.dry_run) {}
+    : options_(std::move(options)), reloader_(options_.config_file, options_.dry_run, registry_) {}
 
 void Host::Start(std::function<void(const std::exception&)> on_failure) {
   config_thread_ = os::StartThread(
@@ -73,11 +73,6 @@ void Host::Start(std::function<void(const std::exception&)> on_failure) {
       });
 }
 
-void Host::RequestReload() {
-  reload_requested_ = true;
-  config_wakeup_.Signal();
-}
-
 void Host::Stop() {
   // Not joined: it may be waiting for a plugin. The closed registry keeps it from starting another.
   config_thread_.request_stop();
@@ -87,7 +82,7 @@ void Host::Stop() {
   lock.unlock();
   if (webhooks_) webhooks_->BeginStop();
   Shutdown(
-      registry_, election, shutdown_timeout_, clock_,
+      registry_, election, reloader_.shutdown_timeout(), clock_,
       [this](base::Duration longest) { shutdown_wakeup_.Wait(longest); },
       [this](base::TimePoint latest) {
         if (webhooks_) webhooks_->FinishStop(latest);
@@ -95,24 +90,22 @@ void Host::Stop() {
 }
 
 void Host::Load() {
-  first_config_ = source_.Read();
+  first_config_ = reloader_.ReadConfig();
   const config::HostConfig& config = first_config_;
   observe::SetLogLevel(config.log_level);
   observe::SetLogFormat(config.log_format);
   PrepareStateDir(config);
   plugin::InstallCrashReport(config.state_dir, config.log_format == observe::LogFormat::kJson);
-  reload::Rollout rollout(config, registry_);
+  reloader_.PlanStart();
 
   kube::ConnectOptions connect = options_.connect;
   connect.lease_in_default_namespace =
       (config.election_enabled || config.webhooks.enabled()) && config.election.name_space.empty();
   connection_ = kube::Connection::Open(connect);
-  if (config.election_enabled && !options_.dry_run) {
-    lease_ = config.election;
-    if (lease_->name_space.empty()) lease_->name_space = connection_->default_namespace();
-  }
-  const auto api = connection_->NewApi(metrics_);
-  informers_ = std::make_unique<cache::InformerFactory>(api, clock_, ReadWatchTiming());
+  const election::Settings lease = config.election.In(connection_->default_namespace());
+  if (config.election_enabled && !options_.dry_run) lease_ = lease;
+  api_ = connection_->NewApi(metrics_);
+  informers_ = std::make_unique<cache::InformerFactory>(api_, clock_, ReadWatchTiming());
   const auto on_progress = [this] {
     rollout_wakeup_.Signal();
     shutdown_wakeup_.Signal();
@@ -122,17 +115,18 @@ void Host::Load() {
                            *informers_,
                            [this] { return informers_->Sync(); },
                            [this](base::Duration longest) { rollout_wakeup_.Wait(longest); }});
-  rollout.Start(*dependencies_, false);
-  rollout.Commit();
-  access_ = std::make_unique<AccessCheck>(api);
-  if (config.webhooks.enabled() && !options_.dry_run) {
-    webhook_settings_.emplace(config, connection_->default_namespace());
+  access_ = std::make_unique<AccessCheck>(api_);
+  if (config.webhooks.enabled() && !options_.dry_run)
+    webhook_settings_.emplace(config, lease.name_space);
+  const auto on_refusal = [this, lease](const std::string& cause) {
+    if (!options_.dry_run) RecordRefusedReload(*api_, {lease.name, lease.name_space}, cause);
+  };
+  reloader_.Start(*dependencies_, ShareCrashMarks().value_or(CrashMarks()),
+                  {.on_rollout = [this] { CheckAccess(); }, .on_refusal = on_refusal});
+  if (webhook_settings_) {
     webhooks_ = std::make_unique<webhooks::Server>(
-        *webhook_settings_, webhooks::Cluster{api, *informers_, clock_}, registry_, *metrics_);
+        *webhook_settings_, webhooks::Cluster{api_, *informers_, clock_}, registry_, *metrics_);
   }
-  source_.Accept();
-  shutdown_timeout_ = config.shutdown_timeout;
-  CheckAccess();
 }
 
 void Host::Serve(const std::stop_token& stop) {
@@ -168,49 +162,25 @@ void Host::RunLeaderElection() {
 void Host::FollowConfig(const std::stop_token& stop) {
   const base::MonitoredLoop loop("reloading the config");
   while (!stop.stop_requested()) {
-    if (reload_requested_.exchange(false) || source_.Changed(clock_, stop)) Reload();
-    if (rollout_) CommitRollout();
+    if (!crash_marks_shared_) ShareCrashMarks();
+    if (const election::LeaderStatus leader = leader_status(); !leader.holder.empty()) {
+      reloader_.SetCrashMarks(CrashMarksIn(leader.annotations));
+    }
     // Stops the informers that a stuck hook has released since. A failure is tried again at the
     // next tick.
     static_cast<void>(informers_->Sync());
-    config_wakeup_.Wait(kTick);
+    reloader_.Step(stop, kTick);
   }
 }
 
-void Host::Reload() {
-  std::string failure;
-  try {
-    const config::HostConfig config = source_.Read();
-    reload::RequireNoRestart(first_config_, config);
-    auto rollout = std::make_unique<reload::Rollout>(config, registry_);
-    rollout->Start(*dependencies_, true);
-    // Nothing has changed up to here, and nothing fails from here on.
-    observe::SetLogLevel(config.log_level);
-    rollout_ = std::move(rollout);
-    source_.Accept();
-    shutdown_timeout_ = config.shutdown_timeout;
-  } catch (const std::runtime_error& error) {
-    failure = error.what();
-    observe::Logger().Error("reload refused; all runs as before", {{"error", failure}});
+std::optional<CrashMarks> Host::ShareCrashMarks() {
+  std::optional<CrashMarks> marks = CrashMarks();
+  if (lease_ && !first_config_.state_dir.empty()) {
+    election::LeaseClient lease(api_, lease_->name_space, lease_->name);
+    marks = manager::ShareCrashMarks(first_config_.state_dir, lease);
   }
-  if (failure.empty()) CommitRollout();
-  os::ReturnFreeMemory();
-  const base::MutexLock lock(mutex_);
-  ++reload_.attempts;
-  if (!failure.empty()) ++reload_.failures;
-  reload_.error = std::move(failure);
-}
-
-void Host::CommitRollout() {
-  const bool complete = rollout_->Commit();
-  CheckAccess();
-  if (complete) {
-    rollout_ = nullptr;
-    observe::Logger().Info("config reloaded");
-  }
-  const base::MutexLock lock(mutex_);
-  reload_.pending = !complete;
-  if (complete) ++reload_.successes;
+  crash_marks_shared_ = marks.has_value();
+  return marks;
 }
 
 void Host::CheckAccess() {
@@ -219,7 +189,7 @@ void Host::CheckAccess() {
   if (webhook_settings_) needs[""].merge(webhooks::AccessOf(*webhook_settings_));
   for (const auto& [name, entry] : registry_.entries()) {
     needs[name] = plugin::AccessOf(entry.plugin->manifest);
-    if (webhooks_) needs[name].merge(webhooks::ConversionAccess(entry.plugin->manifest));
+    if (webhook_settings_) needs[name].merge(webhooks::ConversionAccess(entry.plugin->manifest));
   }
   access_->Require(std::move(needs));
 }
@@ -278,6 +248,7 @@ endpoints::Snapshot Host::TakeSnapshot(endpoints::Detail detail) const {
                                .lease = lease_ ? lease_->name_space + "/" + lease_->name : "",
                                .caches = informers_->statuses(),
                                .metrics = {metrics_}};
+  const std::map<std::string, reload::Skipped> skipped = registry_.skipped();
   for (const auto& [name, entry] : registry_.entries()) {
     snapshot.plugins.push_back({entry.plugin, reload::StatusOf(entry, snapshot.now),
                                 access_->Missing(name), entry.pending_upgrade,
@@ -288,10 +259,10 @@ endpoints::Snapshot Host::TakeSnapshot(endpoints::Detail detail) const {
     }
     if (detail == endpoints::Detail::kMetrics) entry.instance->CollectMetrics(snapshot.metrics);
   }
+  for (const auto& [name, plugin] : skipped) snapshot.AddSkipped(plugin);
   if (webhooks_) snapshot.webhooks = webhooks_->status();
   if (lease_) snapshot.election = leader_status();
-  const base::MutexLock lock(mutex_);
-  snapshot.reload = reload_;
+  snapshot.reload = reloader_.status();
   return snapshot;
 }
 

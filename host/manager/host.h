@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -12,9 +11,8 @@
 #include "host/endpoints/snapshot.h"
 #include "host/kube/connection.h"
 #include "host/manager/access_check.h"
+#include "host/manager/reloader.h"
 #include "host/net/http_server.h"
-#include "host/reload/config_source.h"
-#include "host/reload/rollout.h"
 #include "host/webhooks/server.h"
 
 namespace davit::manager {
@@ -41,7 +39,7 @@ class Host {
   void Start(std::function<void(const std::exception&)> on_failure);
   // Cancels overdue hooks and logs waiting plugins. Call it every kTick.
   void Tick();
-  void RequestReload();
+  void RequestReload() { reloader_.RequestReload(); }
   // Drains the plugins. Before the start has finished it returns at once, since nothing has been
   // written or held yet.
   void Stop();
@@ -52,8 +50,7 @@ class Host {
   void Serve(const std::stop_token& stop);
   void RunLeaderElection() REQUIRES(mutex_);
   void FollowConfig(const std::stop_token& stop);
-  void Reload();
-  void CommitRollout();
+  std::optional<CrashMarks> ShareCrashMarks();
   void CheckAccess();
 
   void ReportWaiting(base::TimePoint now);
@@ -65,12 +62,13 @@ class Host {
   const base::Clock& clock_ = base::SystemClock();
   const std::shared_ptr<observe::MetricSet> metrics_ = std::make_shared<observe::MetricSet>();
   reload::Registry registry_;
-  reload::ConfigSource source_;
+  Reloader reloader_;
 
   // Constant once the endpoints are open.
   config::HostConfig first_config_;
   std::optional<election::Settings> lease_;
   std::unique_ptr<kube::Connection> connection_;
+  std::shared_ptr<kube::Api> api_;
   std::unique_ptr<cache::InformerFactory> informers_;
   std::unique_ptr<reload::Dependencies> dependencies_;
   std::unique_ptr<AccessCheck> access_;
@@ -78,8 +76,7 @@ class Host {
   std::unique_ptr<webhooks::Server> webhooks_;
   std::unique_ptr<net::HttpServer> server_;
 
-  // For the config thread only, while an upgrade is pending.
-  std::unique_ptr<reload::Rollout> rollout_;
+  bool crash_marks_shared_ = false;  // For the config thread only.
 
   // For the main thread only.
   std::jthread config_thread_;
@@ -87,15 +84,11 @@ class Host {
   base::TimePoint tidy_at_;
 
   base::Wakeup shutdown_wakeup_;
-  base::Wakeup config_wakeup_;
   base::Wakeup rollout_wakeup_;
-  std::atomic<bool> reload_requested_ = false;
-  std::atomic<base::Duration> shutdown_timeout_;
 
   mutable base::Mutex mutex_;
   bool started_ GUARDED_BY(mutex_) = false;
   std::unique_ptr<election::Election> election_ GUARDED_BY(mutex_);  // Set at most once.
-  endpoints::ReloadStatus reload_ GUARDED_BY(mutex_);
 };
 
 }  // namespace davit::manager

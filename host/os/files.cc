@@ -5,9 +5,9 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdio>
+#include <cstdlib>
 #include <system_error>
-
-#include "host/os/unique_fd.h"
 
 namespace davit::os {
 
@@ -27,6 +27,26 @@ base::Result<std::string> ReadFile(const std::string& path, size_t max_bytes) {
                          fmt::format("larger than the limit of {} bytes", max_bytes)};
     }
   }
+}
+
+bool WriteAll(const UniqueFd& file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(file.get(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+base::Status WriteFile(const std::string& path, std::string_view content) {
+  std::string partial = path + ".XXXXXX";
+  const UniqueFd file(mkostemp(partial.data(), O_CLOEXEC));
+  if (file && WriteAll(file, content) && std::rename(partial.c_str(), path.c_str()) == 0) {
+    return base::Ok{};
+  }
+  base::Error error = base::Failed(std::generic_category().message(errno));
+  if (file) unlink(partial.c_str());
+  return error;
 }
 
 }  // namespace davit::os

@@ -14,7 +14,7 @@ config::HostConfig ConfigSource::Read() {
   config::HostConfig config = config::LoadConfig(file_);
   for (config::PluginConfig& plugin : config.plugins) {
     plugin.options.dry_run = plugin.options.dry_run || dry_run_;
-    if (!plugin.enabled) continue;
+    if (!plugin.enabled || plugin.image) continue;
     for (const std::string& path : PluginCandidates(config, plugin)) attempted_.Track(path);
   }
   return config;
@@ -48,6 +48,7 @@ void RequireNoRestart(const config::HostConfig& running, const config::HostConfi
   const election::Settings& after = wanted.election;
   compare("leaderElection.name", before.name, after.name);
   compare("leaderElection.namespace", before.name_space, after.name_space);
+  compare("leaderElection.alsoHold", before.also_hold, after.also_hold);
   compare("leaderElection.leaseDuration", before.lease_duration, after.lease_duration);
   compare("leaderElection.renewDeadline", before.renew_deadline, after.renew_deadline);
   compare("leaderElection.retryPeriod", before.retry_period, after.retry_period);

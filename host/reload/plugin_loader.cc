@@ -11,6 +11,7 @@
 #include "host/config/settings.h"
 #include "host/config/settings_schema.h"
 #include "host/observe/log.h"
+#include "host/reload/images.h"
 
 namespace davit::reload {
 namespace {
@@ -133,7 +134,18 @@ std::vector<std::string> PluginCandidates(const config::HostConfig& host,
 
 std::shared_ptr<const plugin::PluginBinary> ReadPlugin(const config::HostConfig& host,
                                                        const config::PluginConfig& config) {
-  return ReadBinary(Where(config), PluginCandidates(host, config), config.path.empty());
+  if (config.image) return ReadImage(host, *config.image);
+  const std::vector<std::string> candidates = PluginCandidates(host, config);
+  auto binary = ReadBinary(Where(config), candidates, config.path.empty());
+  const std::string& bundled = candidates.back();
+  std::error_code absent;
+  if (config.path.empty() && !fs::equivalent(binary->path, bundled, absent) &&
+      fs::exists(bundled, absent)) {
+    observe::Logger().Warn(
+        "its file takes the place of the installed plugin of that name",
+        {{"plugin", config.options.name}, {"file", binary->path}, {"shadows", bundled}});
+  }
+  return binary;
 }
 
 base::StatusError Rejected(const config::PluginConfig& config, const plugin::PluginBinary& binary,
@@ -151,6 +163,11 @@ base::StatusError Rejected(const config::PluginConfig& config, const plugin::Plu
 
 LoadedPlugin LoadPlugin(const config::PluginConfig& config,
                         std::shared_ptr<const plugin::PluginBinary> binary) {
+  if (!config.sha256.empty() && config.sha256 != binary->sha256) {
+    throw base::InvalidInput(fmt::format("{}{}: its SHA-256 is {}, but sha256 demands {}",
+                                         Where(config), binary->path, binary->sha256,
+                                         config.sha256));
+  }
   plugin::Preflight preflight(*binary);
   const plugin::Manifest general = Describe(preflight, Where(config), *binary);
   const std::string& schema = general.config_schema;
@@ -170,6 +187,12 @@ std::vector<LoadedPlugin> LoadPlugins(const config::HostConfig& host) {
   }
   WarnOfLibraryConflicts(plugins);
   return plugins;
+}
+
+void TryStarting(const LoadedPlugin& loaded) {
+  const base::Status started =
+      plugin::Preflight(*loaded.binary).Start(loaded.config.options.name, loaded.settings);
+  if (!started) throw Rejected(loaded.config, *loaded.binary, started.error());
 }
 
 void CheckWebhooks(const config::HostConfig& host, const std::vector<LoadedPlugin>& plugins) {

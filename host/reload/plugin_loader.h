@@ -34,6 +34,8 @@ LoadedPlugin LoadPlugin(const config::PluginConfig& config,
 // The enabled ones.
 std::vector<LoadedPlugin> LoadPlugins(const config::HostConfig& host);
 
+// Runs its start hook in a child process. Throws base::StatusError if that fails.
+void TryStarting(const LoadedPlugin& loaded);
 // Throws base::StatusError if the host cannot serve the webhooks of `plugins`.
 void CheckWebhooks(const config::HostConfig& host, const std::vector<LoadedPlugin>& plugins);
 

@@ -12,6 +12,16 @@ std::vector<std::shared_ptr<plugin::Instance>> Registry::instances() const {
   return instances_;
 }
 
+std::map<std::string, Skipped> Registry::skipped() const {
+  const base::MutexLock lock(mutex_);
+  return skipped_;
+}
+
+void Registry::SetSkipped(std::map<std::string, Skipped> skipped) {
+  const base::MutexLock lock(mutex_);
+  skipped_ = std::move(skipped);
+}
+
 bool Registry::AddPending(const std::shared_ptr<plugin::Instance>& instance) {
   const base::MutexLock lock(mutex_);
   if (closed_) return false;

@@ -15,7 +15,7 @@ namespace davit::reload {
 
 // A new version or config of a plugin that cannot work yet, so the old one keeps running.
 struct PendingUpgrade {
-  enum class Reason { kCacheNotSynced, kPermissionMissing };
+  enum class Reason { kCacheNotSynced, kPermissionMissing, kNotLoaded };
 
   std::string version;
   Reason reason = Reason::kCacheNotSynced;
@@ -33,6 +33,14 @@ struct Entry {
   std::optional<PendingUpgrade> pending_upgrade;
 };
 
+// An enabled plugin that cannot be loaded, and that the others do not wait for. If it has an Entry,
+// that is its earlier version.
+struct Skipped {
+  config::PluginConfig config;
+  std::string cause;
+  bool pulling = false;  // The first attempt to pull its image has not ended.
+};
+
 // The instances that exist, shared by the config thread, which changes them, the main thread and
 // the endpoints. Thread-safe.
 class Registry {
@@ -41,6 +49,10 @@ class Registry {
   std::map<std::string, Entry> entries() const;
   // Includes the pending ones, which have no entry yet.
   std::vector<std::shared_ptr<plugin::Instance>> instances() const;
+
+  // By name.
+  std::map<std::string, Skipped> skipped() const;
+  void SetSkipped(std::map<std::string, Skipped> skipped);
 
   // Once the registry is closed, these three do nothing.
   bool AddPending(const std::shared_ptr<plugin::Instance>& instance);
@@ -59,6 +71,7 @@ class Registry {
   std::map<std::string, Entry> entries_ GUARDED_BY(mutex_);
   std::vector<std::shared_ptr<plugin::Instance>> instances_ GUARDED_BY(mutex_);
   std::shared_ptr<const election::Term> term_ GUARDED_BY(mutex_);
+  std::map<std::string, Skipped> skipped_ GUARDED_BY(mutex_);
   bool closed_ GUARDED_BY(mutex_) = false;
 };
 

@@ -14,7 +14,9 @@ using namespace std::chrono_literals;
 
 bool RunsAsWanted(const LoadedPlugin& running, const config::PluginConfig& config,
                   const plugin::PluginBinary& binary) {
-  return running.binary->sha256 == binary.sha256 && running.config.options == config.options &&
+  return running.binary->sha256 == binary.sha256 &&
+         (config.sha256.empty() || config.sha256 == binary.sha256) &&
+         running.config.options == config.options &&
          running.settings ==
              config.settings->Resolve(json::JsonView::Trusted(running.manifest.config_schema));
 }
@@ -44,16 +46,29 @@ const std::string& NameOf(const Entry& entry) { return entry.plugin->config.opti
 
 }  // namespace
 
-Rollout::Rollout(const config::HostConfig& config, Registry& registry, const PluginLoader& loader)
-    : config_(config), registry_(registry) {
+Rollout::Rollout(const config::HostConfig& config, Registry& registry, const PluginLoader& loader,
+                 bool skip_invalid)
+    : config_(config), registry_(registry), skip_invalid_(skip_invalid) {
   std::map<std::string, Entry> running = registry.entries();
-  std::vector<LoadedPlugin> enabled;
+  std::vector<LoadedPlugin> with_webhooks;
   for (const config::PluginConfig& wanted : config.plugins) {
     if (!wanted.enabled) continue;
-    const auto old = running.extract(wanted.options.name);
-    enabled.push_back(*Plan(wanted, old ? std::optional(old.mapped()) : std::nullopt, loader));
+    const auto found = running.extract(wanted.options.name);
+    const auto old = found ? std::optional(found.mapped()) : std::nullopt;
+    try {
+      const std::optional<Entry> next = Plan(wanted, old, loader);
+      const LoadedPlugin& plugin = *(next ? next : old)->plugin;
+      if (!plugin.manifest.webhooks.empty()) {
+        std::vector<LoadedPlugin> all = with_webhooks;
+        all.push_back(plugin);
+        CheckWebhooks(config, all);
+        with_webhooks = std::move(all);
+      }
+      if (next) swaps_.push_back({old, next});
+    } catch (const base::StatusError& error) {
+      Skip(wanted, error);
+    }
   }
-  CheckWebhooks(config, enabled);
   for (const auto& [name, entry] : running) swaps_.push_back({.old = entry});
 }
 
@@ -72,21 +87,33 @@ Rollout::~Rollout() {
   }
 }
 
-std::shared_ptr<const LoadedPlugin> Rollout::Plan(config::PluginConfig config,
-                                                  std::optional<Entry> old,
-                                                  const PluginLoader& loader) {
+std::optional<Entry> Rollout::Plan(config::PluginConfig config, const std::optional<Entry>& old,
+                                   const PluginLoader& loader) const {
   base::MonitoredLoop::Heartbeat(1min);  // For the preflight.
   const auto binary = loader.read(config_, config);
   Entry next;
   if (config.options.isolation == plugin::Isolation::kNone &&
-      plugin::HasCrashed(config_.state_dir, config.options.name, binary->sha256)) {
+      (config.crashed_sha256 == binary->sha256 ||
+       plugin::HasCrashed(config_.state_dir, config.options.name, binary->sha256))) {
     config.options.isolation = plugin::Isolation::kProcess;
     next.note = "it runs isolated until its file changes, because it crashed the host";
   }
-  if (old && RunsAsWanted(*old->plugin, config, *binary)) return old->plugin;
+  if (old && RunsAsWanted(*old->plugin, config, *binary)) return std::nullopt;
   next.plugin = std::make_shared<LoadedPlugin>(loader.load(config, binary));
-  swaps_.push_back({std::move(old), next});
-  return next.plugin;
+  return next;
+}
+
+void Rollout::Skip(const config::PluginConfig& config, const base::StatusError& error) {
+  const std::string& name = config.options.name;
+  const bool pulling = error.kind() == base::ErrorKind::kNotSynced;
+  const auto before = skipped_before_.find(name);
+  if (!pulling && error.kind() != base::ErrorKind::kNetwork && !skip_invalid_ &&
+      before == skipped_before_.end()) {
+    throw error;
+  }
+  skipped_[name] = {config, error.what(), pulling};
+  if (pulling || (before != skipped_before_.end() && before->second.cause == error.what())) return;
+  observe::Logger().Error("plugin is skipped", {{"plugin", name}, {"error", error.what()}});
 }
 
 void Rollout::Start(const Dependencies& dependencies, bool reload) {
@@ -96,8 +123,18 @@ void Rollout::Start(const Dependencies& dependencies, bool reload) {
   }
   // At start-up, one slow plugin should not keep the others waiting for long.
   const base::TimePoint deadline = Now() + (reload ? 20s : 5s);
-  for (const Swap& swap : swaps_) {
-    if (swap.next) AwaitStart(*swap.next, reload, deadline);
+  for (auto swap = swaps_.begin(); swap != swaps_.end();) {
+    try {
+      // A plugin that does not run yet loses nothing by being retried.
+      const bool strict = reload && (swap->old || !skipped_before_.contains(NameOf(*swap->next)));
+      if (swap->next) AwaitStart(*swap->next, strict, deadline);
+      ++swap;
+    } catch (const base::StatusError& error) {
+      Skip(swap->next->plugin->config, error);
+      swap->next->instance->Retire();
+      registry_.Remove(swap->next->instance);
+      swap = swaps_.erase(swap);
+    }
   }
   for (Swap& swap : swaps_) {
     if (!swap.next) continue;
@@ -148,6 +185,7 @@ bool Rollout::Commit() {
       }
       swap = progress == Progress::kDone ? swaps_.erase(swap) : swap + 1;
     }
+    registry_.SetSkipped(skipped_);
     static_cast<void>(dependencies_->sync_informers());  // Start has started all that is needed.
     if (!wait_until) return swaps_.empty();
     WaitUntil(*wait_until);

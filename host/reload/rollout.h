@@ -31,8 +31,11 @@ struct PluginLoader {
 // Threading: not synchronized; one rollout runs at a time.
 class Rollout {
  public:
-  // Finds what differs, and runs each new plugin's preflight. Throws base::StatusError.
-  Rollout(const config::HostConfig& config, Registry& registry, const PluginLoader& loader = {});
+  // Finds what differs, and runs each new plugin's preflight. Throws base::StatusError, unless
+  // the plugin at fault can be skipped: one whose image is not pulled, one that is skipped already,
+  // or any with `skip_invalid`.
+  Rollout(const config::HostConfig& config, Registry& registry, const PluginLoader& loader = {},
+          bool skip_invalid = false);
   Rollout(const Rollout&) = delete;
   Rollout& operator=(const Rollout&) = delete;
   // Stops the new instances that have not replaced their predecessors.
@@ -63,9 +66,11 @@ class Rollout {
   };
   enum class Progress { kWaiting, kPending, kDone };
 
-  // Returns the plugin that will run.
-  std::shared_ptr<const LoadedPlugin> Plan(config::PluginConfig config, std::optional<Entry> old,
-                                           const PluginLoader& loader);
+  // Nothing if `old` runs as wanted.
+  std::optional<Entry> Plan(config::PluginConfig config, const std::optional<Entry>& old,
+                            const PluginLoader& loader) const;
+  // Throws `error` if the plugin cannot be skipped.
+  void Skip(const config::PluginConfig& config, const base::StatusError& error);
   void Launch(Swap& swap);
   void AwaitStart(const Entry& entry, bool reload, base::TimePoint deadline) const;
   Progress Advance(Swap& swap);
@@ -77,6 +82,9 @@ class Rollout {
 
   const config::HostConfig config_;
   Registry& registry_;
+  const bool skip_invalid_;
+  const std::map<std::string, Skipped> skipped_before_ = registry_.skipped();
+  std::map<std::string, Skipped> skipped_;
   const Dependencies* dependencies_ = nullptr;
   std::vector<Swap> swaps_;
 };

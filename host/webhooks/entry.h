@@ -16,6 +16,7 @@ struct Webhook {
   bool dry_run = false;
   bool ready = false;
   Decision decision;
+  bool skipped = false;  // Its plugin is not loaded here, so only its type and name are known.
 
   std::string path() const { return spec.Path(plugin); }
 };

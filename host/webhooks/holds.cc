@@ -35,8 +35,7 @@ struct Serving {
 
 std::vector<Webhook> HoldWebhooks(const reload::Registry& registry) {
   std::vector<Webhook> webhooks;
-  Serving serving(registry);
-  std::ranges::sort(serving.current, {}, &plugin::Instance::name);
+  const Serving serving(registry);
   for (const auto& instance : serving.current) {
     instance->webhooks().SetHeld(true);
     const bool started = instance->status().active && instance->webhooks().accepting();

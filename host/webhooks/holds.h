@@ -9,7 +9,7 @@
 
 namespace davit::webhooks {
 
-// The webhooks of the config in force, by plugin's name and then in the manifest's order. It holds
+// The webhooks of the config in force. It holds
 // their instances, so that none stops while the API server may still call it.
 std::vector<Webhook> HoldWebhooks(const reload::Registry& registry);
 

@@ -181,6 +181,10 @@ void Router::Conclude(Exchange& exchange, const Target& target, plugin::Verdict 
 // A replica that starts with a newer config may lack a webhook that is still registered. That makes
 // the leader remove it, so the request is admitted as it would be a moment later.
 net::Response Router::AnswerUnknown(const std::string& path, const std::string& body) const {
+  for (const auto& [name, skipped] : registry_.skipped()) {
+    if (!plugin::AdmissionWebhookAt(path, name)) continue;
+    return net::PlainText(503, "this replica has not loaded the plugin " + name + "\n");
+  }
   if (!is_registered_(path)) return net::PlainText(404, "this host has no such webhook\n");
   const auto review = plugin::Review::Parse(body, /*conversion=*/false);
   if (!review) return net::PlainText(400, review.error().message + "\n");

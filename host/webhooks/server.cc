@@ -83,8 +83,10 @@ void Server::FinishStop(base::TimePoint latest) {
 
 void Server::Step(const std::stop_token& stop) {
   const net::CallOptions options{.timeout = 3s, .cancel = stop};
+  const auto skipped = registry_.skipped();
   FollowPlugins();
   const Registered registered = FindRegistered();
+  AddSkipped(skipped, registered);
   const bool leading = registry_.leading() && !stopping_;
 
   const std::string certificate_problem = source_->Step(certificate_, leading, options);
@@ -94,12 +96,16 @@ void Server::Step(const std::stop_token& stop) {
   const auto is_listing = [](const ManagedObject* object) {
     return !object->synced() && object->problem().empty();
   };
-  if (std::ranges::none_of(managed(), is_listing)) certificate_.Step(bundles);
+  const bool informed = std::ranges::none_of(managed(), is_listing);
+  if (informed) certificate_.Step(bundles);
 
-  const auto replicas = ExchangeListings(options);
+  const auto replicas = informed || has_served_ ? ExchangeListings(options) : std::nullopt;
   if (replicas) {
     for (Webhook& webhook : webhooks_) {
       webhook.decision = Decide(webhook.path(), registered.contains(webhook.path()), *replicas);
+      if (webhook.skipped && webhook.decision.action != Decision::Action::kRemove) {
+        webhook.decision = {Decision::Action::kKeep, "its plugin is not loaded here"};
+      }
     }
   }
   if (replicas && leading) {
@@ -130,6 +136,19 @@ void Server::FollowPlugins() {
         "that need it fail until a plugin serves it again",
         {{"webhook", path}});
   }
+}
+
+// A plugin that one replica cannot load is still in the config, so its policy must stay in force.
+void Server::AddSkipped(const std::map<std::string, reload::Skipped>& skipped,
+                        const Registered& registered) {
+  for (const auto& [name, plugin] : skipped) {
+    if (std::ranges::count(webhooks_, name, &Webhook::plugin) != 0) continue;
+    for (const auto& [path, bundle] : registered) {
+      const auto spec = plugin::AdmissionWebhookAt(path, name);
+      if (spec) webhooks_.push_back({.plugin = name, .spec = *spec, .skipped = true});
+    }
+  }
+  std::ranges::stable_sort(webhooks_, {}, &Webhook::plugin);
 }
 
 Registered Server::FindRegistered() {

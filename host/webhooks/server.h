@@ -36,6 +36,8 @@ class Server {
   void Step(const std::stop_token& stop);
   void FollowPlugins();
   Registered FindRegistered();
+  void AddSkipped(const std::map<std::string, reload::Skipped>& skipped,
+                  const Registered& registered);
   // This one first. Nothing while the others are not known.
   std::optional<std::vector<Listing>> ExchangeListings(const net::CallOptions& options);
   void Register(const std::vector<Listing>& replicas, net::CallOptions options);

@@ -19,8 +19,9 @@ void Need(std::set<plugin::ResourceAttributes>& needed, const kube::GroupVersion
 }  // namespace
 
 Settings::Settings(const config::HostConfig& host, const std::string& default_namespace)
-    : WebhookConfig(host.webhooks), lease(host.election), elected(host.election_enabled) {
-  if (lease.name_space.empty()) lease.name_space = default_namespace;
+    : WebhookConfig(host.webhooks),
+      lease(host.election.In(default_namespace)),
+      elected(host.election_enabled) {
   if (service.name_space.empty()) service.name_space = lease.name_space;
 }
 

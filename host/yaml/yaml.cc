@@ -79,11 +79,15 @@ YamlNode::YamlNode(std::shared_ptr<const YamlTree> tree, const YamlValue* value,
                    bool missing)
     : tree_(std::move(tree)), value_(value), path_(std::move(path)), missing_(missing) {}
 
-YamlNode YamlNode::Load(const std::string& file, size_t max_bytes, YamlDialect dialect) {
-  const auto bytes = os::ReadFile(file, max_bytes);
+std::string ReadInput(const std::string& file, size_t max_bytes) {
+  auto bytes = os::ReadFile(file, max_bytes);
   if (!bytes)
     throw base::InvalidInput(fmt::format("{}: cannot be read: {}", file, bytes.error().message));
-  return Parse(*bytes, file, dialect);
+  return std::move(*bytes);
+}
+
+YamlNode YamlNode::Load(const std::string& file, size_t max_bytes, YamlDialect dialect) {
+  return Parse(ReadInput(file, max_bytes), file, dialect);
 }
 
 YamlNode YamlNode::Parse(std::string_view bytes, const std::string& file, YamlDialect dialect) {

@@ -102,4 +102,7 @@ struct YamlMember {
   YamlNode value;
 };
 
+// The bytes that YamlNode::Load would parse. Throws base::StatusError.
+std::string ReadInput(const std::string& file, size_t max_bytes);
+
 }  // namespace davit::yaml

@@ -102,3 +102,16 @@ function(davit_generate target header)
   add_dependencies(${target} ${generator})
   target_include_directories(${target} PRIVATE "${folder}")
 endfunction()
+
+# davit_add_push(TARGET)
+#
+# Adds the target push, which builds the plugin and pushes it with oras to the tag that the
+# environment variable IMAGE names. ORAS_FLAGS may hold more arguments, such as --plain-http.
+function(davit_add_push target)
+  add_custom_target(push
+    COMMAND "${CMAKE_COMMAND}" "-DFILE=$<TARGET_FILE_NAME:${target}>"
+      -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/push.cmake"
+    WORKING_DIRECTORY "$<TARGET_FILE_DIR:${target}>"
+    USES_TERMINAL VERBATIM)
+  add_dependencies(push ${target})
+endfunction()

@@ -21,7 +21,8 @@ set(optimised json/json_scanner.cc json/json_view.cc json/json_writer.cc base/te
   wire/list_decoder.cc wire/object_skimmer.cc kube/selector.cc wire/watch_decoder.cc)
 set(unoptimised config/config.cc config/settings.cc config/settings_schema.cc
   kube/kubeconfig.cc kube/kubeconfig_entries.cc kube/patch_body.cc kube/resource.cc
-  net/proxy.cc net/reply_reader.cc net/url.cc plugin/abi/payload.cc plugin/loader/elf_file.cc
+  net/proxy.cc net/reply_reader.cc net/url.cc oci/reference.cc
+  plugin/abi/payload.cc plugin/loader/elf_file.cc
   plugin/manifest/manifest.cc plugin/manifest/manifest_members.cc plugin/manifest/permissions.cc
   plugin/manifest/crds.cc plugin/manifest/watch_spec.cc plugin/manifest/webhook_spec.cc
   plugin/review/json_patch.cc plugin/review/review.cc

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -94,6 +95,15 @@ bool ReceiveSome(int socket, std::string& buffer) {
   const ssize_t received = TEMP_FAILURE_RETRY(recv(socket, bytes.data(), bytes.size(), 0));
   if (received > 0) buffer.append(bytes.data(), static_cast<size_t>(received));
   return received > 0;
+}
+
+void Pipe(int one, int other) {
+  std::array<pollfd, 2> ends{{{one, POLLIN, 0}, {other, POLLIN, 0}}};
+  while (poll(ends.data(), ends.size(), -1) > 0) {
+    const size_t from = ends[0].revents != 0 ? 0 : 1;
+    std::string bytes;
+    if (!ReceiveSome(ends[from].fd, bytes) || !SendAll(ends[1 - from].fd, bytes)) return;
+  }
 }
 
 }  // namespace davit::test

@@ -38,5 +38,7 @@ os::UniqueFd ConnectToLoopback(int port);
 bool SendAll(int socket, std::string_view bytes);
 // Waits for bytes, and appends them. False at the connection's end.
 bool ReceiveSome(int socket, std::string& buffer);
+// Copies bytes both ways until either connection ends.
+void Pipe(int one, int other);
 
 }  // namespace davit::test

@@ -2,13 +2,18 @@
 image:
   repository: davit
   tag: ""  # Empty: the chart's appVersion.
+  digest: ""  # sha256:..., in place of the tag.
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
+fullnameOverride: ""
+commonLabels: {}
+
 replicas: 2
 
-# The host's config file. A change here is reloaded by the running Pods.
-# The Lease is named after the release unless leaderElection.name is set.
+# The host's config file. The running Pods reload a change, or are replaced if it needs a restart.
+# The Lease is named after the release unless leaderElection.name is set, and onInvalidPlugin
+# defaults to skip.
 config:
   server:
     address: ":8080"  # Not loopback, or the probes cannot reach it.
@@ -17,6 +22,22 @@ config:
   # - name: lease-labeler
   #   config:
   #     label: example.com/l2-holder
+  # - name: acme
+  #   image: registry.example/acme@sha256:...
+
+# A kubernetes.io/dockerconfigjson Secret, for the plugins' images. It becomes registryAuthFile.
+registryAuthSecret: ""
+# Of stateDir, which holds the plugins that the host has pulled.
+stateSizeLimit: 1Gi
+# The output of `davit crds`, given with --set-file crds=FILE. Uninstalling leaves them in place.
+crds: ""
+
+# Before an upgrade changes anything, a Job runs `davit check --start` on the new config.
+check:
+  enabled: true
+# How long `helm test` waits for every plugin to run with the config.
+test:
+  timeout: 3m
 
 # Images with third-party plugins. An init container copies the files in each one's `directory`
 # (default /plugins) to a folder that the host searches, so the image needs `cp`.
@@ -38,8 +59,8 @@ webhooks:
 rbac:
   # Roles for the election, the webhooks and the enabled bundled plugins.
   create: true
-  # For third-party plugins: the rules that `davit rbac` prints. Without a namespace, a rule is
-  # cluster-wide.
+  # For third-party plugins: `davit rbac -o helm-values` prints this value. Without a namespace, a
+  # rule is cluster-wide.
   extraRules: []
   # - namespace: shop
   #   apiGroups: [""]
@@ -90,14 +111,21 @@ resources:
   limits:
     memory: 256Mi
 
+# The image runs as user 65532. That is not repeated here, since OpenShift would refuse it.
 podSecurityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
   seccompProfile:
     type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
 
-# Keep this above config.shutdownTimeout, which defaults to 25s.
+podDisruptionBudget:
+  enabled: true
+
+# At least config.shutdownTimeout, which defaults to 25s.
 terminationGracePeriodSeconds: 30
 
 env: []
@@ -108,3 +136,12 @@ priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}
+hostNetwork: false
+# Empty: over Nodes, at best effort. A constraint without a labelSelector gets the Pods' own.
+topologySpreadConstraints: []
+
+extraArgs: []  # For `davit run`.
+extraVolumes: []
+extraVolumeMounts: []
+extraContainers: []
+extraObjects: []  # Each an object, or a string of YAML. They are not templates.

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <system_error>
 
@@ -39,17 +40,12 @@ bool CopyBytes(const os::UniqueFd& from, const os::UniqueFd& to, off_t size) {
   return true;
 }
 
-base::Result<os::UniqueFd> CopyToMemory(const std::string& path) {
-  // Without O_NONBLOCK, opening a pipe would wait for its writer.
-  const os::UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0) return LastError();
-  if (!S_ISREG(status.st_mode)) return base::Invalid("not a plugin: it is not a regular file");
-  if (status.st_size > kMaxFileBytes) return base::Invalid("it is larger than the limit of 1 GiB");
-
+// `fill` writes the content, and sets errno if it fails.
+base::Result<os::UniqueFd> NewMemoryFile(const std::string& path,
+                                         const std::function<bool(const os::UniqueFd&)>& fill) {
   // A seal against writes would also keep FileCopy from freeing pages.
   const os::UniqueFd memory(memfd_create(ShortName(path).c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (!memory || !CopyBytes(file, memory, status.st_size) ||
+  if (!memory || !fill(memory) ||
       fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
     return LastError();
   }
@@ -58,19 +54,21 @@ base::Result<os::UniqueFd> CopyToMemory(const std::string& path) {
   return read_only;
 }
 
+base::Result<os::UniqueFd> CopyToMemory(const std::string& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for its writer.
+  const os::UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0) return LastError();
+  if (!S_ISREG(status.st_mode)) return base::Invalid("not a plugin: it is not a regular file");
+  if (status.st_size > kMaxFileBytes) return base::Invalid("it is larger than the limit of 1 GiB");
+  return NewMemoryFile(path, [&](const auto& to) { return CopyBytes(file, to, status.st_size); });
+}
+
 // Profilers find symbols by the path of the mapped file, and a memfd has none. A copy that is there
 // already is kept, since replacing it would take the path from the processes that have it mapped.
-base::Result<os::UniqueFd> CopyToFile(const os::UniqueFd& memory, std::string_view bytes,
-                                      const std::string& path) {
+base::Result<os::UniqueFd> CopyToFile(std::string_view bytes, const std::string& path) {
   if (const auto present = os::ReadFile(path, bytes.size()); !present || *present != bytes) {
-    std::string partial = path + ".XXXXXX";
-    const os::UniqueFd file(mkostemp(partial.data(), O_CLOEXEC));
-    if (!file) return LastError();
-    if (!CopyBytes(memory, file, std::ssize(bytes)) || rename(partial.c_str(), path.c_str()) != 0) {
-      const base::Error error = LastError();
-      unlink(partial.c_str());
-      return error;
-    }
+    if (const base::Status written = os::WriteFile(path, bytes); !written) return written.error();
   }
   os::UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return LastError();
@@ -89,7 +87,7 @@ base::Result<std::shared_ptr<FileCopy>> SharedCopy(const PluginBinary& binary, o
   if (const char* folder = std::getenv("DAVIT_PLUGIN_COPY_DIR");
       folder != nullptr && *folder != 0) {
     auto file = CopyToFile(
-        memory, bytes, fmt::format("{}/{:.12}-{}", folder, binary.sha256, ShortName(binary.path)));
+        bytes, fmt::format("{}/{:.12}-{}", folder, binary.sha256, ShortName(binary.path)));
     if (!file) {
       return base::Invalid(fmt::format("it cannot be copied to {}, the DAVIT_PLUGIN_COPY_DIR: {}",
                                        folder, file.error().message));
@@ -102,10 +100,8 @@ base::Result<std::shared_ptr<FileCopy>> SharedCopy(const PluginBinary& binary, o
   return copy;
 }
 
-}  // namespace
-
-base::Result<std::shared_ptr<const PluginBinary>> PluginBinary::Read(const std::string& path) {
-  auto memory = CopyToMemory(path);
+base::Result<std::shared_ptr<const PluginBinary>> FromMemory(const std::string& path,
+                                                             base::Result<os::UniqueFd> memory) {
   if (!memory) return memory.error();
   const auto size = static_cast<size_t>(lseek(memory->get(), 0, SEEK_END));
   if (size == 0) return base::Invalid("not a plugin: the file is empty");
@@ -122,6 +118,18 @@ base::Result<std::shared_ptr<const PluginBinary>> PluginBinary::Read(const std::
   if (!copy) return copy.error();
   binary.copy = std::move(*copy);
   return std::shared_ptr<const PluginBinary>(std::make_shared<PluginBinary>(std::move(binary)));
+}
+
+}  // namespace
+
+base::Result<std::shared_ptr<const PluginBinary>> PluginBinary::Read(const std::string& path) {
+  return FromMemory(path, CopyToMemory(path));
+}
+
+base::Result<std::shared_ptr<const PluginBinary>> PluginBinary::FromBytes(const std::string& source,
+                                                                          std::string_view bytes) {
+  return FromMemory(source,
+                    NewMemoryFile(source, [&](const auto& to) { return os::WriteAll(to, bytes); }));
 }
 
 }  // namespace davit::plugin

@@ -23,6 +23,9 @@ struct PluginBinary {
   // Refuses what is not a whole ELF shared object for this machine. The error does not name the
   // file. Thread-safe.
   static base::Result<std::shared_ptr<const PluginBinary>> Read(const std::string& path);
+  // The same for a file that has no path. `source` takes the place of one.
+  static base::Result<std::shared_ptr<const PluginBinary>> FromBytes(const std::string& source,
+                                                                     std::string_view bytes);
 };
 
 }  // namespace davit::plugin

@@ -11,15 +11,17 @@ namespace {
 
 constexpr std::chrono::seconds kLongestPreflight(20);
 
-class ManifestOperations final : public OperationSink {
+class PreflightOperations final : public OperationSink {
  public:
-  explicit ManifestOperations(const std::string& name) : log_({{"plugin", name}}) {}
+  explicit PreflightOperations(const std::string& name) : log_({{"plugin", name}}) {}
 
   davit_status Invoke(std::uint32_t operation, std::string_view request,
                       std::string& reply) override {
     try {
-      if (operation != DAVIT_OP_LOG)
-        throw base::StatusError(base::ErrorKind::kUnsupported, "not while giving a manifest");
+      if (operation != DAVIT_OP_LOG) {
+        refused_ = refused_ || operation != DAVIT_OP_METRIC;
+        throw base::StatusError(base::ErrorKind::kUnsupported, "not without a running host");
+      }
       const LogEntry entry = LogEntry::Read(Payload::Parse(request));
       log_.Log(entry.level, entry.message, entry.fields);
       return DAVIT_OK;
@@ -29,8 +31,11 @@ class ManifestOperations final : public OperationSink {
     }
   }
 
+  bool refused() const { return refused_; }
+
  private:
   observe::Logger log_;
+  bool refused_ = false;
 };
 
 }  // namespace
@@ -56,7 +61,7 @@ base::Result<Manifest> AskManifest(Runner& runner, const std::string& name,
   json::JsonWriter request;
   request.BeginObject();
   if (!settings.empty()) request.Member("name", name).Key("config").Raw(settings);
-  ManifestOperations operations(name);
+  PreflightOperations operations(name);
   const HookResult result =
       runner.Call({DAVIT_HOOK_MANIFEST, "", request.EndObject().Take()}, operations);
   if (result.crashed) {
@@ -76,8 +81,20 @@ Preflight::Preflight(const PluginBinary& binary) {
   runner_ = std::move(*runner);
 }
 
+base::Status Preflight::Start(const std::string& name, const std::string& settings) {
+  json::JsonWriter request;
+  request.BeginObject().Member("name", name).Member("dryRun", true).Key("config").Raw(settings);
+  PreflightOperations operations(name);
+  const HookResult result =
+      runner_->Call({DAVIT_HOOK_START, "", request.EndObject().Take()}, operations);
+  if (result.status == DAVIT_OK || (operations.refused() && result.status != DAVIT_INVALID)) {
+    return base::Ok{};
+  }
+  return ErrorOf(result);
+}
+
 std::vector<SharedLibrary> Preflight::Libraries() {
-  ManifestOperations operations("");
+  PreflightOperations operations("");
   return LibrariesFromJson(runner_->Call({kLibrariesHook, "", ""}, operations).answer);
 }
 

@@ -27,6 +27,9 @@ class Preflight {
   explicit Preflight(const PluginBinary& binary);
 
   Runner& runner() { return *runner_; }
+  // Runs the start hook as a dry run with no cluster. Its failure counts only if it asked for
+  // nothing that a real host would have given it.
+  base::Status Start(const std::string& name, const std::string& settings);
   // The shared libraries that the child has with the file loaded.
   std::vector<SharedLibrary> Libraries();
 

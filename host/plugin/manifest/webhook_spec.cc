@@ -119,6 +119,14 @@ std::string WebhookSpec::QualifiedName(const std::string& plugin) const {
   return fmt::format("{}.{}.davit.dev", name, AsDnsName(plugin));
 }
 
+std::optional<WebhookSpec> AdmissionWebhookAt(const std::string& path, const std::string& plugin) {
+  for (const WebhookType type : {WebhookType::kValidating, WebhookType::kMutating}) {
+    const WebhookSpec spec{.type = type, .name = path.substr(path.rfind('/') + 1)};
+    if (spec.Path(plugin) == path) return spec;
+  }
+  return std::nullopt;
+}
+
 std::vector<WebhookSpec> ReadWebhooks(const Payload& manifest) {
   const std::vector<Payload> entries = manifest.Objects("webhooks");
   RequireAtMost(manifest, "webhooks", entries.size(), kMaxWebhooks);

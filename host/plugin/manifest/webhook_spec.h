@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,9 @@ struct WebhookSpec {
   // Its name in a webhook configuration.
   std::string QualifiedName(const std::string& plugin) const;
 };
+
+// The type and name of the webhook at `path`, if that is an admission webhook of `plugin`.
+std::optional<WebhookSpec> AdmissionWebhookAt(const std::string& path, const std::string& plugin);
 
 // Reads a manifest's "webhooks". Throws base::StatusError.
 std::vector<WebhookSpec> ReadWebhooks(const Payload& manifest);

@@ -182,8 +182,8 @@ class Setup {
     const internal::KindInfo* kind = nullptr;
     if constexpr (Generated<T>) kind = &internal::KindInfo::Of<T>();
     internal::WebhookSpec& spec = AddAdmissionSpec(mutates, name, resource, kind);
-    spec.admit = [function, mutates](Client& client, const Json& request) {
-      return internal::Admit<T>(function, mutates, client, request);
+    spec.admit = [function, mutates](Client& client, Json request) {
+      return internal::Admit<T>(function, mutates, client, std::move(request));
     };
     return WebhookBuilder(spec.manifest);
   }

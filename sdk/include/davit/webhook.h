@@ -75,29 +75,41 @@ struct Conversion {
 struct WebhookSpec {
   Json manifest;
   // Takes the API server's request, and gives the hook's answer.
-  std::function<Json(Client&, const Json&)> admit;
+  std::function<Json(Client&, Json)> admit;
   std::vector<Conversion> conversions;
 
   // Takes the hook's request.
-  Json Answer(Client& client, const Json& request) const;
+  Json Answer(Client& client, Json request) const;
 
  private:
   [[nodiscard]] const Conversion* Find(const std::string& from, const std::string& to) const;
   void Convert(Client& client, Json& object, const std::string& to) const;
 };
 
+// A Json is moved, because a copy of a large object costs as much as parsing it.
+template <typename T>
+T TakeObject(Json& object) {
+  if constexpr (std::is_same_v<T, Json>) {
+    return std::move(object);
+  } else {
+    return FromJson<T>(object);
+  }
+}
+
 template <typename T, typename Function>
-Json Admit(const Function& function, bool mutates, Client& client, const Json& request) {
+Json Admit(const Function& function, bool mutates, Client& client, Json request) {
   Admission<T> admission(request);
-  const Json& object = request["object"];
+  const bool has_object = request["object"].IsObject();
   try {
-    if (object.IsObject()) admission.object = FromJson<T>(object);
+    if (has_object) admission.object = TakeObject<T>(request.Edit("object"));
   } catch (const Invalid& error) {
     // The server checks a custom resource against its schema only after the mutating webhooks.
     admission.Deny(error.what());
     return admission.answer();
   }
-  if (request["oldObject"].IsObject()) admission.old_object = FromJson<T>(request["oldObject"]);
+  if (request["oldObject"].IsObject()) {
+    admission.old_object = TakeObject<T>(request.Edit("oldObject"));
+  }
   // A type may spell a value otherwise than the request did, and that is no edit.
   Json base;
   if constexpr (Generated<T>) {
@@ -107,7 +119,7 @@ Json Admit(const Function& function, bool mutates, Client& client, const Json& r
   Json answer = admission.answer();
   if (!mutates) return answer;
   Json edited = std::move(admission.object);
-  if (edited == (Generated<T> ? base : object)) return answer;
+  if (edited == base) return answer;
   answer.Edit("object") = std::move(edited);
   answer.Edit("base") = std::move(base);
   return answer;

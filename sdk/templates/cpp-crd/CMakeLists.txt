@@ -8,6 +8,7 @@ davit_embed_file(plugin crd.yaml kCrd)
 davit_generate(plugin api.h CRD crd.yaml KIND "v1/ConfigMap:metadata.labels,data")
 target_compile_options(plugin PRIVATE -Wall -Wextra)
 install(TARGETS plugin LIBRARY DESTINATION lib/davit/plugins)
+davit_add_push(plugin)
 
 enable_testing()
 add_subdirectory(tests)

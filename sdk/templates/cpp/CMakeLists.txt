@@ -6,6 +6,7 @@ find_package(Davit REQUIRED)
 davit_add_plugin(plugin plugin.cc OUTPUT_NAME my-plugin PRECOMPILE)
 target_compile_options(plugin PRIVATE -Wall -Wextra)
 install(TARGETS plugin LIBRARY DESTINATION lib/davit/plugins)
+davit_add_push(plugin)
 
 enable_testing()
 add_subdirectory(tests)

@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 
+#include <filesystem>
 #include <map>
+#include <regex>
 #include <set>
 
 #include "davit/testing/cluster_test.h"
@@ -15,9 +17,15 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using testing::Ref;
 
-std::string Render(const std::string& values) {
-  return OutputOf({"helm", "template", "davit", kChart, "-n", "davit-system", "-f", "-"},
-                  {.environment = {{"KUBECONFIG", "/dev/null"}}, .input = values});
+std::string Render(const std::string& values,
+                   const std::vector<std::string>& flags = {"--no-hooks"}) {
+  std::vector<std::string> command = {"helm", "template",     "davit", kChart,
+                                      "-n",   "davit-system", "-f",    "-"};
+  command.insert(command.end(), flags.begin(), flags.end());
+  // With the names that `davit rbac` gives its roles.
+  return std::regex_replace(
+      OutputOf(command, {.environment = {{"KUBECONFIG", "/dev/null"}}, .input = values}),
+      std::regex("davit-chart:"), "davit:");
 }
 
 // By "KIND NAMESPACE/NAME".
@@ -32,10 +40,6 @@ std::map<std::string, Json> Objects(const std::string& yaml) {
 
 constexpr const char* kConfigMap = "ConfigMap davit-system/davit";
 constexpr const char* kDeployment = "Deployment davit-system/davit";
-
-std::string ConfigIn(const Json& config_map) {
-  return config_map["data"]["config.yaml"].AsString();
-}
 
 // One line for each verb that is granted on each thing, and one for each binding.
 std::set<std::string> Grants(const std::string& yaml) {
@@ -57,10 +61,11 @@ std::set<std::string> Grants(const std::string& yaml) {
   return grants;
 }
 
-std::string DavitRbac(const std::string& config) {
+std::string DavitRbac(const Json& config, const std::string& format = "yaml") {
   const testing::TempDir folder;
-  return OutputOf({testing::DavitProgram(), "rbac", "--config", folder.Write("c.yaml", config),
-                   "--namespace", "davit-system", "--service-account", "davit"});
+  return OutputOf({testing::DavitProgram(), "rbac", "--config",
+                   folder.Write("c.yaml", config.Dump()), "-o", format, "--namespace",
+                   "davit-system", "--service-account", "davit"});
 }
 
 TEST(ChartTest, ThePlainManifestsAreTheChartsDefaults) {
@@ -69,8 +74,10 @@ TEST(ChartTest, ThePlainManifestsAreTheChartsDefaults) {
   EXPECT_EQ(plain.erase("Namespace /davit-system"), 1);
   for (auto* objects : {&chart, &plain}) {
     Json& config_map = objects->at(kConfigMap);
-    config_map.Edit("data") = ParseYaml(ConfigIn(config_map)).at(0);
+    config_map.Edit("data") = ConfigIn(config_map);
   }
+  EXPECT_TRUE(
+      chart.at(kDeployment).Edit("spec").Edit("template").Edit("metadata").Erase("annotations"));
   EXPECT_EQ(plain, chart);
 }
 
@@ -84,6 +91,7 @@ TEST(ChartTest, ItGrantsWhatDavitRbacPrints) {
   for (const char* values : {
            "{}",
            "webhooks: {enabled: true}",
+           "{webhooks: {enabled: true}, config: {leaderElection: {name: l}}}",
            "{webhooks: {certSecret: a}, config: {webhooks: {url: 'https://a'},"
            " leaderElection: {name: l, namespace: '1'}}}",
            "{webhooks: {enabled: true}, replicas: 1, config: {leaderElection: {enabled: false}}}",
@@ -111,14 +119,90 @@ TEST(ChartTest, EnablingAPluginChangesTheConfigAndNotThePods) {
   EXPECT_EQ(after.at(kDeployment), before.at(kDeployment));
 }
 
+TEST(ChartTest, EachSettingThatNeedsARestartChangesThePods) {
+  const Json before = Objects(Render("{}")).at(kDeployment);
+  for (const std::string setting :
+       {"log: {format: json}", "leaderElection: {retryPeriod: 1s}", "leaderElection: {name: a}",
+        "server: {address: '0.0.0.0:8080'}"}) {
+    EXPECT_NE(Objects(Render("config: {" + setting + "}")).at(kDeployment), before) << setting;
+  }
+  EXPECT_EQ(Objects(Render("config: {log: {level: debug}}")).at(kDeployment), before);
+}
+
 TEST(ChartTest, WrongValuesAreRefused) {
   for (const auto& [values, cause] : std::map<std::string, std::string>{
            {"replicaCount: 3", "replicaCount"},
            {"config: {plugins: [{name: a, worker: 1}]}", "worker"},
            {"config: {shutdownTimeout: 30}", "shutdownTimeout"},
+           {"config: {shutdownTimeout: 0.5m1s}", "is below config.shutdownTimeout"},
+           {"config: {server: {address: '127.0.0.1:8080'}}", "the probes cannot reach"},
+           {"config: {server: {address: ':0'}}", "the probes cannot reach"},
+           {"{webhooks: {enabled: true}, config: {webhooks: {address: 'localhost:1'}}}",
+            "API server cannot"},
+           {"config: {plugins: [{name: lease-labler}]}", "unknown plugin"},
+           {"config: {plugins: [{name: vip-release}, {name: vip-release}]}", "twice"},
+           {"config: {plugins: [{name: a, image: 'a.example/a:1'}]}", "oras resolve a.example/a:1"},
+           {"crds: 'kind: Pod'", "output of `davit crds`"},
            {"config: {leaderElection: {enabled: false}}", "every replica would write"}}) {
     EXPECT_THAT([&] { Render(values); },
                 ::testing::ThrowsMessage<std::runtime_error>(HasSubstr(cause)));
+  }
+}
+
+TEST(ChartTest, AnUnknownPluginRendersIfAnythingCouldSupplyIt) {
+  for (const char* values :
+       {"config: {plugins: [{name: a, path: /a.so}, {name: b, enabled: false}]}",
+        "config: {plugins: [{name: a}], pluginDirs: [/opt], shutdownTimeout: 30000ms}",
+        "{config: {plugins: [{name: a}]}, pluginImages: [{name: a, image: a}]}",
+        "{config: {plugins: [{name: a}]}, rbac: {create: false}}",
+        "{config: {plugins: [{name: a}]}, rbac: {extraRules: [{apiGroups: [a], resources: [a], "
+        "verbs: [get]}]}}"}) {
+    EXPECT_NO_THROW(Render(values)) << values;
+  }
+}
+
+TEST(ChartTest, TheHelmValuesOfDavitRbacGrantWhatItsRolesDo) {
+  const Json config = testing::ConfigWith({LabelerFor("shop"), {{"name", "nodeca-daemon"}}});
+  EXPECT_EQ(Grants(Render(DavitRbac(config, "helm-values"))), Grants(DavitRbac(config)));
+}
+
+TEST(ChartTest, OnlyAPluginsImageGetsAFixedUserAndNotOnOpenShift) {
+  const std::string values = "pluginImages: [{name: a, image: a}]";
+  EXPECT_THAT(Render("{}", {}), ::testing::Not(HasSubstr("runAsUser")));
+  EXPECT_THAT(Render(values), HasSubstr("runAsUser"));
+  EXPECT_THAT(Render(values, {"--api-versions=security.openshift.io/v1"}),
+              ::testing::Not(HasSubstr("runAsUser")));
+}
+
+TEST(ChartTest, AParentChartCanTurnItOnAndOff) {
+  const testing::TempDir parent;
+  parent.Write("Chart.yaml",
+               "{apiVersion: v2, name: parent, version: 1.0.0, dependencies: "
+               "[{name: davit, version: '*', condition: davit.enabled}]}");
+  std::filesystem::create_directory(parent / "charts");
+  std::filesystem::copy(kChart, parent / "charts/davit", std::filesystem::copy_options::recursive);
+  const auto render = [&](const std::string& enabled) {
+    return OutputOf(
+        {"helm", "template", "a", parent.path(), "--set=global.a=b,davit.enabled=" + enabled},
+        {.environment = {{"KUBECONFIG", "/dev/null"}}});
+  };
+  EXPECT_THAT(render("true"), HasSubstr("kind: Deployment"));
+  EXPECT_THAT(Objects(render("false")), IsEmpty());
+}
+
+TEST(ChartTest, TheManualsOverlayMovesTheHostAndLeavesARoleInItsOwnNamespace) {
+  const testing::TempDir folder;
+  std::filesystem::copy(kDeployDir + "/kustomize", folder / "base");
+  folder.Write("base/rbac.yaml", DavitRbac(testing::ConfigWith({LabelerFor("kube-system")})));
+  const std::string page = testing::ReadFile(DAVIT_SOURCE_DIR "/docs/install.md");
+  const size_t start = page.find("# overlay/kustomization.yaml");
+  folder.Write("overlay/kustomization.yaml", page.substr(start, page.find("```", start) - start));
+  const auto objects = Objects(OutputOf({"kustomize", "build", folder / "overlay"}));
+  EXPECT_TRUE(objects.contains("Deployment platform/davit"));
+  EXPECT_TRUE(objects.contains("Role kube-system/davit:davit-system:davit:kube-system"));
+  for (const auto& [id, object] : objects) {
+    if (!object.Has("subjects")) continue;
+    EXPECT_EQ(object.At("subjects[0].namespace"), "platform") << id;
   }
 }
 
@@ -156,9 +240,9 @@ class InstallTest : public testing::ClusterTest {
     EXPECT_NO_THROW(client().Create(Ref("v1", "Pod", name_space, "davit").With({{"spec", spec}})));
   }
 
-  void HelmInstall(const Json& values) {
-    OutputOf({"helm", "install", "prod", kChart, "-n", ns(), "--kubeconfig", cluster().kubeconfig(),
-              "-f", "-"},
+  void HelmInstall(const Json& values, const std::string& release = "prod") {
+    OutputOf({"helm", "install", release, kChart, "-n", ns(), "--kubeconfig",
+              cluster().kubeconfig(), "-f", "-"},
              {.environment = {{"HOME", folder_.path()}}, .input = values.Dump()});
   }
 
@@ -192,17 +276,49 @@ podAnnotations: {a: b}
 nodeSelector: {a: b}
 tolerations: [{operator: Exists}]
 imagePullSecrets: [{name: pull}]
+image: {digest: "sha256:0123456789012345678901234567890123456789012345678901234567890123"}
+commonLabels: {team: a}
+registryAuthSecret: pull
+topologySpreadConstraints: [{topologyKey: zone, maxSkew: 1, whenUnsatisfiable: DoNotSchedule}]
+extraArgs: [--dry-run]
+extraVolumes: [{name: a, configMap: {name: a}}]
+extraVolumeMounts: [{name: a, mountPath: /a}]
+extraContainers:
+  - {name: b, image: b, securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}
+extraObjects:
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: default, labels: {team: a}}, data: {a: "{{ a }}"}}
 )"});
   for (const Json& object : ParseYaml(manifests)) {
     const Ref ref(object);
     EXPECT_EQ(ref.name_space.empty(), ref.kind.starts_with("Cluster") || ref.kind == "FlowSchema" ||
                                           ref.kind.ends_with("Configuration"))
         << ref.kind;
+    EXPECT_EQ(object.At("metadata.labels.team"), "a") << ref.kind;
   }
   ApplyStrictly({"-f", "-"}, manifests);
   CreatePodOf(ns(), "all-davit");
   EXPECT_THAT(client().Get(Ref(group + "/v1", "PrometheusRule", ns(), "all-davit"))["spec"].Dump(),
               HasSubstr(R"(davit_build_info{job=\"all-davit\", namespace=\")" + ns()));
+}
+
+TEST_F(InstallTest, WhatAnotherReleaseHasKeptAndWhatDavitRbacPrintsBlockNoInstall) {
+  const std::string crd = testing::SchemalessCrd("kept.example.com", "A", "as").Dump();
+  const Json values = {{"crds", "# A comment.\n---\n" + crd},
+                       {"fullnameOverride", "davit"},
+                       {"podDisruptionBudget", {{"enabled", false}}},
+                       {"hostNetwork", true}};
+  HelmInstall(values, "first");
+  OutputOf({"helm", "uninstall", "first", "-n", ns(), "--kubeconfig", cluster().kubeconfig()});
+  EXPECT_TRUE(client().Find(
+      {"apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "as.kept.example.com"}));
+  ApplyStrictly({"-f", "-"}, OutputOf({testing::DavitProgram(), "rbac", "-c",
+                                       folder_.Write("c.yaml", "plugins: []"), "-n", ns(),
+                                       "--service-account", "davit"}));
+  HelmInstall(values, "second");
+  EXPECT_EQ(
+      client().Get({"apps/v1", "Deployment", ns(), "davit"}).At("spec.template.spec.hostNetwork"),
+      true);
+  EXPECT_THAT(client().List({"policy/v1", "PodDisruptionBudget", ns()}), IsEmpty());
 }
 
 TEST_F(InstallTest, TheFlowSchemaTakesTheHostsRequestsForItsLease) {
@@ -221,7 +337,6 @@ TEST_F(InstallTest, TheFlowSchemaTakesTheHostsRequestsForItsLease) {
 TEST_F(InstallTest, AllThreePluginsWorkWithTheChartsConfigAndServiceAccount) {
   UcloudStandIn cloud;
   cloud.WriteKeys(folder_ / "keys");
-  const testing::ReservedPort port;
   const Json vip = {{"endpoint", cloud.url()},
                     {"region", UcloudStandIn::kRegion},
                     {"projectId", UcloudStandIn::kProjectId},
@@ -229,7 +344,6 @@ TEST_F(InstallTest, AllThreePluginsWorkWithTheChartsConfigAndServiceAccount) {
   Json config = testing::ConfigWith({LabelerFor(ns()),
                                      {{"name", "vip-release"}, {"config", vip}},
                                      {{"name", "nodeca-daemon"}, {"config", {{"image", "sh"}}}}});
-  config.Set("server.address", port.address());
   config.Set("stateDir", folder_.path());
   HelmInstall(
       {{"config", config}, {"prerequisites", {{"vipRelease", true}, {"nodecaDaemon", true}}}});
@@ -240,7 +354,8 @@ TEST_F(InstallTest, AllThreePluginsWorkWithTheChartsConfigAndServiceAccount) {
   testing::Environment pod = AsInCluster(cluster(), account, ns(), folder_ / "account");
   pod["DAVIT_SERVICE_ACCOUNT_DIR"] = folder_ / "account";
   testing::HostProcess host(
-      {.config = ConfigIn(client().Get(Ref("v1", "ConfigMap", ns(), "prod-davit"))),
+      {.config = ConfigIn(client().Get(Ref("v1", "ConfigMap", ns(), "prod-davit")))
+                     .Set("server.address", "127.0.0.1:0"),
        .environment = pod});
   ASSERT_TRUE(host.WaitUntilReady()) << host.Log();
 

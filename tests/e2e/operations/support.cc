@@ -24,6 +24,10 @@ std::vector<Json> ParseYaml(const std::string& text) {
   return documents;
 }
 
+Json ConfigIn(const Json& config_map) {
+  return ParseYaml(config_map["data"]["config.yaml"].AsString()).at(0);
+}
+
 Json LabelerFor(const std::string& name_space) {
   return {{"name", "lease-labeler"},
           {"config", {{"label", name_space}, {"namespace", name_space}}}};

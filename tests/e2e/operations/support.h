@@ -19,6 +19,9 @@ std::string OutputOf(const std::vector<std::string>& command,
 // Each document that is not empty.
 std::vector<Json> ParseYaml(const std::string& text);
 
+// The host's config in the chart's ConfigMap.
+Json ConfigIn(const Json& config_map);
+
 // The config entry of a lease-labeler for the Leases of one namespace, whose label is named after
 // it.
 Json LabelerFor(const std::string& name_space);

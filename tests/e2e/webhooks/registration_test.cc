@@ -76,11 +76,9 @@ TEST_F(WebhookTest, WithoutACertificateItSaysWhyAndIsNotServing) {
 
 TEST_F(WebhookTest, TheChartsServiceAndRolesWorkAndUninstallingLeavesNoConfiguration) {
   const testing::TempDir folder;
-  const testing::ReservedPort port;
   const testing::ReservedPort webhook_port;
   Json config = ConfigWith({Probe()});
-  config.Set("server.address", port.address()).Set("stateDir", folder.path());
-  config.Set("webhooks.address", webhook_port.address());
+  config.Set("stateDir", folder.path());
   config.Set("webhooks.service.port", webhook_port.number());
   const Json rules = Json::Array({testing::Rule("", "configmaps", {"list", "watch", "create"})});
   const auto helm = [&](std::vector<std::string> words, const Json& values) {
@@ -97,15 +95,15 @@ TEST_F(WebhookTest, TheChartsServiceAndRolesWorkAndUninstallingLeavesNoConfigura
       "clusterIP": null, "clusterIPs": null, "ipFamilies": null, "ipFamilyPolicy": null}})");
   client().Patch({"v1", "Service", host_ns(), "davit-webhooks"}, external);
   const testing::User account = cluster().ServiceAccountUser(host_ns(), "davit");
-  const Json rendered =
-      client().Get({"v1", "ConfigMap", host_ns(), "davit"})["data"]["config.yaml"];
+  Json rendered = ConfigIn(client().Get({"v1", "ConfigMap", host_ns(), "davit"}));
+  rendered.Set("server.address", "127.0.0.1:0").Set("webhooks.address", webhook_port.address());
   HostProcess& host = StartHost({.config = rendered}, {.user = account, .name_space = host_ns()});
   ASSERT_TRUE(host.WaitForWebhooks());
   EXPECT_THAT(RefusalOf("deny"), HasSubstr("may not be deny"));
   for (const auto& request : RequestsOf(host)) EXPECT_NE(request.code, 403) << request.uri;
 
   const Json before = client().Get(Configuration(kValidating))["webhooks"];
-  helm({"upgrade", "davit", kChart, "-f", "-"}, Json(values).Set("replicas", 3));
+  helm({"upgrade", "davit", kChart, "--no-hooks", "-f", "-"}, Json(values).Set("replicas", 3));
   EXPECT_EQ(client().Get(Configuration(kValidating))["webhooks"], before);
   helm({"uninstall", "davit"}, {});
   EXPECT_EQ(host.Terminate(), 0);

@@ -1,6 +1,4 @@
 // Two replicas behind one address, under steady load with the failure policy Fail.
-#include <poll.h>
-
 #include <csignal>
 #include <mutex>
 
@@ -35,13 +33,7 @@ class Balancer {
   }
 
   void Relay(int client) {
-    const os::UniqueFd host = Connect();
-    std::array<pollfd, 2> ends{{{client, POLLIN, 0}, {host.get(), POLLIN, 0}}};
-    while (host && poll(ends.data(), ends.size(), -1) > 0) {
-      const size_t from = ends[0].revents != 0 ? 0 : 1;
-      std::string bytes;
-      if (!ReceiveSome(ends[from].fd, bytes) || !SendAll(ends[1 - from].fd, bytes)) return;
-    }
+    if (const os::UniqueFd host = Connect()) Pipe(client, host.get());
   }
 
   std::mutex mutex_;
@@ -188,6 +180,19 @@ TEST_F(RolloutTest, NoRequestFailsWhileTheAuthorityRotatesAndTheLeaderIsReplaced
   AwaitLoad();
   EXPECT_EQ(standby.Terminate(), 0);
   AwaitLoad();
+}
+
+TEST_F(RolloutTest, AReplicaThatCannotLoadThePluginLeavesItsPolicyInForce) {
+  HostProcess& first = AddReplica(Config({Probe()}));
+  ASSERT_TRUE(first.WaitForWebhooks());
+  const Json registered = client().Get(Configuration(kValidating))["webhooks"];
+  HostProcess& second =
+      AddReplica(Config({Probe({{"misspelt", 1}})}).Set("onInvalidPlugin", "skip"));
+  EXPECT_EQ(first.Terminate(), 0);
+  ASSERT_TRUE(second.WaitUntilLeading());
+  ASSERT_TRUE(second.WaitForWebhooks());
+  EXPECT_EQ(client().Get(Configuration(kValidating))["webhooks"], registered);
+  EXPECT_THAT(RefusalOf(""), ::testing::HasSubstr("has not loaded the plugin probe"));
 }
 
 TEST_F(RolloutTest, NoRequestFailsWhileCertDirGetsANewAuthorityOneReplicaAtATime) {

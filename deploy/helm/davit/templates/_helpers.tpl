@@ -1,5 +1,6 @@
 {{- define "davit.name" -}}
 {{- $name := ternary .Release.Name (printf "%s-davit" .Release.Name) (contains "davit" .Release.Name) -}}
+{{- $name = .Values.fullnameOverride | default $name -}}
 {{- /* A Service's name is stricter than a release's. */ -}}
 {{- ternary $name (printf "davit-%s" $name) (regexMatch "^[a-z]" $name) | replace "." "-" | trunc 63 | trimSuffix "-" -}}
 {{- end }}
@@ -8,9 +9,39 @@
 {{- .Values.serviceAccount.name | default (include "davit.name" .) -}}
 {{- end }}
 
-{{- define "davit.labels" -}}
+{{- define "davit.selectorLabels" -}}
 app.kubernetes.io/name: davit
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "davit.labels" -}}
+{{- merge (include "davit.selectorLabels" . | fromYaml) (.Values.commonLabels | default dict) | toYaml -}}
+{{- end }}
+
+{{- /* For the Pods of hooks, which no Service or PodDisruptionBudget may select. */}}
+{{- define "davit.hookLabels" -}}
+{{- set (include "davit.labels" . | fromYaml) "app.kubernetes.io/name" "davit-hook" | toYaml -}}
+{{- end }}
+
+{{- /* Takes the root and a suffix. */}}
+{{- define "davit.nameWith" -}}
+{{- printf "%s-%s" (include "davit.name" (first .) | trunc 54 | trimSuffix "-") (last .) -}}
+{{- end }}
+
+{{- /*
+Takes the root and an object that outlives the release. One that exists and is not this release's is
+left out, since Helm would refuse to install over it.
+*/}}
+{{- define "davit.kept" -}}
+{{- $release := (first .).Release -}}
+{{- $object := last . -}}
+{{- $found := lookup $object.apiVersion $object.kind ($object.metadata.namespace | default "") $object.metadata.name -}}
+{{- $owner := dig "metadata" "annotations" dict $found -}}
+{{- $ours := and (eq (get $owner "meta.helm.sh/release-name") $release.Name) (eq (get $owner "meta.helm.sh/release-namespace") $release.Namespace) -}}
+{{- if or (not $found) $ours }}
+---
+{{ merge $object (dict "metadata" (dict "annotations" (dict "helm.sh/resource-policy" "keep"))) | toYaml }}
+{{- end -}}
 {{- end }}
 
 {{- /* Ends with the labels, so that a template can add to them. */}}
@@ -25,16 +56,9 @@ labels:
 {{- .Values.config.server.address | splitList ":" | last -}}
 {{- end }}
 
-{{- define "davit.containerSecurity" -}}
-allowPrivilegeEscalation: false
-readOnlyRootFilesystem: true
-capabilities:
-  drop: [ALL]
-{{- end }}
-
-{{- /* Which plugin an entry of config.plugins loads; nothing if the entry is disabled. */}}
+{{- /* Which file an entry of config.plugins loads; nothing if it is disabled, or has an image. */}}
 {{- define "davit.pluginFile" -}}
-{{- if ne (toString .enabled) "false" -}}
+{{- if and (ne (toString .enabled) "false") (not .image) -}}
 {{- .path | default .name | base | trimSuffix ".so" -}}
 {{- end -}}
 {{- end }}
@@ -50,7 +74,7 @@ capabilities:
     {{- $_ = set $webhooks "certDir" ($webhooks.certDir | default "/etc/davit-webhooks") -}}
   {{- end -}}
   {{- if not $webhooks.url -}}
-    {{- $name := printf "%s-webhooks" (include "davit.name" . | trunc 54 | trimSuffix "-") -}}
+    {{- $name := include "davit.nameWith" (list . "webhooks") -}}
     {{- $_ = set $webhooks "service" (merge $service (dict "name" $name "namespace" .Release.Namespace "port" 443)) -}}
   {{- end -}}
   {{- toYaml $webhooks -}}
@@ -67,10 +91,16 @@ capabilities:
 {{- define "davit.config" -}}
 {{- $config := deepCopy .Values.config -}}
 {{- $election := $config.leaderElection | default dict -}}
-{{- if and (eq (toString $election.enabled) "false") (gt (int .Values.replicas) 1) -}}
-  {{- fail "with config.leaderElection.enabled=false every replica would write; set replicas=1" -}}
-{{- end -}}
 {{- $_ := set $config "leaderElection" (set $election "name" ($election.name | default .Release.Name)) -}}
+{{- /* Whatever a revision names its Lease, its leader holds the release's too. */ -}}
+{{- $own := dict "name" .Release.Name "namespace" .Release.Namespace -}}
+{{- if or (ne $election.name $own.name) (ne ($election.namespace | default $own.namespace) $own.namespace) -}}
+  {{- $_ = set $election "alsoHold" ($election.alsoHold | default $own) -}}
+{{- end -}}
+{{- $_ = set $config "onInvalidPlugin" ($config.onInvalidPlugin | default "skip") -}}
+{{- if .Values.registryAuthSecret -}}
+  {{- $_ = set $config "registryAuthFile" ($config.registryAuthFile | default "/etc/davit-registry/.dockerconfigjson") -}}
+{{- end -}}
 {{- $_ = set $config "plugins" ($config.plugins | default list) -}}
 {{- if .Values.pluginImages -}}
   {{- $_ = set $config "pluginDirs" (append ($config.pluginDirs | default list) "/opt/davit/plugins") -}}
@@ -86,3 +116,7 @@ capabilities:
 {{- end -}}
 {{- toYaml $config -}}
 {{- end }}
+
+{{- define "davit.configData" -}}
+{{- dict "config.yaml" (printf "%s\n" (include "davit.config" .)) | toYaml }}
+{{ end }}

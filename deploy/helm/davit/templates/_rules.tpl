@@ -3,17 +3,16 @@ What the election, the webhooks and each bundled plugin need, as lists of rules.
 cluster-wide. A test holds these equal to what `davit rbac` prints.
 */}}
 
-{{- define "davit.rules.election" }}
-{{- $namespace := .election.namespace | default .namespace }}
-- namespace: {{ $namespace | quote }}
+{{- define "davit.rules.lease" }}
+- namespace: {{ quote .namespace }}
   apiGroups: [coordination.k8s.io]
   resources: [leases]
   {{- /* With webhooks, each replica has a Lease of its own. */}}
   verbs: {{ ternary "[create, delete, list, patch, watch]" "[create]" .webhooks }}
-- namespace: {{ $namespace | quote }}
+- namespace: {{ quote .namespace }}
   apiGroups: [coordination.k8s.io]
   resources: [leases]
-  resourceNames: [{{ .election.name | quote }}]
+  resourceNames: [{{ quote .name }}]
   verbs: {{ ternary "[get, update]" "[get, update, watch]" .webhooks }}
 {{- end }}
 
@@ -61,7 +60,10 @@ cluster-wide. A test holds these equal to what `davit rbac` prints.
   verbs: [get, list]
 - apiGroups: [""]
   resources: [events]
-  verbs: [create, patch]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [patch]
 {{- if has (toString .manageClaims | lower) (list "true" "yes" "y" "on") }}
 - apiGroups: [vpc.uk8s.ucloud.cn]
   resources: [vpcipclaims]
@@ -94,7 +96,11 @@ cluster-wide. A test holds these equal to what `davit rbac` prints.
 - namespace: {{ $namespace }}
   apiGroups: [""]
   resources: [events]
-  verbs: [create, patch]
+  verbs: [create]
+- namespace: {{ $namespace }}
+  apiGroups: [""]
+  resources: [events]
+  verbs: [patch]
 - namespace: {{ $status.namespace | default "" | quote }}
   apiGroups: [{{ $group }}]
   resources: [{{ $resource | quote }}]
@@ -110,8 +116,18 @@ cluster-wide. A test holds these equal to what `davit rbac` prints.
 {{- define "davit.rules" }}
 {{- $config := include "davit.config" . | fromYaml }}
 {{- $webhooks := not (empty (include "davit.webhooks" .)) }}
-{{- if ne (toString $config.leaderElection.enabled) "false" }}
-  {{- include "davit.rules.election" (dict "election" $config.leaderElection "namespace" .Release.Namespace "webhooks" $webhooks) }}
+{{- $election := $config.leaderElection }}
+{{- $namespace := $election.namespace | default .Release.Namespace }}
+{{- /* For the Event of a refused reload. */}}
+- namespace: {{ quote $namespace }}
+  apiGroups: [""]
+  resources: [events]
+  verbs: [create]
+{{- if ne (toString $election.enabled) "false" }}
+  {{- range compact (list $election $election.alsoHold) }}
+    {{- $in := .namespace | default $namespace }}
+    {{- include "davit.rules.lease" (dict "name" .name "namespace" $in "webhooks" (and $webhooks (eq $in $namespace))) }}
+  {{- end }}
 {{- end }}
 {{- if $webhooks }}
   {{- include "davit.rules.webhooks" . }}

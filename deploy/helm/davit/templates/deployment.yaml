@@ -1,3 +1,5 @@
+{{- include "davit.checkValues" . }}
+{{- $config := include "davit.config" . | fromYaml }}
 {{- $webhooks := include "davit.webhooks" . | fromYaml }}
 {{- $certSecret := and $webhooks (.Values.webhooks | default dict).certSecret }}
 apiVersion: apps/v1
@@ -7,82 +9,53 @@ metadata:
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
-    {{- if eq (toString (.Values.config.leaderElection | default dict).enabled) "false" }}
+    {{- if eq (toString $config.leaderElection.enabled) "false" }}
     type: Recreate
-    {{- else if $webhooks }}
-    # Some Pod must answer the webhooks at all times.
-    type: RollingUpdate
-    rollingUpdate:
-      maxUnavailable: 0
-      maxSurge: 1
     {{- else }}
-    # One waiting plugin keeps a Pod unready, which must not block a rollout.
+    {{- /* With hostNetwork, a new Pod may need the port of an old one. */}}
+    {{- $needsAll := and (or $webhooks (eq (int .Values.replicas) 1)) (not .Values.hostNetwork) }}
     type: RollingUpdate
     rollingUpdate:
-      maxUnavailable: 1
+      maxUnavailable: {{ if $needsAll }}0{{ else }}1{{ end }}
       maxSurge: 1
     {{- end }}
   selector:
     matchLabels:
-      {{- include "davit.labels" . | nindent 6 }}
+      {{- include "davit.selectorLabels" . | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "davit.labels" . | nindent 8 }}
-        {{- with .Values.podLabels }}
+        {{- merge (include "davit.selectorLabels" . | fromYaml) (.Values.podLabels | default dict) (.Values.commonLabels | default dict) | toYaml | nindent 8 }}
+      annotations:
+        {{- /* The Pods are replaced when a setting changes that they cannot reload. */}}
+        {{- $restart := set (pick $config "stateDir" "server" "leaderElection" "webhooks") "logFormat" (dig "log" "format" "text" $config) }}
+        davit.dev/restart-checksum: {{ toYaml $restart | sha256sum | quote }}
+        {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
-      {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
-      {{- if $webhooks }}
-        {{- /* A change of these settings needs a restart. */}}
-        {{- $_ := set $annotations "davit.dev/webhooks-checksum" (toYaml $webhooks | sha256sum) }}
-      {{- end }}
-      {{- with $annotations }}
-      annotations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
     spec:
       serviceAccountName: {{ include "davit.serviceAccount" . | quote }}
       terminationGracePeriodSeconds: {{ .Values.terminationGracePeriodSeconds }}
-      securityContext:
-        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      {{- include "davit.pod" . | nindent 6 }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      {{- with .Values.affinity }}
+      affinity:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
       topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              {{- include "davit.labels" . | nindent 14 }}
-      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
-      {{- with get $.Values $key }}
-      {{- dict $key . | toYaml | nindent 6 }}
-      {{- end }}
-      {{- end }}
-      {{- with .Values.pluginImages }}
-      initContainers:
-        {{- range . }}
-        - name: plugin-{{ .name }}
-          image: {{ .image | quote }}
-          command: [cp, -RL, {{ printf "%s/." (.directory | default "/plugins") | quote }}, /opt/davit/plugins]
-          securityContext:
-            {{- include "davit.containerSecurity" . | nindent 12 }}
-          resources:
-            {{- toYaml $.Values.resources | nindent 12 }}
-          volumeMounts:
-            - {name: plugins, mountPath: /opt/davit/plugins}
+        {{- $selector := dict "labelSelector" (dict "matchLabels" (include "davit.selectorLabels" . | fromYaml)) }}
+        {{- $overNodes := dict "topologyKey" "kubernetes.io/hostname" "maxSkew" 1 "whenUnsatisfiable" "ScheduleAnyway" }}
+        {{- range .Values.topologySpreadConstraints | default (list $overNodes) }}
+        {{- list (ternary . (merge (deepCopy .) $selector) (hasKey . "labelSelector")) | toYaml | nindent 8 }}
         {{- end }}
-      {{- end }}
+      {{- include "davit.initContainers" . | nindent 6 }}
       containers:
         - name: davit
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: [run, --config, /etc/davit/config.yaml]
-          terminationMessagePolicy: FallbackToLogsOnError
-          {{- range $key := list "env" "envFrom" "resources" }}
-          {{- with get $.Values $key }}
-          {{- dict $key . | toYaml | nindent 10 }}
-          {{- end }}
-          {{- end }}
+          args: {{ concat (list "run" "--config" "/etc/davit/config.yaml") (.Values.extraArgs | default list) | toJson }}
+          {{- include "davit.container" . | nindent 10 }}
           ports:
             - {name: http, containerPort: {{ include "davit.port" . }}}
             {{- with $webhooks }}
@@ -92,38 +65,21 @@ spec:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
             failureThreshold: 6
+          # Not /readyz, or one plugin that waits for its CRD would block the rollout of all.
           readinessProbe:
-            httpGet: {path: {{ ternary "/readyz" "/servingz" (empty $webhooks) }}, port: http}
+            httpGet: {path: /servingz, port: http}
             timeoutSeconds: 5
             periodSeconds: 5
-          securityContext:
-            {{- include "davit.containerSecurity" . | nindent 12 }}
           volumeMounts:
-            # The whole folder: a subPath mount would never see a changed config.
-            - {name: config, mountPath: /etc/davit, readOnly: true}
-            - {name: state, mountPath: {{ .Values.config.stateDir | quote }}}
-            {{- if .Values.pluginImages }}
-            - {name: plugins, mountPath: /opt/davit/plugins, readOnly: true}
-            {{- end }}
-            {{- if .Values.cloudCredentials.secretName }}
-            - {name: cloud, mountPath: /etc/davit-cloud, readOnly: true}
-            {{- end }}
+            {{- include "davit.volumeMounts" . | nindent 12 }}
             {{- if $certSecret }}
             - {name: webhook-tls, mountPath: {{ $webhooks.certDir | quote }}, readOnly: true}
             {{- end }}
+        {{- with .Values.extraContainers }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       volumes:
-        - name: config
-          configMap: {name: {{ include "davit.name" . }}}
-        - name: state
-          emptyDir: {sizeLimit: 1Mi}
-        {{- if .Values.pluginImages }}
-        - name: plugins
-          emptyDir: {}
-        {{- end }}
-        {{- with .Values.cloudCredentials.secretName }}
-        - name: cloud
-          secret: {secretName: {{ . | quote }}}
-        {{- end }}
+        {{- include "davit.volumes" (list . (include "davit.name" .)) | nindent 8 }}
         {{- with $certSecret }}
         - name: webhook-tls
           secret: {secretName: {{ . | quote }}}

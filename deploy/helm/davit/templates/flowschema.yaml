@@ -22,5 +22,5 @@ spec:
         - apiGroups: [coordination.k8s.io]
           resources: [leases]
           verbs: [get, create, update]
-          namespaces: [{{ $election.namespace | default .Release.Namespace | quote }}]
+          namespaces: {{ list ($election.namespace | default .Release.Namespace) .Release.Namespace | uniq | toJson }}
 {{- end }}

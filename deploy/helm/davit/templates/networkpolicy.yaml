@@ -6,7 +6,7 @@ metadata:
 spec:
   podSelector:
     matchLabels:
-      {{- include "davit.labels" . | nindent 6 }}
+      {{- include "davit.selectorLabels" . | nindent 6 }}
   policyTypes: [Ingress]
   ingress:
     - ports:
@@ -14,6 +14,10 @@ spec:
       {{- with .Values.networkPolicy.from }}
       from:
         {{- toYaml . | nindent 8 }}
+        # For helm test.
+        - podSelector:
+            matchLabels:
+              {{- include "davit.hookLabels" $ | nindent 14 }}
       {{- end }}
     {{- if include "davit.webhooks" . }}
     - ports:

@@ -1,11 +1,13 @@
+{{- if dig "enabled" true (.Values.podDisruptionBudget | default dict) }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   {{- include "davit.metadata" . | nindent 2 }}
 spec:
   maxUnavailable: 1
-  # Else one waiting plugin would block every drain of a Node.
+  # Else a Pod that cannot start would block every drain of a Node.
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:
-      {{- include "davit.labels" . | nindent 6 }}
+      {{- include "davit.selectorLabels" . | nindent 6 }}
+{{- end }}

@@ -1,6 +1,5 @@
 {{- if .Values.prerequisites.vipRelease }}
----
-{{ .Files.Get "files/crds/vpcipclaims.yaml" }}
+{{- include "davit.kept" (list . (.Files.Get "files/crds/vpcipclaims.yaml" | fromYaml)) }}
 {{- end }}
 {{- if .Values.prerequisites.nodecaDaemon }}
 {{- $namespace := "openshift-image-registry" }}
@@ -12,26 +11,27 @@
 {{- if eq (toString $namespace) .Release.Namespace }}
   {{- fail "prerequisites.nodecaDaemon makes a privileged namespace, so it cannot be the release's own" }}
 {{- end }}
----
-{{ .Files.Get "files/crds/imageregistry-configs.yaml" }}
----
+{{- include "davit.kept" (list . (.Files.Get "files/crds/imageregistry-configs.yaml" | fromYaml)) }}
+{{- range splitList "\n---\n" (include "davit.nodecaPrerequisites" $namespace) }}
+  {{- include "davit.kept" (list $ (fromYaml .)) }}
+{{- end }}
+{{- end }}
+
+{{- /* Takes the namespace. */}}
+{{- define "davit.nodecaPrerequisites" }}
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: {{ $namespace | quote }}
+  name: {{ quote . }}
   labels:
     # node-ca writes to a folder of each Node.
     pod-security.kubernetes.io/enforce: privileged
-  annotations:
-    helm.sh/resource-policy: keep
 ---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: node-ca
-  namespace: {{ $namespace | quote }}
-  annotations:
-    helm.sh/resource-policy: keep
+  namespace: {{ quote . }}
 automountServiceAccountToken: false
 ---
 # Empty, so that an upgrade leaves the certificates that others put here.
@@ -39,7 +39,5 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: image-registry-certificates
-  namespace: {{ $namespace | quote }}
-  annotations:
-    helm.sh/resource-policy: keep
+  namespace: {{ quote . }}
 {{- end }}

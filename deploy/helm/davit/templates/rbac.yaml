@@ -1,6 +1,5 @@
 {{- if .Values.rbac.create }}
 {{- $account := include "davit.serviceAccount" . }}
-{{- $name := printf "davit:%s:%s" .Release.Namespace $account | quote }}
 {{- $byNamespace := dict }}
 {{- range include "davit.rules" . | fromYamlArray }}
   {{- $namespace := .namespace | default "" }}
@@ -14,13 +13,18 @@
     {{- $rules = append $rules . }}
   {{- end }}
 {{- end }}
+{{- /* Not the names that `davit rbac` prints, so that its output can be applied beside these. */}}
+{{- $name := printf "davit-chart:%s:%s" $.Release.Namespace $account }}
+{{- if and $namespace (ne $namespace $.Release.Namespace) }}
+  {{- $name = printf "%s:%s" $name $namespace }}
+{{- end }}
 {{- $role := ternary "ClusterRole" "Role" (empty $namespace) }}
 {{- range $kind := list $role (printf "%sBinding" $role) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 metadata:
-  name: {{ $name }}
+  name: {{ quote $name }}
   {{- with $namespace }}
   namespace: {{ . | quote }}
   {{- end }}
@@ -33,7 +37,7 @@ rules:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: {{ $role }}
-  name: {{ $name }}
+  name: {{ quote $name }}
 subjects:
   - kind: ServiceAccount
     name: {{ $account | quote }}

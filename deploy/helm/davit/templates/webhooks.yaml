@@ -9,7 +9,7 @@ metadata:
     {{- include "davit.labels" $ | nindent 4 }}
 spec:
   selector:
-    {{- include "davit.labels" $ | nindent 4 }}
+    {{- include "davit.selectorLabels" $ | nindent 4 }}
   ports:
     - {name: webhooks, port: {{ .service.port }}, targetPort: webhooks}
 {{- end }}

@@ -60,10 +60,10 @@ class Instance {
     setup_.readiness_check_(client);
   }
 
-  [[nodiscard]] Json AnswerWebhook(const HostLink& link, const Json& request) const {
+  [[nodiscard]] Json AnswerWebhook(const HostLink& link, Json request) const {
     Client client(link, setup_.facts_);
-    return setup_.webhooks_.at(static_cast<size_t>(request["webhook"].AsInt()))
-        ->Answer(client, request);
+    const auto position = static_cast<size_t>(request["webhook"].AsInt());
+    return setup_.webhooks_.at(position)->Answer(client, std::move(request));
   }
 
   Json HandleChange(const HostLink& link, const Json& request) {

@@ -34,7 +34,7 @@ struct HookCall {
   const Definition& definition;
   davit_call& call;
   const HostLink& link;
-  const Json request;
+  Json& request;
 
   [[nodiscard]] Instance* instance() const { return static_cast<Instance*>(call.state); }
 };
@@ -85,7 +85,7 @@ inline HookHandler FindHandler(uint32_t hook) {
          return Json();
        }},
       {DAVIT_HOOK_WEBHOOK,
-       [](const HookCall& c) { return c.instance()->AnswerWebhook(c.link, c.request); }},
+       [](const HookCall& c) { return c.instance()->AnswerWebhook(c.link, std::move(c.request)); }},
   }};
   for (const auto& [number, handler] : kHandlers) {
     if (number == hook) return handler;
@@ -129,9 +129,9 @@ DAVIT_INLINE davit_status RunHook(const Definition& definition, davit_call& call
   const LentDocuments::Scope lent;
   try {
     try {
-      const Json answer = handler(
-          {definition, call, link,
-           call.request.size == 0 ? Json() : Json::Parse({call.request.data, call.request.size})});
+      Json request =
+          call.request.size == 0 ? Json() : Json::Parse({call.request.data, call.request.size});
+      const Json answer = handler({definition, call, link, request});
       return answer.IsNull() ? DAVIT_OK : link.Send(DAVIT_OP_ANSWER, answer);
     } catch (...) {
       return ReportException(link, call.hook);

@@ -38,11 +38,16 @@ DAVIT_INLINE size_t Utf8Length(std::string_view text) {
 
 DAVIT_INLINE std::string ToValidUtf8(std::string_view text) {
   std::string valid;
-  while (!text.empty()) {
-    const size_t length = internal::Utf8Length(text);
-    valid += length == 0 ? "\xef\xbf\xbd" : text.substr(0, length);
-    text.remove_prefix(length == 0 ? 1 : length);
+  size_t copied = 0;
+  for (size_t at = 0; at < text.size();) {
+    const size_t length = internal::Utf8Length(text.substr(at));
+    if (length == 0) {
+      valid.append(text, copied, at - copied).append("\xef\xbf\xbd");
+      copied = at + 1;
+    }
+    at += length == 0 ? 1 : length;
   }
+  valid.append(text, copied);
   return valid;
 }
 

@@ -34,11 +34,13 @@ DAVIT_INLINE void AdmissionRequest::Warn(std::string_view message) {
 
 namespace internal {
 
-DAVIT_INLINE Json WebhookSpec::Answer(Client& client, const Json& request) const {
-  if (admit) return admit(client, request["request"]);
-  Json object = request["object"];
+DAVIT_INLINE Json WebhookSpec::Answer(Client& client, Json request) const {
+  if (admit) return admit(client, std::move(request.Edit("request")));
+  Json object = std::move(request.Edit("object"));
   Convert(client, object, request["version"].AsString());
-  return {{"object", std::move(object)}};
+  Json answer;
+  answer.Edit("object") = std::move(object);
+  return answer;
 }
 
 DAVIT_INLINE const Conversion* WebhookSpec::Find(const std::string& from,

@@ -1,0 +1,12 @@
+{{- range regexSplit "(?m)^---.*$" (.Values.crds | default "") -1 }}
+{{- with fromYaml . }}
+  {{- if ne (toString .kind) "CustomResourceDefinition" }}
+    {{- fail (printf "crds must be the output of `davit crds`, given with --set-file: %s" (.Error | default "it has another kind of object")) }}
+  {{- end }}
+  {{- include "davit.kept" (list $ .) }}
+{{- end }}
+{{- end }}
+{{- range .Values.extraObjects }}
+---
+{{ ternary . (toYaml .) (kindIs "string" .) }}
+{{- end }}

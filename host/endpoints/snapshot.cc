@@ -1,0 +1,27 @@
+#include "host/endpoints/snapshot.h"
+
+#include <algorithm>
+
+namespace davit::endpoints {
+
+void Snapshot::AddSkipped(const reload::Skipped& skipped) {
+  const config::PluginConfig& config = skipped.config;
+  const auto name_of = [](const PluginSnapshot& plugin) {
+    return plugin.loaded->config.options.name;
+  };
+  const auto place = std::ranges::lower_bound(plugins, config.options.name, {}, name_of);
+  if (place != plugins.end() && name_of(*place) == config.options.name) {
+    place->pending_upgrade = {"unknown", reload::PendingUpgrade::Reason::kNotLoaded, skipped.cause};
+    return;
+  }
+  const auto no_file = std::make_shared<plugin::PluginBinary>();
+  const auto state =
+      skipped.pulling ? reload::PluginState::kStarting : reload::PluginState::kFailed;
+  plugins.insert(
+      place,
+      {.loaded = std::make_shared<reload::LoadedPlugin>(reload::LoadedPlugin{config, no_file}),
+       .status = {state, skipped.cause},
+       .start_returned = !skipped.pulling});
+}
+
+}  // namespace davit::endpoints
