@@ -44,7 +44,8 @@ std::string DescribeLeader(JsonView status) {
 
 std::string DescribeWebhooks(JsonView webhooks) {
   if (!webhooks["serving"].IsTrue()) return "not served, because " + webhooks["message"].String();
-  return fmt::format("served at {}; the certificate expires {}", webhooks["url"].String(),
+  return fmt::format("served on {} for {}; the certificate expires {}",
+                     webhooks["address"].String(), webhooks["url"].String(),
                      webhooks["certificateExpiry"].String());
 }
 
@@ -185,7 +186,14 @@ std::vector<std::string> NotesOn(JsonView plugin, JsonView status) {
     notes.push_back("missing permission: " + permission);
   }
   if (plugin["state"].IsString("standby")) notes.emplace_back("only the leader reconciles");
-  if (plugin["dryRun"].IsTrue()) notes.emplace_back("dry run: its writes are logged, and not made");
+  if (plugin["dryRun"].IsTrue()) {
+    notes.emplace_back("dry run: its writes are logged, and not made");
+    for (const JsonView webhook : status["webhooks"]["items"].Elements()) {
+      if (webhook["plugin"].text() != plugin["name"].text()) continue;
+      notes.emplace_back("dry run: its admission webhooks admit every request unchanged");
+      break;
+    }
+  }
   for (const JsonView controller : plugin["controllers"].Elements()) {
     AddControllerNotes(controller, plugin["state"].IsString("running"), notes);
   }

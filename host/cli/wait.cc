@@ -48,12 +48,15 @@ std::string WhatDiffers(JsonView status, const config::HostConfig& config) {
 // What the hosts behind one address have last said.
 class Replicas {
  public:
-  void Note(JsonView status, const config::HostConfig& config) {
+  void Note(JsonView status, const config::HostConfig& config, base::TimePoint now) {
+    // One that has not answered for this long has ended.
+    constexpr std::chrono::seconds kForgotten(15);
+    std::erase_if(seen_, [&](const auto& seen) { return now - seen.second.asked > kForgotten; });
     seen_[status["election"]["identity"].String()] = {WhatDiffers(status, config),
-                                                      status["leader"].IsTrue()};
+                                                      status["leader"].IsTrue(), now};
   }
 
-  // Empty once `wanted` of them run as they should, and one of those leads.
+  // Empty once at least `wanted` have answered, all run as they should, and one leads.
   std::string WhatIsMissing(size_t wanted) const {
     std::vector<std::string> causes;
     size_t good = 0;
@@ -66,8 +69,8 @@ class Replicas {
         causes.push_back((identity.empty() ? "the host" : identity) + ": " + replica.difference);
       }
     }
-    if (good >= wanted && led) return "";
     if (!causes.empty()) return base::Join(causes, "; ");
+    if (good >= wanted && led) return "";
     return good < wanted ? fmt::format("only {} of {} replicas have answered", good, wanted)
                          : "no replica that has answered is the leader";
   }
@@ -76,6 +79,7 @@ class Replicas {
   struct Replica {
     std::string difference;
     bool leader = false;
+    base::TimePoint asked;
   };
   std::map<std::string, Replica> seen_;
 };
@@ -95,7 +99,7 @@ int Wait(const WaitArguments& arguments) {
   while (true) {
     std::string missing;
     try {
-      replicas.Note(JsonView::Trusted(FetchStatus(arguments.address)), config);
+      replicas.Note(JsonView::Trusted(FetchStatus(arguments.address)), config, clock.Now());
       missing = replicas.WhatIsMissing(arguments.replicas);
     } catch (const base::StatusError& error) {
       if (error.kind() == base::ErrorKind::kInvalid) throw;

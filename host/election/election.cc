@@ -54,7 +54,8 @@ class TwoLeaseElection final : public Election {
                    const std::string& identity, const std::shared_ptr<observe::MetricSet>& metrics,
                    OnElected on_elected)
       : first_name_(settings.Leases().front()),
-        first_(api, Named(settings, first_name_), identity, metrics,
+        // Its metrics are not exported, since holding it alone is not leading.
+        first_(api, Named(settings, first_name_), identity, std::make_shared<observe::MetricSet>(),
                [this](std::shared_ptr<const Term> term) {
                  const base::MutexLock lock(mutex_);
                  first_term_ = std::move(term);

@@ -11,6 +11,7 @@ using std::chrono::seconds;
 
 constexpr int kNotFound = 404;
 constexpr int kConflict = 409;
+constexpr base::Duration kShortestPause = std::chrono::milliseconds(100);
 constexpr seconds kLongestWatch(60);
 constexpr seconds kLongestWatchBackoff(30);
 constexpr seconds kWarningPeriod(60);
@@ -32,7 +33,7 @@ Elector::Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Setti
                                     "Renewals that succeeded only after reading the Lease again.",
                                     {{"name", settings_.name}})),
       on_elected_(std::move(on_elected)),
-      limit_(limit ? std::move(limit) : [this] { return settings_.renew_deadline; }),
+      limit_(std::move(limit)),
       log_({{"lease", settings_.name_space + "/" + settings_.name}}),
       status_{.identity = identity_} {}
 
@@ -44,7 +45,9 @@ void Elector::Step(const std::stop_token& stop) {
   Report(problem);
   EndOverdueTerm();
   if (term_) {
-    const base::Duration until_next = start + settings_.retry_period - clock_.Now();
+    base::Duration until_next = start + settings_.retry_period - clock_.Now();
+    // The limit can make a term shorter than the retry period.
+    if (limit_) until_next = std::min(until_next, std::max(term_->Remaining() / 2, kShortestPause));
     clock_.SleepFor(std::clamp(until_next, base::Duration::zero(), term_->Remaining()), stop);
     EndOverdueTerm();
   } else if (!problem && HeldByAnother()) {
@@ -68,7 +71,7 @@ Elector::Problem Elector::AcquireOrRenew(const std::stop_token& stop) {
   }
   EndOverdueTerm();
   // The holder of a deleted Lease may still be leading, so wait for that Lease to expire too.
-  if (HeldByAnother() || (!term_ && (!contending_ || limit_() == base::Duration())))
+  if (HeldByAnother() || (!term_ && (!contending_ || LongestTerm() == base::Duration())))
     return std::nullopt;
   Problem problem = Claim(stop);
   if (!problem && renewing) slow_paths_.Increment();
@@ -83,7 +86,7 @@ Elector::Problem Elector::AcquireOrRenew(const std::stop_token& stop) {
 
 Elector::Problem Elector::Claim(const std::stop_token& stop) {
   const base::TimePoint sent = clock_.Now();
-  const base::TimePoint deadline = sent + std::min(settings_.renew_deadline, limit_());
+  const base::TimePoint deadline = sent + LongestTerm();
   const std::string now = FormatMicroTime(std::chrono::floor<Time::duration>(clock_.WallNow()));
   const bool ours = lease_ && record_.holder == identity_;
   const LeaseRecord record{
@@ -215,6 +218,10 @@ void Elector::Report(const Problem& problem) {
     next_warning_ = clock_.Now() + kWarningPeriod;
     log_.Warn("cannot use the Lease", {{"error", message}});
   }
+}
+
+base::Duration Elector::LongestTerm() const {
+  return limit_ ? std::min(settings_.renew_deadline, limit_()) : settings_.renew_deadline;
 }
 
 bool Elector::HeldByAnother() const {

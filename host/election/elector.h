@@ -50,6 +50,7 @@ class Elector {
   bool Watch(const Lease& from, const std::stop_token& stop);
   void Report(const Problem& problem);
 
+  base::Duration LongestTerm() const;
   bool HeldByAnother() const;
   net::CallOptions RequestOptions(const std::stop_token& stop) const;
 

@@ -17,11 +17,12 @@ void Snapshot::AddSkipped(const reload::Skipped& skipped) {
   const auto no_file = std::make_shared<plugin::PluginBinary>();
   const auto state =
       skipped.pulling ? reload::PluginState::kStarting : reload::PluginState::kFailed;
+  // A reload's pull must not take a serving host out of its Service.
   plugins.insert(
       place,
       {.loaded = std::make_shared<reload::LoadedPlugin>(reload::LoadedPlugin{config, no_file}),
        .status = {state, skipped.cause},
-       .start_returned = !skipped.pulling});
+       .start_returned = !(skipped.pulling && skipped.since_start)});
 }
 
 }  // namespace davit::endpoints

@@ -15,7 +15,9 @@ const config::HostConfig& Reloader::ReadConfig() {
   return config_;
 }
 
-void Reloader::PlanStart() { rollout_ = Plan(config_, config_.skip_invalid_plugins); }
+void Reloader::PlanStart() {
+  rollout_ = Plan(config_, /*read=*/true, config_.skip_invalid_plugins);
+}
 
 void Reloader::Start(const reload::Dependencies& dependencies, CrashMarks marks,
                      Listener listener) {
@@ -26,7 +28,7 @@ void Reloader::Start(const reload::Dependencies& dependencies, CrashMarks marks,
   rollout_->Start(dependencies, /*reload=*/false);
   Accept();
   Commit();
-  images_.KeepOnly(config_);
+  DropUnusedImages();
 }
 
 void Reloader::Step(const std::stop_token& stop, base::Duration longest) {
@@ -34,7 +36,10 @@ void Reloader::Step(const std::stop_token& stop, base::Duration longest) {
     Reload(/*read=*/true);
   }
   if (rollout_requested_.exchange(false)) Reload(/*read=*/false);
-  if (rollout_) Commit();
+  if (rollout_) {
+    Commit();
+    DropUnusedImages();
+  }
   wakeup_.Wait(longest);
 }
 
@@ -54,15 +59,28 @@ endpoints::ReloadStatus Reloader::status() const {
   return status_;
 }
 
-std::unique_ptr<reload::Rollout> Reloader::Plan(config::HostConfig config, bool skip_invalid) {
+std::unique_ptr<reload::Rollout> Reloader::Plan(config::HostConfig config, bool read,
+                                                bool skip_invalid) {
   for (config::PluginConfig& plugin : config.plugins) {
     const auto mark = marks_.find(plugin.options.name);
     if (mark != marks_.end()) plugin.crashed_sha256 = mark->second;
   }
-  const auto read = [this](const config::HostConfig& host, const config::PluginConfig& plugin) {
-    return plugin.image ? images_.Get(host, *plugin.image) : reload::ReadPlugin(host, plugin);
+  const std::map<std::string, reload::Entry> running = registry_.entries();
+  planned_files_.clear();
+  const auto file_of = [&](const config::HostConfig& host, const config::PluginConfig& plugin) {
+    if (plugin.image) return images_.Get(host, *plugin.image);
+    const std::string& name = plugin.options.name;
+    // The file on disk may by now be one that a reload has refused.
+    const auto old = running.find(name);
+    if (!read && old != running.end() &&
+        old->second.plugin->binary->sha256 == accepted_files_[name]) {
+      return old->second.plugin->binary;
+    }
+    auto binary = reload::ReadPlugin(host, plugin);
+    planned_files_[name] = binary->sha256;
+    return binary;
   };
-  return std::make_unique<reload::Rollout>(config, registry_, reload::PluginLoader{read},
+  return std::make_unique<reload::Rollout>(config, registry_, reload::PluginLoader{file_of},
                                            skip_invalid);
 }
 
@@ -71,7 +89,7 @@ void Reloader::Reload(bool read) {
     const config::HostConfig config = read ? source_.Read() : config_;
     reload::RequireNoRestart(config_, config);
     // Without a new config there is nothing to refuse, so no plugin may hold back another.
-    auto rollout = Plan(config, /*skip_invalid=*/!read);
+    auto rollout = Plan(config, read, /*skip_invalid=*/!read);
     rollout->Start(*dependencies_, /*reload=*/true);
     // Nothing has changed up to here, and nothing fails from here on.
     rollout_ = std::move(rollout);
@@ -86,7 +104,7 @@ void Reloader::Reload(bool read) {
     if (read) refusal_ = error.what();
     Refuse(error.what());
   }
-  images_.KeepOnly(config_);
+  DropUnusedImages();
   os::ReturnFreeMemory();
   const base::MutexLock lock(mutex_);
   if (read) ++status_.attempts;
@@ -115,9 +133,17 @@ void Reloader::Commit() {
   if (succeeded) ++status_.successes;
 }
 
+// A version that still runs is kept, so that a rollback to it needs no registry.
+void Reloader::DropUnusedImages() {
+  std::vector<config::PluginConfig> used = config_.plugins;
+  for (const auto& [name, entry] : registry_.entries()) used.push_back(entry.plugin->config);
+  images_.KeepOnly(config_.state_dir, used);
+}
+
 void Reloader::Accept() {
   observe::SetLogLevel(config_.log_level);
   source_.Accept();
+  accepted_files_ = planned_files_;
   shutdown_timeout_ = config_.shutdown_timeout;
 }
 

@@ -43,10 +43,11 @@ class Reloader {
   base::Duration shutdown_timeout() const { return shutdown_timeout_; }
 
  private:
-  std::unique_ptr<reload::Rollout> Plan(config::HostConfig config, bool skip_invalid);
+  std::unique_ptr<reload::Rollout> Plan(config::HostConfig config, bool read, bool skip_invalid);
   // With `read`, from the file. Otherwise the config in force is rolled out again.
   void Reload(bool read);
   void Commit();
+  void DropUnusedImages();
   void Accept();
   void Refuse(const std::string& cause);
 
@@ -57,6 +58,9 @@ class Reloader {
   Listener listener_;
   config::HostConfig config_;  // The one in force.
   CrashMarks marks_;
+  // The SHA-256 of each plugin's local file, in the last plan and in the last accepted one.
+  std::map<std::string, std::string> planned_files_;
+  std::map<std::string, std::string> accepted_files_;
   std::unique_ptr<reload::Rollout> rollout_;  // Until it is complete.
   bool uncounted_ = false;  // The last reload has been accepted, but not counted as a success yet.
   std::string refusal_;     // Of the last change of a file.

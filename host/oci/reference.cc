@@ -24,7 +24,8 @@ bool IsRepository(std::string_view text) {
 
 bool IsRegistryHost(std::string_view text) {
   const auto place = net::HostPort::Parse(text);
-  return place && (IsDnsSubdomain(place->host) || net::ParseIpAddress(place->host));
+  return place && place->port != 0 &&
+         (IsDnsSubdomain(place->host) || net::ParseIpAddress(place->host));
 }
 
 bool IsSha256(std::string_view text) {

@@ -146,16 +146,17 @@ Binary ImagePuller::Get(const config::HostConfig& host, const oci::Reference& im
   return pull->Get();
 }
 
-void ImagePuller::KeepOnly(const config::HostConfig& host) {
+void ImagePuller::KeepOnly(const std::string& state_dir,
+                           const std::vector<config::PluginConfig>& plugins) {
   std::set<std::string> references;
   std::set<std::string> digests;
-  for (const config::PluginConfig& plugin : host.plugins) {
+  for (const config::PluginConfig& plugin : plugins) {
     if (!plugin.image) continue;
     if (plugin.enabled) references.insert(plugin.image->ToString());
     digests.insert(plugin.image->sha256);
   }
   std::erase_if(pulls_, [&](const auto& pull) { return !references.contains(pull.first); });
-  for (const fs::path& file : StoredFiles(host.state_dir)) {
+  for (const fs::path& file : StoredFiles(state_dir)) {
     const std::string name = file.filename();
     const std::string digest = name.substr(0, name.find('-'));
     std::error_code ignored;

@@ -30,8 +30,8 @@ class ImagePuller {
   // kNetwork after it has failed.
   std::shared_ptr<const plugin::PluginBinary> Get(const config::HostConfig& host,
                                                   const oci::Reference& image);
-  // Ends the pulls, and deletes the files, of the images that `host` does not name.
-  void KeepOnly(const config::HostConfig& host);
+  // Ends the pulls, and deletes the files, of the images that none of `plugins` names.
+  void KeepOnly(const std::string& state_dir, const std::vector<config::PluginConfig>& plugins);
 
  private:
   class Pull;

@@ -38,7 +38,8 @@ struct Entry {
 struct Skipped {
   config::PluginConfig config;
   std::string cause;
-  bool pulling = false;  // The first attempt to pull its image has not ended.
+  bool pulling = false;      // The first attempt to pull its image has not ended.
+  bool since_start = false;  // As opposed to since a reload.
 };
 
 // The instances that exist, shared by the config thread, which changes them, the main thread and

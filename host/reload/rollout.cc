@@ -118,6 +118,11 @@ void Rollout::Skip(const config::PluginConfig& config, const base::StatusError& 
 
 void Rollout::Start(const Dependencies& dependencies, bool reload) {
   dependencies_ = &dependencies;
+  for (auto& [name, skipped] : skipped_) {
+    const auto before = skipped_before_.find(name);
+    skipped.since_start =
+        !reload || (before != skipped_before_.end() && before->second.since_start);
+  }
   for (Swap& swap : swaps_) {
     if (swap.next) Launch(swap);
   }

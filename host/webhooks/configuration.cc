@@ -100,7 +100,9 @@ void Configuration::Sync(const std::vector<Webhook>& webhooks, const std::string
 std::string Configuration::RefusalOf(const Webhook& webhook) const {
   if (refused_.empty()) return "";
   const auto found = refused_.find(AdmissionEntry(webhook, settings_));
-  return found == refused_.end() ? "" : "the API server refuses it: " + found->second;
+  return found == refused_.end()
+             ? ""
+             : "the API server refuses this rule, so any earlier one stays: " + found->second;
 }
 
 std::string Configuration::Entries(const std::vector<Webhook>& webhooks, JsonView existing,
@@ -130,7 +132,7 @@ base::Status Configuration::Write(const std::string& entries, JsonView existing,
     if (none || clock_.Now() < create_at_) return base::Ok{};
     const auto created = objects_.Create(NewObject(entries), options);
     if (!created) return created.error();
-    observe::Logger().Info("created a webhook configuration", {{"name", name_}});
+    observe::Logger().Info("created a webhook configuration", {{"object", title_}});
     return base::Ok{};
   }
   // One that the chart made is only emptied, so that Helm and Argo CD do not miss it.

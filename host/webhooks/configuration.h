@@ -39,9 +39,9 @@ class ManagedObject {
   const base::Clock& clock_;
   const std::string name_;
   Objects objects_;
+  const std::string title_;
 
  private:
-  const std::string title_;
   std::string written_;  // The object's uid and generation, and the value.
   std::string problem_;
   base::TimePoint retry_at_ = base::TimePoint::min();

@@ -223,7 +223,8 @@ WebhookStatus Server::StatusOf(const Webhook& webhook, const Registered& registe
   const base::MutexLock lock(mutex_);
   status.registered = registered.contains(status.path) &&
                       cluster_.clock.Now() - sightings_.at(status.path).added >= kPropagation;
-  if (!status.registered && status.message.empty()) status.message = "the leader is registering it";
+  if (!status.registered && status.message.empty())
+    status.message = "no leader has registered it yet";
   return status;
 }
 

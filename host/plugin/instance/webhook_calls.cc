@@ -140,7 +140,11 @@ Verdict WebhookCalls::Conclude(size_t webhook, const Review& review, Verdict ver
     } else {
       log(LogLevel::kError, "webhook failed", {{"error", verdict.error}});
     }
-    if (!dry_run && !spec.ignore_failures) return verdict;
+    if (!dry_run && !spec.ignore_failures) {
+      // The API server words every refusal as a denial.
+      if (!review.conversion) verdict.error.insert(0, "the webhook failed: ");
+      return verdict;
+    }
     return warn(dry_run ? "dry run: " : "", "failed, which is ignored: " + verdict.error);
   }
   if (!verdict.denials.empty()) {

@@ -93,6 +93,25 @@ TEST_F(ImageTest, ASilentRegistryHoldsBackNoOtherPluginAndNoReload) {
   EXPECT_EQ(host.Terminate(), 0);
 }
 
+TEST_F(ImageTest, APullThatAReloadBeganLeavesTheHostServingAndARollbackNeedsNoRegistry) {
+  const Json first = Config(registry_.Push(first_));
+  HostProcess& host = StartHost({.config = first});
+  ASSERT_TRUE(Runs(host, first_));
+  TcpRelay silent(registry_.host());
+  silent.SetMode(TcpRelay::Mode::kStall);
+  const std::string unreachable = silent.address() + "/acme@sha256:" + std::string(64, 'a');
+  Json config = Config(unreachable);
+  config.Edit("plugins").Append(LabelerFor(ns()).Set("image", unreachable));
+  host.WriteConfig(config);
+  AwaitState(host, "lease-labeler", "starting");
+  EXPECT_EQ(host.Get("/servingz").status, 200);
+
+  registry_.Stop();
+  host.WriteConfig(first);
+  EXPECT_TRUE(Eventually([&] { return host.Status().At("reload.successful").AsBool(); }));
+  EXPECT_EQ(Stored().size(), 1);
+}
+
 TEST_F(ImageTest, TheCommandsWorkFromAReference) {
   Json config = Config(registry_.Push(first_));
   EXPECT_THAT(Davit({"rbac", "-n", "a", "-o", "helm-values"}, config).out, HasSubstr("\"nodes\""));

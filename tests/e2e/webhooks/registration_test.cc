@@ -29,7 +29,7 @@ TEST_F(WebhookTest, AWebhookThatTheServerRefusesHoldsBackNoOther) {
        .serve_webhooks = true});
   EXPECT_TRUE(Eventually([&] { return !RefusalOf("deny").empty(); }));
   EXPECT_TRUE(Eventually([&] {
-    return host.Status()["webhooks"]["items"].Dump().find("refuses it") != std::string::npos;
+    return host.Status()["webhooks"]["items"].Dump().find("refuses this rule") != std::string::npos;
   }));
   EXPECT_EQ(client().Get(Configuration(kValidating))["webhooks"].size(), 1);
   EXPECT_TRUE(

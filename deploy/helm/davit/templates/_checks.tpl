@@ -38,15 +38,20 @@
 {{- end -}}
 {{- end }}
 
-{{- /* Pods of a chart that knew no alsoHold have no Lease in common with those of another name. */}}
+{{- /* Refuses the renames of the Lease that a rolling update cannot make. */}}
 {{- define "davit.checkLease" -}}
 {{- $new := (include "davit.config" . | fromYaml).leaderElection -}}
 {{- $running := lookup "v1" "ConfigMap" .Release.Namespace (include "davit.name" .) -}}
-{{- $old := (dig "data" "config.yaml" "" $running | fromYaml).leaderElection | default dict -}}
+{{- $before := dig "data" "config.yaml" "" $running | fromYaml -}}
+{{- $old := $before.leaderElection | default dict -}}
 {{- $lease := printf "%s/%s" ($old.namespace | default .Release.Namespace) ($old.name | default .Release.Name) -}}
 {{- $held := list (printf "%s/%s" .Release.Namespace .Release.Name) (printf "%s/%s" ($new.namespace | default .Release.Namespace) $new.name) -}}
+{{- /* Pods of a chart that knew no alsoHold have no Lease in common with those of another name. */ -}}
 {{- if not (or $old.alsoHold (has $lease $held)) -}}
   {{- fail (printf "the running Pods hold only the Lease %s; upgrade once with that Lease, and rename it in a second upgrade" $lease) -}}
+{{- end -}}
+{{- if and $before.webhooks (ne $lease (last $held)) (gt (int .Values.replicas) 0) -}}
+  {{- fail (printf "the webhooks' certificate and configurations are named after the Lease %s; to rename it, set replicas=0 in the same upgrade" $lease) -}}
 {{- end -}}
 {{- end }}
 

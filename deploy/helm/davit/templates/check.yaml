@@ -33,9 +33,13 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "davit.hookLabels" . | nindent 8 }}
+        {{- merge (include "davit.hookLabels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
     spec:
       {{- include "davit.hookPod" . | nindent 6 }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       {{- include "davit.initContainers" . | nindent 6 }}
       containers:
         - name: check

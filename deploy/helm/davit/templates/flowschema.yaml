@@ -1,5 +1,5 @@
 {{- $election := (include "davit.config" . | fromYaml).leaderElection }}
-{{- if and .Values.flowSchema.enabled (ne (toString $election.enabled) "false") }}
+{{- if and (.Values.flowSchema | default dict).enabled (ne (toString $election.enabled) "false") }}
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
 metadata:
