@@ -183,7 +183,8 @@ void Router::Conclude(Exchange& exchange, const Target& target, plugin::Verdict 
 net::Response Router::AnswerUnknown(const std::string& path, const std::string& body) const {
   for (const auto& [name, skipped] : registry_.skipped()) {
     if (!plugin::AdmissionWebhookAt(path, name)) continue;
-    return net::PlainText(503, "this replica has not loaded the plugin " + name + "\n");
+    // The API server shows its client the text of a 500, but not that of a 503.
+    return net::PlainText(500, "this replica has not loaded the plugin " + name + "\n");
   }
   if (!is_registered_(path)) return net::PlainText(404, "this host has no such webhook\n");
   const auto review = plugin::Review::Parse(body, /*conversion=*/false);

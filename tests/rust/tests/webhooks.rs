@@ -24,7 +24,8 @@ fn a_denial_a_warning_and_a_panic_reach_the_host() {
     assert_eq!((denied.code, &*denied.causes[0].field), (422, "data"));
     assert_eq!(denied.warnings, ["Delete by ops"]);
     let failed = admit(AdmissionCall { object: json!({"data": {"do": "panic"}}), ..Default::default() });
-    assert_eq!((failed.code, &*failed.message), (500, "asked to panic"));
+    assert_eq!(failed.code, 500);
+    assert_eq!(failed.message, "the webhook failed: asked to panic");
 }
 
 #[test]

@@ -27,6 +27,7 @@ TEST(ReferenceTest, AMistakeIsRefusedWithItsCause) {
   for (const auto& [text, cause] :
        std::map<std::string, std::string>{{"reg.example/a:1.0", "`oras resolve reg.example/a:1.0`"},
                                           {"acme/a@sha256:" + kSum, "names no registry"},
+                                          {"reg.example:0/a@sha256:" + kSum, "names no registry"},
                                           {"oci://reg.example/a@sha256:" + kSum, "a scheme"},
                                           {"reg.example/a/../b@sha256:" + kSum, "its repository"},
                                           {"reg.example/a?b@sha256:" + kSum, "its repository"},

@@ -51,7 +51,7 @@ TEST(WebhookTest, TheFailurePolicyDecidesWhatAnExceptionDoes) {
   const AdmissionResult failed =
       PluginRig({.path = WEBHOOK_PROBE}).Admit(kConfigMaps, {MapThatAsks("throw")});
   EXPECT_EQ(failed.code, 500);
-  EXPECT_EQ(failed.message, "asked to throw");
+  EXPECT_EQ(failed.message, "the webhook failed: asked to throw");
   const AdmissionResult ignored = PluginRig({.path = WEBHOOK_PROBE, .config = {{"ignore", true}}})
                                       .Admit(kConfigMaps, {MapThatAsks("throw")});
   EXPECT_TRUE(ignored.allowed);
