@@ -57,7 +57,7 @@ std::string FormatHost(JsonView status) {
     rows.push_back({"Election:", problem});
   }
   if (const std::string error = status["reload"]["message"].String(); !error.empty()) {
-    rows.push_back({"Reload:", "refused, so the former config runs: " + error});
+    rows.push_back({"Reload:", "refused: " + error});
   } else if (status["reload"]["pending"].IsTrue()) {
     rows.push_back({"Reload:", "not complete: an upgrade is pending"});
   }
@@ -179,8 +179,10 @@ std::vector<std::string> NotesOn(JsonView plugin, JsonView status) {
   const std::string message = plugin["message"].String();
   if (!message.empty()) notes.push_back(message);
   if (const JsonView pending = plugin["pendingUpgrade"]; pending.is_object()) {
-    notes.push_back(fmt::format("an upgrade to version {} is pending: {}",
-                                pending["version"].String(), pending["cause"].String()));
+    const std::string version = pending["version"].String();
+    notes.push_back(fmt::format("an upgrade{} is pending: {}",
+                                version == "unknown" ? "" : " to version " + version,
+                                pending["cause"].String()));
   }
   for (const std::string& permission : PlainTexts(plugin["missingPermissions"])) {
     notes.push_back("missing permission: " + permission);

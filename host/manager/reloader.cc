@@ -148,7 +148,7 @@ void Reloader::Accept() {
 }
 
 void Reloader::Refuse(const std::string& cause) {
-  observe::Logger().Error("reload refused; all runs as before", {{"error", cause}});
+  observe::Logger().Error("reload refused", {{"error", cause}});
   listener_.on_refusal(cause);
   const base::MutexLock lock(mutex_);
   ++status_.failures;

@@ -67,9 +67,8 @@ std::string Repository::Fetch(const std::string& what, const std::string& sha256
   net::Response response = GetFollowingRedirects(url, max_bytes);
   if (!response.ok()) {
     const bool denied = response.status == 401 || response.status == 403;
-    Fail(fmt::format(
-        "the registry does not give its {}: {}{}", what, Describe(response),
-        denied ? "; check the entry for " + reference_.host + " in registryAuthFile" : ""));
+    Fail(fmt::format("the registry does not give its {}: {}{}", what, Describe(response),
+                     denied ? LoginAdvice() : ""));
   }
   if (const std::string found = base::Sha256Hex(response.body); found != sha256) {
     Fail(fmt::format("the {} from the registry has the digest sha256:{}, and not sha256:{}", what,
@@ -126,6 +125,7 @@ std::string Repository::LogIn(const Challenge& challenge) {
   base::Result<std::string> login = std::string();
   if (!registries_.auth_file.empty()) login = FindLogin(registries_.auth_file, reference_.host);
   if (!login) throw base::StatusError(login.error());
+  logged_in_ = !login->empty();
   if (challenge.scheme != "bearer") return *login;
 
   std::map<std::string, std::string> parameters = challenge.parameters;
@@ -140,8 +140,13 @@ std::string Repository::LogIn(const Challenge& challenge) {
     const std::string token = response.ok() && body ? (*body)[member].String() : "";
     if (!token.empty()) return "Bearer " + token;
   }
-  Fail(fmt::format("{} gives no token: {}; check the entry for {} in registryAuthFile",
-                   service.Origin(), Describe(response), reference_.host));
+  Fail(fmt::format("{} gives no token: {}{}", service.Origin(), Describe(response), LoginAdvice()));
+}
+
+std::string Repository::LoginAdvice() const {
+  if (registries_.auth_file.empty()) return "; no login was sent, as registryAuthFile is not set";
+  return logged_in_ ? "; check the entry for " + reference_.host + " in registryAuthFile"
+                    : "; no login was sent, as registryAuthFile has none for " + reference_.host;
 }
 
 net::Url Repository::ParseForeign(const std::string& url) const {

@@ -46,6 +46,7 @@ class Repository {
   net::Response Get(const net::Url& url, const std::string& authorization, size_t max_bytes);
   // Returns the Authorization header that answers it.
   std::string LogIn(const Challenge& challenge);
+  std::string LoginAdvice() const;
   // For a URL that the registry sends the host to.
   net::Url ParseForeign(const std::string& url) const;
   Registries::Entry EntryFor(const std::string& host) const;
@@ -56,6 +57,7 @@ class Repository {
   const net::Url registry_;
   const std::unique_ptr<net::WebClient> web_ = net::NewWebClient();
   std::string authorization_;
+  bool logged_in_ = false;
 };
 
 }  // namespace davit::oci

@@ -113,7 +113,8 @@ void Rollout::Skip(const config::PluginConfig& config, const base::StatusError& 
   }
   skipped_[name] = {config, error.what(), pulling};
   if (pulling || (before != skipped_before_.end() && before->second.cause == error.what())) return;
-  observe::Logger().Error("plugin is skipped", {{"plugin", name}, {"error", error.what()}});
+  observe::Logger().Error("cannot load a plugin; any earlier version keeps running",
+                          {{"plugin", name}, {"error", error.what()}});
 }
 
 void Rollout::Start(const Dependencies& dependencies, bool reload) {

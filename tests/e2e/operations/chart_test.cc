@@ -142,6 +142,7 @@ TEST(ChartTest, WrongValuesAreRefused) {
            {"config: {plugins: [{name: lease-labler}]}", "unknown plugin"},
            {"config: {plugins: [{name: vip-release}, {name: vip-release}]}", "twice"},
            {"config: {plugins: [{name: a, image: 'a.example/a:1'}]}", "oras resolve a.example/a:1"},
+           {R"(crds: "k\0i\0")", "UTF-16"},
            {"crds: 'kind: Pod'", "output of `davit crds`"},
            {"config: {leaderElection: {enabled: false}}", "every replica would write"}}) {
     EXPECT_THAT([&] { Render(values); },

@@ -3,5 +3,5 @@ davit_add_test(e2e_shipping LABEL e2e SOURCES images_test.cc registry.cc replica
 
 if(NOT DAVIT_SANITIZE)
   davit_add_test(slow_helm LABEL slow SOURCES helm_test.cc kubelet.cc registry.cc
-    LIBRARIES davit_deploy_support DEPENDS davit lease-labeler nodeca-daemon vip-release)
+    LIBRARIES davit_deploy_support DEPENDS davit lease-labeler nodeca-daemon notice-board vip-release)
 endif()

@@ -73,9 +73,10 @@ TEST_F(HelmTest, ABadUpgradeFailsAndChangesNothing) {
 
 TEST_F(HelmTest, AWaitingPluginBlocksNoRolloutButFailsTheTest) {
   const Json values = {{"test", {{"timeout", "1s"}}}};
-  Json config =
-      ConfigWith({LabelerFor(ns()),
-                  {{"name", "nodeca-daemon"}, {"config", {{"image", "a"}, {"namespace", ns()}}}}});
+  const std::string without_crd = testing::InstallPrefix() + "/lib/davit/examples/notice-board.so";
+  Json config = ConfigWith(
+      {LabelerFor(ns()),
+       {{"name", "notice-board"}, {"path", without_crd}, {"config", {{"boardNamespace", ns()}}}}});
   ASSERT_EQ(Upgrade(config, values), "");
   const std::set<std::string> pods = Pods();
   ASSERT_EQ(Upgrade(config.Set("log.format", "json"), values), "");
@@ -83,7 +84,7 @@ TEST_F(HelmTest, AWaitingPluginBlocksNoRolloutButFailsTheTest) {
   for (const std::string& pod : Pods()) EXPECT_FALSE(pods.contains(pod));
   EXPECT_TRUE(LabelsAHolder(client(), ns()));
   EXPECT_NE(Helm({"test", "davit"}).status, 0);
-  EXPECT_THAT(kubelet_.Logs(), HasSubstr("nodeca-daemon is waiting"));
+  EXPECT_THAT(kubelet_.Logs(), HasSubstr("notice-board is waiting"));
 }
 
 TEST_F(HelmTest, RenamingTheLeaseAndRollingBackNeverGivesTwoLeaders) {

@@ -117,7 +117,7 @@ TEST_F(ImageTest, TheCommandsWorkFromAReference) {
   EXPECT_THAT(Davit({"rbac", "-n", "a", "-o", "helm-values"}, config).out, HasSubstr("\"nodes\""));
   EXPECT_FALSE(std::filesystem::exists(state_ / "images"));
   config.Erase("registryAuthFile");
-  EXPECT_THAT(Davit({"check"}, config).err, HasSubstr("check the entry for " + registry_.host()));
+  EXPECT_THAT(Davit({"check"}, config).err, HasSubstr("registryAuthFile is not set"));
   config.Erase("registries");
   EXPECT_THAT(Davit({"check"}, config).err, HasSubstr("unknown authority"));
 }

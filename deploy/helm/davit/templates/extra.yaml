@@ -1,3 +1,6 @@
+{{- if contains "\x00" (.Values.crds | default "") }}
+  {{- fail "crds is in UTF-16; save the output of `davit crds` as UTF-8" }}
+{{- end }}
 {{- range regexSplit "(?m)^---.*$" (.Values.crds | default "") -1 }}
 {{- with fromYaml . }}
   {{- if ne (toString .kind) "CustomResourceDefinition" }}
