@@ -28,6 +28,7 @@ class Demo {
   void Run() {
     ShowStart();
     ShowLeaseLabeler();
+    ShowExplain();
     ShowNodecaDaemon();
     ShowLiveEnabling();
     ShowVipRelease();
@@ -48,6 +49,7 @@ class Demo {
     Print("   kubectl delete vpcipclaim web-1");
     Print("   kubectl get events -A");
     Print("   {} status --address {}", testing::DavitProgram(), host_.address());
+    Print("   {} pause lease-labeler", testing::DavitProgram());
     Print("   curl http://{}/metrics", host_.address());
     Print("   $EDITOR {}   # the host follows the file", host_.config_file());
     while (!interrupted && host_.Running()) std::this_thread::sleep_for(testing::Duration(200));
@@ -103,6 +105,19 @@ class Demo {
     client_.Patch(lease_, {{"spec", {{"holderIdentity", "node-b"}}}});
     Show("node-b has the label, and node-a has lost it",
          [&] { return IsLabelled("node-b") && !IsLabelled("node-a"); });
+  }
+
+  void ShowExplain() {
+    Heading("Why did node-a lose it? `davit explain lease-labeler node-a`");
+    std::string text;
+    Await("the reconcile has ended", [&] {
+      text = testing::RunCommand({testing::DavitProgram(), "explain", "lease-labeler", "node-a",
+                                  "--address", host_.address()})
+                 .out;
+      return text.find("spec.holderIdentity") != std::string::npos;
+    });
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) Print("   {}", line);
   }
 
   void ShowNodecaDaemon() {

@@ -72,11 +72,12 @@ enum class ChangeType { kAdd, kUpdate, kDelete };
 
 struct Change {
   ChangeType type = ChangeType::kAdd;
-  ObjectPtr object;      // The new state, or the last known one.
-  ObjectPtr old;         // In an update.
-  bool initial = false;  // An add for an object that was cached before the subscription began.
-  bool resync = false;   // An update in which `old` and `object` are the same.
-  bool rewound = false;  // A delete that a restore of the server's storage caused.
+  ObjectPtr object;        // The new state, or the last known one.
+  ObjectPtr old;           // In an update.
+  bool initial = false;    // An add for an object that was cached before the subscription began.
+  bool resync = false;     // An update in which `old` and `object` are the same.
+  bool commanded = false;  // A resync that an operator has asked for.
+  bool rewound = false;    // A delete that a restore of the server's storage caused.
 
   // Whether the object did not change, so that its keys are queued at low priority.
   bool IsRoutine() const { return initial || resync; }

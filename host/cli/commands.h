@@ -58,15 +58,46 @@ struct GenerateArguments {
 };
 int Generate(const GenerateArguments& arguments);
 
-struct StatusArguments {
+// How to reach a running host's endpoints.
+struct Endpoint {
   std::string address = "127.0.0.1:8080";
+  std::string token_file;
+  std::string ca_file;
+};
+
+struct StatusArguments {
+  Endpoint endpoint;
   std::string output = "table";
 };
 int Status(const StatusArguments& arguments);
 
+struct ExplainArguments {
+  std::string plugin;
+  std::string key;
+  Endpoint endpoint;
+  std::string output = "text";
+};
+int Explain(const ExplainArguments& arguments);
+
+// For the commands that go through the host's Lease.
+struct LeaseArguments {
+  std::string plugin;
+  std::string kubeconfig;
+  std::string context;
+  std::string name_space;
+  std::string lease = "davit";
+  std::string key;    // For Reconcile.
+  std::string level;  // For SetLogLevel, like `duration`.
+  std::string duration;
+};
+int Pause(const LeaseArguments& arguments);
+int Resume(const LeaseArguments& arguments);
+int Reconcile(const LeaseArguments& arguments);
+int SetLogLevel(const LeaseArguments& arguments);
+
 struct WaitArguments {
   std::string config;
-  std::string address = StatusArguments().address;
+  Endpoint endpoint;
   size_t replicas = 1;
   std::string timeout = "3m";
 };

@@ -41,6 +41,8 @@ class CommandLine {
     AddPluginCommands();
     AddGenerate();
     AddStatus();
+    AddExplain();
+    AddLeaseCommands();
     AddWait();
     Add("version", "Print the version and the plugin ABI level", "davit version", [] {
       std::cout << VersionLine() << '\n';
@@ -73,16 +75,32 @@ class CommandLine {
         ->required();
   }
 
+  static void AddClusterOptions(CLI::App& command, std::string& kubeconfig, std::string& context) {
+    command
+        .add_option("--kubeconfig", kubeconfig,
+                    "Default: KUBECONFIG, then in-cluster, then ~/.kube/config")
+        ->type_name("FILE");
+    command.add_option("--context", context, "The kubeconfig's context; default: the current one");
+  }
+
+  static void AddEndpointOptions(CLI::App& command, Endpoint& endpoint) {
+    command.add_option("--address", endpoint.address, "Default: " + endpoint.address)
+        ->type_name("HOST:PORT");
+    command
+        .add_option("--token-file", endpoint.token_file,
+                    "A bearer token, for a host with server.auth")
+        ->type_name("FILE");
+    command.add_option("--ca-file", endpoint.ca_file, "The CA of a host with server.tls")
+        ->type_name("FILE");
+  }
+
   void AddRun() {
     CLI::App& run = Add("run", "Run the configured plugins against a cluster",
                         "davit run --config davit.yaml\n"
                         "  davit run --config davit.yaml --context staging --dry-run",
                         [this] { return Run(run_); });
     AddConfigOption(run, run_.config);
-    run.add_option("--kubeconfig", run_.kubeconfig,
-                   "Default: KUBECONFIG, then in-cluster, then ~/.kube/config")
-        ->type_name("FILE");
-    run.add_option("--context", run_.context, "The kubeconfig's context; default: the current one");
+    AddClusterOptions(run, run_.kubeconfig, run_.context);
     run.add_flag("--dry-run", run_.dry_run,
                  "Change nothing and take no Lease; log what would change");
   }
@@ -160,10 +178,51 @@ class CommandLine {
     CLI::App& status = Add("status", "Show a running host's leader, plugins, queues and caches",
                            "davit status\n  davit status --address 127.0.0.1:9090 -o json",
                            [this] { return Status(status_); });
-    status.add_option("--address", status_.address, "Default: " + status_.address)
-        ->type_name("HOST:PORT");
+    AddEndpointOptions(status, status_.endpoint);
     status.add_option("-o,--output", status_.output, "Default: table")
         ->check(CLI::IsMember({"table", "json"}));
+  }
+
+  void AddExplain() {
+    CLI::App& explain =
+        Add("explain", "Show where a key is, and what woke and came of its last reconciles",
+            "davit explain lease-labeler node-a\n  davit explain vip-release shop/web-0 -o json",
+            [this] { return Explain(explain_); });
+    explain.add_option("plugin", explain_.plugin, "Its name in the config")->required();
+    explain.add_option("key", explain_.key, "Usually NAMESPACE/NAME, or NAME")->required();
+    AddEndpointOptions(explain, explain_.endpoint);
+    explain.add_option("-o,--output", explain_.output, "Default: text")
+        ->check(CLI::IsMember({"text", "json"}));
+  }
+
+  CLI::App& AddLeaseCommand(const char* name, const char* summary, const std::string& examples,
+                            int (*command)(const LeaseArguments&)) {
+    CLI::App& app = Add(name, summary, examples, [this, command] { return command(lease_); });
+    app.add_option("plugin", lease_.plugin, "Its name in the config")->required();
+    AddClusterOptions(app, lease_.kubeconfig, lease_.context);
+    app.add_option("-n,--namespace", lease_.name_space,
+                   "Of the host's Lease; default: the context's");
+    app.add_option("--lease", lease_.lease,
+                   "Its name, which in the chart is the release's; default: davit");
+    return app;
+  }
+
+  void AddLeaseCommands() {
+    AddLeaseCommand("pause", "Stop a plugin's reconciles and writes on every replica",
+                    "davit pause vip-release -n davit-system", Pause);
+    AddLeaseCommand("resume", "Let a paused plugin work again",
+                    "davit resume vip-release -n davit-system", Resume);
+    AddLeaseCommand("reconcile", "Queue one of a plugin's keys, or all of them",
+                    "davit reconcile vip-release shop/web-0 -n davit-system", Reconcile)
+        .add_option("key", lease_.key, "Default: all");
+    CLI::App& level =
+        AddLeaseCommand("log-level", "Set a plugin's log level on every replica",
+                        "davit log-level vip-release debug --for 10m -n davit-system", SetLogLevel);
+    level.add_option("level", lease_.level, "With default, the config's applies again")
+        ->required()
+        ->check(CLI::IsMember({"debug", "info", "warn", "error", "default"}));
+    level.add_option("--for", lease_.duration, "Default: until it is set again")
+        ->type_name("DURATION");
   }
 
   void AddWait() {
@@ -172,10 +231,9 @@ class CommandLine {
                          "  davit wait --config davit.yaml --address davit:8080 --replicas 2",
                          [this] { return Wait(wait_); });
     AddConfigOption(wait, wait_.config);
-    wait.add_option("--address", wait_.address,
-                    "A host, or a Service of several; default: " + wait_.address)
-        ->type_name("HOST:PORT");
-    wait.add_option("--replicas", wait_.replicas, "How many must answer there; default: 1")
+    AddEndpointOptions(wait, wait_.endpoint);
+    wait.add_option("--replicas", wait_.replicas,
+                    "How many must answer, if the address is a Service; default: 1")
         ->check(CLI::PositiveNumber);
     wait.add_option("--timeout", wait_.timeout, "Default: " + wait_.timeout)->type_name("DURATION");
   }
@@ -190,6 +248,8 @@ class CommandLine {
   NewArguments new_;
   GenerateArguments generate_;
   StatusArguments status_;
+  ExplainArguments explain_;
+  LeaseArguments lease_;
   WaitArguments wait_;
 };
 

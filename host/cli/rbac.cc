@@ -26,7 +26,12 @@ std::string FormatRule(const Rule& rule) {
   return text + fmt::format("    verbs: [{}]\n", base::Join(rule.verbs));
 }
 
-std::string FormatRoleAndBinding(const RbacArguments& account, const std::string& name_space,
+struct Account {
+  std::string name_space;
+  std::string service_account;
+};
+
+std::string FormatRoleAndBinding(const Account& account, const std::string& name_space,
                                  const std::string& rules) {
   // Named after the account, so that two installations never share a role. Kustomize needs each
   // Role to have a name of its own.
@@ -60,13 +65,34 @@ subjects:
                      Quoted(account.service_account), Quoted(account.name_space));
 }
 
-std::string FormatHelmValues(const std::vector<Rule>& rules) {
-  std::string text = rules.empty() ? "rbac:\n  extraRules: []\n" : "rbac:\n  extraRules:\n";
-  for (const Rule& rule : rules) {
-    text += FormatRule(rule);
-    if (!rule.name_space.empty()) text += "    namespace: " + Quoted(rule.name_space) + "\n";
+std::string FormatRoles(const Account& account,
+                        const std::set<plugin::ResourceAttributes>& access) {
+  std::map<std::string, std::string> rules_by_namespace;
+  for (const Rule& rule : RulesOf(plugin::Minimal(access)))
+    rules_by_namespace[rule.name_space] += FormatRule(rule);
+  std::string text;
+  for (const auto& [name_space, rules] : rules_by_namespace) {
+    text += FormatRoleAndBinding(account, name_space, rules);
   }
   return text;
+}
+
+std::string FormatServiceAccount(const Account& account) {
+  return fmt::format(
+      "---\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: {}\n  namespace: {}\n",
+      Quoted(account.service_account), Quoted(account.name_space));
+}
+
+std::string FormatHelmValues(const plugin::AccessByAccount& all) {
+  std::string text;
+  for (const auto& [account, access] : all) {
+    for (const Rule& rule : RulesOf(plugin::Minimal(access))) {
+      text += FormatRule(rule);
+      if (!rule.name_space.empty()) text += "    namespace: " + Quoted(rule.name_space) + "\n";
+      if (!account.empty()) text += "    serviceAccount: " + Quoted(account) + "\n";
+    }
+  }
+  return text.empty() ? "rbac:\n  extraRules: []\n" : "rbac:\n  extraRules:\n" + text;
 }
 
 void CheckAccount(const RbacArguments& arguments) {
@@ -84,38 +110,46 @@ void CheckAccount(const RbacArguments& arguments) {
   }
 }
 
-std::set<plugin::ResourceAttributes> AccessOf(config::HostConfig host,
-                                              const std::string& own_namespace) {
-  std::set<plugin::ResourceAttributes> all;
-  host.election = host.election.In(own_namespace);
-  if (host.election_enabled) all = config::LeaseAccess(host.election);
-  if (host.webhooks.enabled()) all.merge(webhooks::AccessOf({host, own_namespace}));
+plugin::AccessByAccount AccessOf(const config::HostConfig& host, const std::string& own_namespace) {
+  plugin::AccessByAccount all;
+  std::set<plugin::ResourceAttributes>& own = all[""];
+  if (host.election_enabled) own = config::LeaseAccess(host.election);
+  if (host.webhooks.enabled()) own.merge(webhooks::AccessOf({host, own_namespace}));
+  if (host.server_auth) own.merge(config::ServerAuthAccess());
   const std::vector<reload::LoadedPlugin> plugins = reload::LoadPlugins(host);
   reload::CheckWebhooks(host, plugins);
-  for (const reload::LoadedPlugin& loaded : plugins) {
-    all.merge(plugin::AccessOf(loaded.manifest));
-    all.merge(webhooks::ConversionAccess(loaded.manifest));
+  for (const auto& [config, binary, settings, manifest] : plugins) {
+    for (auto& [account, access] :
+         plugin::AccessOf(manifest, config.options.service_account, host.election.name_space)) {
+      all[account].merge(access);
+    }
+    own.merge(webhooks::ConversionAccess(manifest));
   }
   // For the Event of a refused reload. That is at best effort, so a host does not check it.
-  if (!all.empty()) all.insert({host.election.name_space, "", "events", "", "", "create"});
-  return plugin::Minimal(all);
+  if (!own.empty()) own.insert({host.election.name_space, "", "events", "", "", "create"});
+  return all;
 }
 
 }  // namespace
 
 int Rbac(const RbacArguments& arguments) {
   CheckAccount(arguments);
-  const std::vector<Rule> all =
-      RulesOf(AccessOf(config::LoadConfig(arguments.config), arguments.name_space));
+  config::HostConfig host = config::LoadConfig(arguments.config);
+  host.election = host.election.In(arguments.name_space);
+  plugin::AccessByAccount all = AccessOf(host, arguments.name_space);
   if (arguments.output == "helm-values") {
     Print(FormatHelmValues(all));
     return 0;
   }
-  std::map<std::string, std::string> rules_by_namespace;
-  for (const Rule& rule : all) rules_by_namespace[rule.name_space] += FormatRule(rule);
+  // A plugin may name the host's own account.
+  if (host.election.name_space == arguments.name_space) {
+    if (auto same = all.extract(arguments.service_account)) all[""].merge(same.mapped());
+  }
   std::string text;
-  for (const auto& [name_space, rules] : rules_by_namespace) {
-    text += FormatRoleAndBinding(arguments, name_space, rules);
+  for (const auto& [name, access] : all) {
+    const Account account = name.empty() ? Account{arguments.name_space, arguments.service_account}
+                                         : Account{host.election.name_space, name};
+    text += (name.empty() ? "" : FormatServiceAccount(account)) + FormatRoles(account, access);
   }
   Print(text.empty() ? "# This config needs no permission.\n" : text);
   return 0;

@@ -6,7 +6,7 @@
 #include "davit/times.h"
 #include "host/base/text.h"
 #include "host/cli/commands.h"
-#include "host/cli/fetch_status.h"
+#include "host/cli/fetch.h"
 #include "host/cli/output.h"
 
 namespace davit::cli {
@@ -25,6 +25,7 @@ std::string Ago(JsonView seconds) {
 }
 
 std::string Size(JsonView bytes) {
+  if (!bytes.exists()) return "";
   const double size = bytes.Number().value_or(0);
   if (size < 0x1p10) return fmt::format("{} B", size);
   if (size < 0x1p20) return fmt::format("{:.1f} KiB", size / 0x1p10);
@@ -82,12 +83,13 @@ std::string FormatWebhooks(JsonView webhooks) {
 std::string FormatPlugins(JsonView plugins) {
   if (plugins.Elements().empty()) return "No plugin is enabled.\n";
   std::vector<Row> rows = {{"PLUGIN", "VERSION", "STATE", "ISOLATION", "RESTARTS", "CONTROLLER",
-                            "QUEUED", "ACTIVE", "RECONCILES", "ERRORS"}};
+                            "QUEUED", "ACTIVE", "RECONCILES", "ERRORS", "CPU", "MEMORY", "CACHES"}};
   for (const JsonView plugin : plugins.Elements()) {
     Row identity;
     for (const char* key : {"name", "version", "state", "isolation", "restarts"}) {
       identity.push_back(plugin[key].PlainText());
     }
+    const size_t first = rows.size();
     if (plugin["controllers"].Elements().empty()) rows.push_back(identity);
     for (const JsonView controller : plugin["controllers"].Elements()) {
       Row& row = rows.emplace_back(identity);
@@ -95,6 +97,11 @@ std::string FormatPlugins(JsonView plugins) {
         row.push_back(controller[key].PlainText());
       }
     }
+    const auto cpu = plugin["cpuSeconds"].Number();
+    const Row usage = {cpu ? fmt::format("{:.2f}s", *cpu) : "", Size(plugin["residentBytes"]),
+                       Size(plugin["cacheBytes"])};
+    rows[first].resize(rows.front().size() - usage.size());
+    rows[first].insert(rows[first].end(), usage.begin(), usage.end());
   }
   return FormatTable(rows);
 }
@@ -188,6 +195,7 @@ std::vector<std::string> NotesOn(JsonView plugin, JsonView status) {
     notes.push_back("missing permission: " + permission);
   }
   if (plugin["state"].IsString("standby")) notes.emplace_back("only the leader reconciles");
+  if (plugin["state"].IsString("paused")) notes.emplace_back("its keys wait for `davit resume`");
   if (plugin["dryRun"].IsTrue()) {
     notes.emplace_back("dry run: its writes are logged, and not made");
     for (const JsonView webhook : status["webhooks"]["items"].Elements()) {
@@ -235,14 +243,12 @@ std::string FormatCaches(JsonView caches) {
 }  // namespace
 
 int Status(const StatusArguments& arguments) {
-  const std::string text = FetchStatus(arguments.address);
-  const auto status = JsonView::Trusted(text);
-  if (arguments.output == "json") {
-    Print(PrintableJson(status) + "\n");
-  } else {
-    Print(FormatHost(status) + "\n" + FormatPlugins(status["plugins"]) + FormatNotes(status) +
-          FormatWebhooks(status["webhooks"]["items"]) + FormatCaches(status["caches"]));
-  }
+  const std::string reply = Fetch(arguments.endpoint, "/status");
+  const auto status = JsonView::Trusted(reply);
+  PrintReply(arguments.endpoint, status, arguments.output == "json",
+             FormatHost(status) + "\n" + FormatPlugins(status["plugins"]) + FormatNotes(status) +
+                 FormatWebhooks(status["webhooks"]["items"]) + FormatCaches(status["caches"]),
+             "status");
   return 0;
 }
 

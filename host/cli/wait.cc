@@ -6,7 +6,7 @@
 #include "davit/times.h"
 #include "host/base/text.h"
 #include "host/cli/commands.h"
-#include "host/cli/fetch_status.h"
+#include "host/cli/fetch.h"
 #include "host/cli/output.h"
 #include "host/config/config.h"
 
@@ -27,6 +27,8 @@ std::string WhatDiffers(JsonView status, const config::HostConfig& config) {
     if (!plugin["ready"].IsTrue()) {
       causes.push_back(
           fmt::format("{} is {}: {}", name, plugin["state"].String(), plugin["message"].String()));
+    } else if (plugin["state"].IsString("paused")) {
+      causes.push_back(name + " is paused");
     } else if (plugin["pendingUpgrade"].exists()) {
       causes.push_back(name +
                        " has a pending upgrade: " + plugin["pendingUpgrade"]["cause"].String());
@@ -99,7 +101,7 @@ int Wait(const WaitArguments& arguments) {
   while (true) {
     std::string missing;
     try {
-      replicas.Note(JsonView::Trusted(FetchStatus(arguments.address)), config, clock.Now());
+      replicas.Note(JsonView::Trusted(Fetch(arguments.endpoint, "/status")), config, clock.Now());
       missing = replicas.WhatIsMissing(arguments.replicas);
     } catch (const base::StatusError& error) {
       if (error.kind() == base::ErrorKind::kInvalid) throw;

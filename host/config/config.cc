@@ -81,13 +81,16 @@ std::string ReadAddress(const YamlNode& node, const std::string& fallback) {
   return address;
 }
 
-plugin::ClientLimit ReadClient(const YamlNode& node) {
+// A burst is not inherited beside a rate of its own.
+plugin::ClientLimit ReadClient(const YamlNode& node, const plugin::ClientLimit& inherited = {}) {
   node.AllowOnly({"qps", "burst"});
-  const double qps = node["qps"].Number();
+  const bool own_rate = node["qps"].present();
+  const double qps = own_rate ? node["qps"].Number() : inherited.qps;
   if (qps != 0 && (qps < 0.001 || qps > kMaxRate)) {
     node["qps"].Fail(fmt::format("must be 0 or from 0.001 to {}, not {}", kMaxRate, qps));
   }
-  return {.qps = qps, .burst = ReadCount(node["burst"], 0, 0, kMaxRate)};
+  return {.qps = qps,
+          .burst = ReadCount(node["burst"], own_rate ? 0 : inherited.burst, 0, kMaxRate)};
 }
 
 std::string ReadNamespace(const YamlNode& node) {
@@ -176,15 +179,32 @@ election::Settings ReadElection(const YamlNode& node) {
   return settings;
 }
 
+void ReadServer(const YamlNode& node, HostConfig& config) {
+  node.AllowOnly({"address", "tls", "auth"});
+  config.server_address = ReadAddress(node["address"], config.server_address);
+  const YamlNode tls = node["tls"];
+  tls.AllowOnly({"certFile", "keyFile"});
+  config.server_tls = {ReadPathFrom(tls["certFile"], config.file),
+                       ReadPathFrom(tls["keyFile"], config.file)};
+  if (config.server_tls.cert_file.empty() != config.server_tls.key_file.empty()) {
+    tls.Fail("needs both certFile and keyFile");
+  }
+  config.server_auth = ReadChoice(node["auth"], false, {{"none", false}, {"kubernetes", true}});
+}
+
+observe::LogLevel ReadLogLevel(const YamlNode& node) {
+  using observe::LogLevel;
+  return ReadChoice(node, LogLevel::kInfo,
+                    {{"debug", LogLevel::kDebug},
+                     {"info", LogLevel::kInfo},
+                     {"warn", LogLevel::kWarn},
+                     {"error", LogLevel::kError}});
+}
+
 void ReadLog(const YamlNode& node, HostConfig& config) {
   using observe::LogFormat;
-  using observe::LogLevel;
   node.AllowOnly({"level", "format"});
-  config.log_level = ReadChoice(node["level"], config.log_level,
-                                {{"debug", LogLevel::kDebug},
-                                 {"info", LogLevel::kInfo},
-                                 {"warn", LogLevel::kWarn},
-                                 {"error", LogLevel::kError}});
+  config.log_level = ReadLogLevel(node["level"]);
   config.log_format = ReadChoice(node["format"], config.log_format,
                                  {{"text", LogFormat::kText}, {"json", LogFormat::kJson}});
 }
@@ -225,6 +245,15 @@ std::string ReadSha256(const YamlNode& node) {
   return sum;
 }
 
+std::string ReadServiceAccount(const YamlNode& node) {
+  std::string name = node.String();
+  if (!name.empty() && !IsDnsSubdomain(name)) {
+    node.Fail(fmt::format("{} is not the name of a ServiceAccount in the host's namespace: {}",
+                          base::Quote(name), kObjectNameRule));
+  }
+  return name;
+}
+
 PluginConfig ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client) {
   using plugin::Isolation;
   using plugin::OnPanic;
@@ -233,8 +262,12 @@ PluginConfig ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client
     entry.Fail(fmt::format("expected a mapping; write \"- name: {}\"", name));
   }
   entry.AllowOnly({"name", "path", "image", "sha256", "enabled", "workers", "dryRun", "isolation",
-                   "reconcileTimeout", "onPanic", "config"});
-  plugin::Options options{.name = ReadPluginName(entry), .client = client};
+                   "reconcileTimeout", "onPanic", "serviceAccount", "client", "logLevel",
+                   "config"});
+  plugin::Options options{.name = ReadPluginName(entry),
+                          .client = ReadClient(entry["client"], client),
+                          .service_account = ReadServiceAccount(entry["serviceAccount"])};
+  if (!entry["logLevel"].String().empty()) options.log_level = ReadLogLevel(entry["logLevel"]);
   options.workers = ReadCount(entry["workers"], options.workers, 1, kMaxWorkers);
   options.dry_run = entry["dryRun"].Bool(options.dry_run);
   options.isolation = ReadChoice(entry["isolation"], options.isolation,
@@ -309,6 +342,11 @@ std::set<plugin::ResourceAttributes> LeaseAccess(const election::Settings& setti
   return needed;
 }
 
+std::set<plugin::ResourceAttributes> ServerAuthAccess() {
+  return {{.group = "authentication.k8s.io", .resource = "tokenreviews", .verb = "create"},
+          {.group = "authorization.k8s.io", .resource = "subjectaccessreviews", .verb = "create"}};
+}
+
 HostConfig LoadConfig(const std::string& file) {
   const std::string bytes = yaml::ReadInput(file, kMaxConfigBytes);
   const YamlNode root = YamlNode::Parse(bytes, file);
@@ -327,8 +365,7 @@ HostConfig LoadConfig(const std::string& file) {
   config.registries = ReadRegistries(root, file);
   config.skip_invalid_plugins =
       ReadChoice(root["onInvalidPlugin"], false, {{"exit", false}, {"skip", true}});
-  root["server"].AllowOnly({"address"});
-  config.server_address = ReadAddress(root["server"]["address"], config.server_address);
+  ReadServer(root["server"], config);
   config.cache_sync_timeout = ReadTimeout(root["cacheSyncTimeout"], config.cache_sync_timeout);
   config.shutdown_timeout = ReadTimeout(root["shutdownTimeout"], config.shutdown_timeout);
   config.election = ReadElection(root["leaderElection"]);

@@ -47,12 +47,23 @@ struct WebhookConfig {
   bool operator==(const WebhookConfig&) const = default;
 };
 
+// Both absolute, or both empty.
+struct ServerTls {
+  std::string cert_file;
+  std::string key_file;
+
+  bool enabled() const { return !cert_file.empty(); }
+  bool operator==(const ServerTls&) const = default;
+};
+
 struct HostConfig {
   std::string file;
   std::string sha256;                    // Of that file.
   std::vector<std::string> plugin_dirs;  // Absolute.
   std::string state_dir;                 // Absolute, or empty.
   std::string server_address = "127.0.0.1:8080";
+  ServerTls server_tls;
+  bool server_auth = false;
   base::Duration cache_sync_timeout = std::chrono::seconds(15);
   base::Duration shutdown_timeout = std::chrono::seconds(25);
   bool election_enabled = true;
@@ -70,6 +81,9 @@ HostConfig LoadConfig(const std::string& file);
 
 // The permissions that leader election needs. The namespaces in `settings` must be set.
 std::set<plugin::ResourceAttributes> LeaseAccess(const election::Settings& settings);
+
+// Those that server.auth needs.
+std::set<plugin::ResourceAttributes> ServerAuthAccess();
 
 // What IsDnsLabel and IsDnsSubdomain require, for an error message.
 inline constexpr std::string_view kNamespaceNameRule =

@@ -8,7 +8,7 @@
 #include <random>
 
 #include "host/base/liveness.h"
-#include "host/election/elector.h"
+#include "host/election/edit_watch.h"
 #include "host/os/thread.h"
 
 namespace davit::election {
@@ -24,11 +24,21 @@ std::string NewIdentity() {
 
 class RunningElection final : public Election {
  public:
-  RunningElection(std::shared_ptr<kube::Api> api, Settings settings, std::string identity,
-                  std::shared_ptr<observe::MetricSet> metrics, OnElected on_elected,
+  RunningElection(const std::shared_ptr<kube::Api>& api, const Settings& settings,
+                  std::string identity, std::shared_ptr<observe::MetricSet> metrics,
+                  OnElected on_elected, AnnotationListener* listener = nullptr,
                   Elector::Limit limit = {})
-      : elector_(std::move(api), base::SystemClock(), std::move(settings), std::move(identity),
-                 std::move(metrics), std::move(on_elected), std::move(limit)),
+      : elector_(
+            api, base::SystemClock(), settings, std::move(identity), std::move(metrics),
+            [this, on_elected = std::move(on_elected)](std::shared_ptr<const Term> term) {
+              on_elected(std::move(term));
+              if (edits_) edits_->OnElected();
+            },
+            std::move(limit), listener),
+        edits_(listener == nullptr
+                   ? nullptr
+                   : std::make_unique<EditWatch>(
+                         LeaseClient(api, settings.name_space, settings.name), elector_)),
         thread_(os::StartThread("election", [this](const std::stop_token& stop) {
           const base::MonitoredLoop loop("leader election");
           while (!stop.stop_requested()) elector_.Step(stop);
@@ -44,6 +54,7 @@ class RunningElection final : public Election {
 
  private:
   Elector elector_;
+  const std::unique_ptr<EditWatch> edits_;
   std::jthread thread_;
 };
 
@@ -52,7 +63,7 @@ class TwoLeaseElection final : public Election {
  public:
   TwoLeaseElection(const std::shared_ptr<kube::Api>& api, const Settings& settings,
                    const std::string& identity, const std::shared_ptr<observe::MetricSet>& metrics,
-                   OnElected on_elected)
+                   OnElected on_elected, AnnotationListener& listener)
       : first_name_(settings.Leases().front()),
         // Its metrics are not exported, since holding it alone is not leading.
         first_(api, Named(settings, first_name_), identity, std::make_shared<observe::MetricSet>(),
@@ -60,7 +71,7 @@ class TwoLeaseElection final : public Election {
                  const base::MutexLock lock(mutex_);
                  first_term_ = std::move(term);
                }),
-        own_(api, settings, identity, metrics, std::move(on_elected), [this] {
+        own_(api, settings, identity, metrics, std::move(on_elected), &listener, [this] {
           const base::MutexLock lock(mutex_);
           return first_term_ ? first_term_->Remaining() : base::Duration();
         }) {}
@@ -111,13 +122,13 @@ std::string HostName() {
 
 std::unique_ptr<Election> Election::Start(std::shared_ptr<kube::Api> api, Settings settings,
                                           std::shared_ptr<observe::MetricSet> metrics,
-                                          OnElected on_elected) {
+                                          OnElected on_elected, AnnotationListener& listener) {
   if (settings.Leases().size() > 1) {
     return std::make_unique<TwoLeaseElection>(api, settings, NewIdentity(), metrics,
-                                              std::move(on_elected));
+                                              std::move(on_elected), listener);
   }
-  return std::make_unique<RunningElection>(std::move(api), std::move(settings), NewIdentity(),
-                                           std::move(metrics), std::move(on_elected));
+  return std::make_unique<RunningElection>(api, settings, NewIdentity(), std::move(metrics),
+                                           std::move(on_elected), &listener);
 }
 
 }  // namespace davit::election

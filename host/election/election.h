@@ -2,13 +2,13 @@
 
 #include <chrono>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "host/base/clock.h"
+#include "host/election/lease.h"
 #include "host/election/term.h"
 #include "host/kube/api.h"
 #include "host/observe/metrics.h"
@@ -50,9 +50,19 @@ struct Settings {
 
 struct LeaderStatus {
   std::string identity;
-  std::string holder;   // As last seen; empty if there is none.
-  std::string problem;  // Why the Lease cannot be read or written now; empty if it can.
-  std::map<std::string, std::string> annotations;  // Of the Lease, as last seen.
+  std::string holder;       // As last seen; empty if there is none.
+  std::string problem;      // Why the Lease cannot be read or written now; empty if it can.
+  Annotations annotations;  // Of the Lease, as last seen.
+};
+
+// Follows and edits the Lease's annotations. Called on the election's thread, and must not block.
+class AnnotationListener {
+ public:
+  virtual ~AnnotationListener() = default;
+  // For each version of the Lease that is read, before a term begins with it.
+  virtual void OnSeen(const Annotations& annotations) = 0;
+  // Before this host acquires or renews the Lease, with the annotations last seen.
+  virtual void BeforeWrite(Annotations& annotations) = 0;
 };
 
 // In a Pod, the Pod's name.
@@ -65,10 +75,11 @@ class Election {
   // end of the term.
   using OnElected = std::function<void(std::shared_ptr<const Term>)>;
 
-  // `api` should be used by nothing else, so that a renewal never waits.
+  // `api` should be used by nothing else, so that a renewal never waits. `listener` must outlive
+  // it.
   static std::unique_ptr<Election> Start(std::shared_ptr<kube::Api> api, Settings settings,
                                          std::shared_ptr<observe::MetricSet> metrics,
-                                         OnElected on_elected);
+                                         OnElected on_elected, AnnotationListener& listener);
   // Stops at once, and leaves the Lease to expire.
   virtual ~Election() = default;
 

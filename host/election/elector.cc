@@ -20,7 +20,7 @@ constexpr seconds kWarningPeriod(60);
 
 Elector::Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Settings settings,
                  std::string identity, std::shared_ptr<observe::MetricSet> metrics,
-                 Election::OnElected on_elected, Limit limit)
+                 Election::OnElected on_elected, Limit limit, AnnotationListener* listener)
     : client_(std::move(api), settings.name_space, settings.name),
       clock_(clock),
       settings_(std::move(settings)),
@@ -34,6 +34,7 @@ Elector::Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Setti
                                     {{"name", settings_.name}})),
       on_elected_(std::move(on_elected)),
       limit_(std::move(limit)),
+      listener_(listener),
       log_({{"lease", settings_.name_space + "/" + settings_.name}}),
       status_{.identity = identity_} {}
 
@@ -48,13 +49,30 @@ void Elector::Step(const std::stop_token& stop) {
     base::Duration until_next = start + settings_.retry_period - clock_.Now();
     // The limit can make a term shorter than the retry period.
     if (limit_) until_next = std::min(until_next, std::max(term_->Remaining() / 2, kShortestPause));
-    clock_.SleepFor(std::clamp(until_next, base::Duration::zero(), term_->Remaining()), stop);
+    AwaitRenewal(std::clamp(until_next, base::Duration::zero(), term_->Remaining()), stop);
     EndOverdueTerm();
   } else if (!problem && HeldByAnother()) {
     StandBy(stop);
   } else {
     clock_.SleepFor(settings_.retry_period, stop);
   }
+}
+
+void Elector::AwaitRenewal(base::Duration longest, const std::stop_token& stop) {
+  base::MutexLock lock(mutex_);
+  std::stop_source woken = renew_now_;
+  lock.unlock();
+  const std::stop_callback on_stop(stop, [&] { woken.request_stop(); });
+  clock_.SleepFor(longest, woken.get_token());
+  lock.lock();
+  renew_now_ = {};
+}
+
+void Elector::RenewNow() {
+  base::MutexLock lock(mutex_);
+  std::stop_source waiting = renew_now_;
+  lock.unlock();
+  waiting.request_stop();
 }
 
 Elector::Problem Elector::AcquireOrRenew(const std::stop_token& stop) {
@@ -97,8 +115,11 @@ Elector::Problem Elector::Claim(const std::stop_token& stop) {
       .transitions = lease_ ? record_.transitions + (ours ? 0 : 1) : 0};
   const net::CallOptions options = RequestOptions(stop);
   may_hold_ = true;
-  auto written =
-      lease_ ? client_.Update(*lease_, record, options) : client_.Create(record, options);
+  // They outlast a deleted Lease, so that a paused plugin stays paused.
+  Annotations annotations = status().annotations;
+  if (listener_ != nullptr) listener_->BeforeWrite(annotations);
+  auto written = lease_ ? client_.Update(lease_->With(annotations), record, options)
+                        : client_.Create(record, annotations, options);
   if (!written) return written.error();
   Observe(std::move(*written));
   // Count from the send time: other candidates may have seen the write long before its reply came.
@@ -111,10 +132,13 @@ void Elector::Observe(Lease lease) {
   lease_ = std::move(lease);
   if (record_ != previous) expiry_ = clock_.Now() + record_.duration;
   may_hold_ = record_.holder == identity_;
+  Annotations annotations = lease_->annotations();
+  if (listener_ != nullptr) listener_->OnSeen(annotations);
   {
     const base::MutexLock lock(mutex_);
     status_.holder = record_.holder;
-    status_.annotations = lease_->annotations();
+    status_.annotations = std::move(annotations);
+    held_ = may_hold_ ? lease_ : std::nullopt;
   }
   if (may_hold_ || record_.holder == previous.holder) return;
   if (term_) {
@@ -205,6 +229,11 @@ void Elector::Release(base::Duration timeout) {
 LeaderStatus Elector::status() const {
   const base::MutexLock lock(mutex_);
   return status_;
+}
+
+std::optional<Lease> Elector::held() const {
+  const base::MutexLock lock(mutex_);
+  return held_;
 }
 
 void Elector::Report(const Problem& problem) {

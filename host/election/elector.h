@@ -24,7 +24,7 @@ class Elector {
 
   Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Settings settings,
           std::string identity, std::shared_ptr<observe::MetricSet> metrics,
-          Election::OnElected on_elected, Limit limit = {});
+          Election::OnElected on_elected, Limit limit = {}, AnnotationListener* listener = nullptr);
   Elector(const Elector&) = delete;
   Elector& operator=(const Elector&) = delete;
   ~Elector() { EndTerm(); }
@@ -36,6 +36,10 @@ class Elector {
 
   void StopContending() { contending_ = false; }
   LeaderStatus status() const;
+  // As last seen, if it names this host.
+  std::optional<Lease> held() const;
+  // Cuts the wait for the next renewal short.
+  void RenewNow();
 
  private:
   using Problem = std::optional<base::Error>;
@@ -43,6 +47,7 @@ class Elector {
   Problem AcquireOrRenew(const std::stop_token& stop);
   Problem Claim(const std::stop_token& stop);
   void Observe(Lease lease);
+  void AwaitRenewal(base::Duration longest, const std::stop_token& stop);
   void ExtendOrBeginTerm(base::TimePoint deadline);
   void EndOverdueTerm();
   void EndTerm();
@@ -63,6 +68,7 @@ class Elector {
   prometheus::Counter& slow_paths_;
   const Election::OnElected on_elected_;
   const Limit limit_;
+  AnnotationListener* const listener_;
   const observe::Logger log_;
   std::atomic<bool> contending_ = true;
 
@@ -77,6 +83,8 @@ class Elector {
 
   mutable base::Mutex mutex_;
   LeaderStatus status_ GUARDED_BY(mutex_);
+  std::optional<Lease> held_ GUARDED_BY(mutex_);
+  std::stop_source renew_now_ GUARDED_BY(mutex_);
 };
 
 }  // namespace davit::election

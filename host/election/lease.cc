@@ -19,6 +19,12 @@ std::int64_t Int32(json::JsonView value) {
   return std::clamp<std::int64_t>(value.Int().value_or(0), 0, INT32_MAX);
 }
 
+void WriteAnnotations(json::JsonWriter& out, const Annotations& annotations) {
+  out.Key("annotations").BeginObject();
+  for (const auto& [key, value] : annotations) out.Member(key, value);
+  out.EndObject();
+}
+
 void WriteSpec(json::JsonWriter& out, const LeaseRecord& record, json::JsonView old_spec) {
   out.Key("spec").BeginObject();
   out.Member("holderIdentity", record.holder);
@@ -47,11 +53,13 @@ std::optional<Lease> Lease::From(json::JsonView object) {
   return lease;
 }
 
-std::string Lease::NewBody(const std::string& name, const LeaseRecord& record) {
+std::string Lease::NewBody(const std::string& name, const LeaseRecord& record,
+                           const Annotations& annotations) {
   json::JsonWriter out;
   out.BeginObject().Member("apiVersion", "coordination.k8s.io/v1").Member("kind", "Lease");
-  out.Key("metadata").BeginObject().Member("name", name).EndObject();
-  WriteSpec(out, record, {});
+  out.Key("metadata").BeginObject().Member("name", name);
+  WriteAnnotations(out, annotations);
+  WriteSpec(out.EndObject(), record, {});
   return out.EndObject().Take();
 }
 
@@ -65,15 +73,16 @@ std::string Lease::UpdateBody(const LeaseRecord& record) const {
   return out.EndObject().Take();
 }
 
-std::string Lease::UpdateBody(const Annotations& annotations) const {
+Lease Lease::With(const Annotations& annotations) const {
   const auto object = json::JsonView::Trusted(json_);
   json::JsonWriter out;
   CopyMembers(out.BeginObject(), object, {"metadata"});
   CopyMembers(out.Key("metadata").BeginObject(), object["metadata"],
               {"managedFields", "annotations"});
-  out.Key("annotations").BeginObject();
-  for (const auto& [key, value] : annotations) out.Member(key, value);
-  return out.EndObject().EndObject().EndObject().Take();
+  WriteAnnotations(out, annotations);
+  Lease changed = *this;
+  changed.json_ = out.EndObject().EndObject().Take();
+  return changed;
 }
 
 Annotations Lease::annotations() const {

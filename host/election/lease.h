@@ -30,12 +30,14 @@ class Lease {
   static std::optional<Lease> From(json::JsonView object);
 
   // The body that creates a Lease.
-  static std::string NewBody(const std::string& name, const LeaseRecord& record);
+  static std::string NewBody(const std::string& name, const LeaseRecord& record,
+                             const Annotations& annotations);
   // The body of an update that replaces the record, and keeps resourceVersion and all other fields.
   std::string UpdateBody(const LeaseRecord& record) const;
-  // The same for the annotations.
-  std::string UpdateBody(const Annotations& annotations) const;
+  // The same Lease with other annotations.
+  Lease With(const Annotations& annotations) const;
 
+  const std::string& json() const { return json_; }
   Annotations annotations() const;
   const LeaseRecord& record() const { return record_; }
   const std::string& resource_version() const { return resource_version_; }

@@ -40,8 +40,9 @@ LeaseResult LeaseClient::Get(const net::CallOptions& options) {
   return Send("GET", name_, "", options);
 }
 
-LeaseResult LeaseClient::Create(const LeaseRecord& record, const net::CallOptions& options) {
-  return Send("POST", "", Lease::NewBody(name_, record), options);
+LeaseResult LeaseClient::Create(const LeaseRecord& record, const Annotations& annotations,
+                                const net::CallOptions& options) {
+  return Send("POST", "", Lease::NewBody(name_, record, annotations), options);
 }
 
 LeaseResult LeaseClient::Update(const Lease& current, const LeaseRecord& record,
@@ -58,7 +59,7 @@ LeaseResult LeaseClient::EditAnnotations(const std::function<void(Annotations&)>
     Annotations annotations = lease->annotations();
     edit(annotations);
     if (annotations == lease->annotations()) return lease;
-    lease = Send("PUT", name_, lease->UpdateBody(annotations), options);
+    lease = Send("PUT", name_, lease->With(annotations).json(), options);
     if (lease || lease.error().code != 409 || tries == kTries) return lease;
   }
 }

@@ -19,7 +19,8 @@ class LeaseClient {
       : api_(std::move(api)), name_space_(std::move(name_space)), name_(std::move(name)) {}
 
   LeaseResult Get(const net::CallOptions& options);
-  LeaseResult Create(const LeaseRecord& record, const net::CallOptions& options);
+  LeaseResult Create(const LeaseRecord& record, const Annotations& annotations,
+                     const net::CallOptions& options);
   // Fails with 409 unless `current` is still the stored version.
   LeaseResult Update(const Lease& current, const LeaseRecord& record,
                      const net::CallOptions& options);

@@ -4,16 +4,13 @@
 
 #include "host/base/liveness.h"
 #include "host/base/text.h"
+#include "host/net/url.h"
 
 namespace davit::endpoints {
 namespace {
 
 net::Response Reply(int status, std::string body, const char* type = "text/plain; charset=utf-8") {
   return {status, {{"Content-Type", type}, {"X-Content-Type-Options", "nosniff"}}, std::move(body)};
-}
-
-std::string PathOf(const net::Request& request) {
-  return request.target.substr(0, request.target.find('?'));
 }
 
 net::Response Liveness() {
@@ -45,9 +42,27 @@ net::Response Serving(const Snapshot& snapshot) {
   return causes.empty() ? Reply(200, "ok\n") : Reply(503, std::move(causes));
 }
 
+net::Response Explain(const net::Request& request, const Snapshot& snapshot,
+                      const reload::Registry& registry) {
+  const std::string name = net::QueryParameter(request.target, "plugin");
+  const std::string key = net::QueryParameter(request.target, "key");
+  if (name.empty() || key.empty()) return Reply(400, "expected /explain?plugin=PLUGIN&key=KEY\n");
+  std::vector<std::string> known;
+  for (const PluginSnapshot& plugin : snapshot.plugins) {
+    if (known.emplace_back(plugin.loaded->config.options.name) != name) continue;
+    const auto entry = registry.entries().extract(name);
+    const plugin::Explanation explanation =
+        entry ? entry.mapped().instance->Explain(key) : plugin::Explanation();
+    return Reply(200, ExplainJson(snapshot, plugin, key, explanation), "application/json");
+  }
+  return Reply(404, fmt::format("unknown plugin {}; the host has: {}\n", base::Quote(name),
+                                known.empty() ? "none" : base::Join(known)));
+}
+
 }  // namespace
 
-net::Response Answer(const net::Request& request, const std::function<Snapshot(Detail)>& snapshot) {
+net::Response Answer(const net::Request& request, const std::function<Snapshot(Detail)>& snapshot,
+                     const reload::Registry& registry) {
   if (request.method != "GET" && request.method != "HEAD") {
     net::Response response = Reply(405, "these endpoints are read-only\n");
     response.headers.push_back({"Allow", "GET, HEAD"});
@@ -63,11 +78,18 @@ net::Response Answer(const net::Request& request, const std::function<Snapshot(D
     return Reply(200, MetricsText(snapshot(Detail::kMetrics)),
                  "text/plain; version=0.0.4; charset=utf-8");
   }
-  return Reply(404, "not found; there are /healthz, /readyz, /servingz, /status and /metrics\n");
+  if (path == "/explain") return Explain(request, snapshot(Detail::kBasic), registry);
+  return Reply(
+      404, "not found; there are /healthz, /readyz, /servingz, /status, /metrics and /explain\n");
 }
 
-bool IsSlowToAnswer(const net::Request& request) {
-  return PathOf(request) == "/status" || PathOf(request) == "/metrics";
+std::string PathOf(const net::Request& request) {
+  return request.target.substr(0, request.target.find('?'));
+}
+
+bool IsProbe(const net::Request& request) {
+  const std::string path = PathOf(request);
+  return path == "/healthz" || path == "/readyz" || path == "/servingz";
 }
 
 }  // namespace davit::endpoints

@@ -7,10 +7,12 @@
 
 namespace davit::endpoints {
 
-// /healthz, /readyz, /servingz, /status and /metrics.
-net::Response Answer(const net::Request& request, const std::function<Snapshot(Detail)>& snapshot);
+// The probes, /status, /metrics and /explain.
+net::Response Answer(const net::Request& request, const std::function<Snapshot(Detail)>& snapshot,
+                     const reload::Registry& registry);
 
-// Whether the answer takes longer with more plugins. Probes must not queue behind those.
-bool IsSlowToAnswer(const net::Request& request);
+std::string PathOf(const net::Request& request);
+// Probes need no token, and must not queue behind other requests.
+bool IsProbe(const net::Request& request);
 
 }  // namespace davit::endpoints

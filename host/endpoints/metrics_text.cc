@@ -93,12 +93,32 @@ void AddPlugin(observe::MetricSet& metrics, const PluginSnapshot& plugin) {
       .Gauge("davit_plugin_ready", "1 if the plugin counts as ready in /readyz.",
              {{"plugin", name}})
       .Set(plugin.status.ready() ? 1 : 0);
+  metrics
+      .Gauge("davit_plugin_isolated_after_crash",
+             "1 while the plugin is isolated because it crashed a host.", {{"plugin", name}})
+      .Set(plugin.isolated_after_crash ? 1 : 0);
   for (const std::string_view state : reload::kStateNames) {
     metrics
         .Gauge("davit_plugin_state", "1 for the plugin's present state.",
                {{"plugin", name}, {"state", std::string(state)}})
         .Set(state == reload::StateName(plugin.status.state) ? 1 : 0);
   }
+}
+
+void AddUsage(observe::MetricSet& metrics, const PluginSnapshot& plugin, const Snapshot& host) {
+  const plugin::Options& options = plugin.loaded->config.options;
+  const observe::MetricLabels labels = {{"plugin", options.name}};
+  metrics
+      .Counter("davit_plugin_cpu_seconds_total", "CPU time of the plugin's threads and processes.",
+               labels)
+      .Increment(base::Seconds(plugin.usage.cpu));
+  metrics
+      .Gauge("davit_plugin_cache_bytes", "The memory of the caches that the plugin uses.", labels)
+      .Set(static_cast<double>(host.CacheBytesOf(options.name)));
+  if (options.isolation != plugin::Isolation::kProcess) return;
+  metrics
+      .Gauge("davit_plugin_resident_memory_bytes", "Resident memory of an isolated plugin.", labels)
+      .Set(static_cast<double>(plugin.usage.resident_bytes.value_or(0)));
 }
 
 void AddWebhooks(observe::MetricSet& metrics, const webhooks::Status& status) {
@@ -125,7 +145,10 @@ std::string MetricsText(const Snapshot& snapshot) {
   for (const cache::InformerStatus& cache : snapshot.caches) {
     AddCache(*now, cache, resources.insert(cache.key.resource.plural).second);
   }
-  for (const PluginSnapshot& plugin : snapshot.plugins) AddPlugin(*now, plugin);
+  for (const PluginSnapshot& plugin : snapshot.plugins) {
+    AddPlugin(*now, plugin);
+    AddUsage(*now, plugin, snapshot);
+  }
   if (snapshot.webhooks) AddWebhooks(*now, *snapshot.webhooks);
   return observe::RenderMetrics(sets);
 }

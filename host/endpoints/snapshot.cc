@@ -25,4 +25,12 @@ void Snapshot::AddSkipped(const reload::Skipped& skipped) {
        .start_returned = !(skipped.pulling && skipped.since_start)});
 }
 
+size_t Snapshot::CacheBytesOf(const std::string& plugin) const {
+  size_t bytes = 0;
+  for (const cache::InformerStatus& cache : caches) {
+    if (std::ranges::count(cache.subscribers, plugin) != 0) bytes += cache.bytes;
+  }
+  return bytes;
+}
+
 }  // namespace davit::endpoints

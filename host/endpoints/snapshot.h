@@ -8,6 +8,7 @@
 
 #include "host/cache/informer.h"
 #include "host/election/election.h"
+#include "host/json/json_writer.h"
 #include "host/reload/registry.h"
 #include "host/webhooks/status.h"
 
@@ -32,6 +33,8 @@ struct PluginSnapshot {
   std::uint64_t restarts = 0;
   bool start_returned = false;  // Its first start hook has succeeded or failed.
   std::vector<plugin::ControllerStatus> controllers;  // Only with Detail::kControllers.
+  bool isolated_after_crash = false;
+  os::ProcessUsage usage;  // Not with Detail::kBasic.
 };
 
 // What a snapshot holds beyond the basics. Only kBasic takes no lock of a controller.
@@ -41,6 +44,9 @@ enum class Detail { kBasic, kControllers, kMetrics };
 struct Snapshot {
   // As a plugin that does not run or, if an earlier version does, as its pending upgrade.
   void AddSkipped(const reload::Skipped& skipped);
+
+  // Of the caches that the plugin uses, shared or not.
+  size_t CacheBytesOf(const std::string& plugin) const;
 
   base::TimePoint now;
   std::chrono::system_clock::time_point wall_now;
@@ -56,7 +62,11 @@ struct Snapshot {
   std::vector<std::shared_ptr<const observe::MetricSet>> metrics;  // Plugins' only with kMetrics.
 };
 
+// The members "leader" and "election".
+void WriteLeader(json::JsonWriter& json, const Snapshot& snapshot);
 std::string StatusJson(const Snapshot& snapshot);
+std::string ExplainJson(const Snapshot& snapshot, const PluginSnapshot& plugin,
+                        const std::string& key, const plugin::Explanation& explanation);
 std::string MetricsText(const Snapshot& snapshot);
 
 inline const char* IsolationName(plugin::Isolation isolation) {

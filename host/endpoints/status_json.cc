@@ -42,7 +42,7 @@ void WriteController(json::JsonWriter& json, const plugin::ControllerStatus& sta
   json.EndArray().EndObject();
 }
 
-void WritePlugin(json::JsonWriter& json, const PluginSnapshot& snapshot, base::TimePoint now) {
+void WritePlugin(json::JsonWriter& json, const PluginSnapshot& snapshot, const Snapshot& host) {
   const plugin::Options& options = snapshot.loaded->config.options;
   const plugin::PluginBinary& binary = *snapshot.loaded->binary;
   json.BeginObject().Member("name", options.name);
@@ -52,14 +52,17 @@ void WritePlugin(json::JsonWriter& json, const PluginSnapshot& snapshot, base::T
   json.Member("isolation", IsolationName(options.isolation));
   json.Member("message", snapshot.status.message).Member("dryRun", options.dry_run);
   json.Member("file", binary.path).Member("sha256", binary.sha256);
-  json.Member("restarts", snapshot.restarts);
+  json.Member("restarts", snapshot.restarts).Member("serviceAccount", options.service_account);
+  json.Member("cpuSeconds", Age(snapshot.usage.cpu));
+  if (const auto bytes = snapshot.usage.resident_bytes) json.Member("residentBytes", *bytes);
+  json.Member("cacheBytes", host.CacheBytesOf(options.name));
   json.ArrayMember("missingPermissions", snapshot.missing_permissions);
   if (const auto& pending = snapshot.pending_upgrade) {
     json.Key("pendingUpgrade").BeginObject().Member("version", pending->version);
     json.Member("cause", pending->cause).EndObject();
   }
   json.Key("controllers").BeginArray();
-  for (const auto& controller : snapshot.controllers) WriteController(json, controller, now);
+  for (const auto& controller : snapshot.controllers) WriteController(json, controller, host.now);
   json.EndArray().EndObject();
 }
 
@@ -94,17 +97,21 @@ void WriteWebhooks(json::JsonWriter& json, const webhooks::Status& status) {
 
 }  // namespace
 
-std::string StatusJson(const Snapshot& snapshot) {
-  json::JsonWriter json;
-  json.BeginObject().Member("version", base::Version()).Member("leader", snapshot.leader);
-  json.Member("dryRun", snapshot.dry_run).Member("server", snapshot.server);
-  json.Member("configSha256", snapshot.reload.config_sha256);
-
+void WriteLeader(json::JsonWriter& json, const Snapshot& snapshot) {
+  json.Member("leader", snapshot.leader);
   const auto leader = snapshot.election.value_or(election::LeaderStatus());
   json.Key("election").BeginObject().Member("enabled", snapshot.election.has_value());
   json.Member("lease", snapshot.lease).Member("identity", leader.identity);
   json.Member("holder", leader.holder).Member("problem", leader.problem).EndObject();
+}
 
+std::string StatusJson(const Snapshot& snapshot) {
+  json::JsonWriter json;
+  json.BeginObject().Member("version", base::Version());
+  json.Member("dryRun", snapshot.dry_run).Member("server", snapshot.server);
+  json.Member("configSha256", snapshot.reload.config_sha256);
+
+  WriteLeader(json, snapshot);
   if (snapshot.webhooks) WriteWebhooks(json.Key("webhooks"), *snapshot.webhooks);
 
   const ReloadStatus& reload = snapshot.reload;
@@ -112,7 +119,7 @@ std::string StatusJson(const Snapshot& snapshot) {
   json.Member("pending", reload.pending);
   json.Member("message", reload.error).Member("attempts", reload.attempts);
   json.EndObject().Key("plugins").BeginArray();
-  for (const PluginSnapshot& plugin : snapshot.plugins) WritePlugin(json, plugin, snapshot.now);
+  for (const PluginSnapshot& plugin : snapshot.plugins) WritePlugin(json, plugin, snapshot);
   json.EndArray().Key("caches").BeginArray();
   for (const cache::InformerStatus& cache : snapshot.caches)
     WriteCache(json, cache, snapshot.wall_now);

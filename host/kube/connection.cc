@@ -187,8 +187,15 @@ class RestApi final : public Api {
                                   const net::Call& call, net::BodySink* sink, bool& sent) {
     bool counted = false;
     std::optional<OpenNotifier> notifier;
-    net::Attempt attempt{
-        .request = request, .default_headers = credential.headers, .wanted_headers = kReplyHeaders};
+    // The groups that a kubeconfig impersonates must not be added to another user.
+    net::Headers own;
+    const bool impersonates = net::FindHeader(request.headers, "Impersonate-User").has_value();
+    for (const net::Header& header : credential.headers) {
+      if (impersonates && !header.name.starts_with("Impersonate-")) own.push_back(header);
+    }
+    net::Attempt attempt{.request = request,
+                         .default_headers = impersonates ? own : credential.headers,
+                         .wanted_headers = kReplyHeaders};
     if (sink != nullptr) {
       attempt.sink = &notifier.emplace(*sink, [&] {
         metrics_.Count(request.method, 200);

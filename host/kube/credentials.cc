@@ -38,6 +38,12 @@ base::Status Read(const Material& material, std::string& content) {
   return base::Ok{};
 }
 
+std::string PluginName(const ExecConfig& exec) {
+  return "credential plugin " + base::Printable(exec.command);
+}
+
+}  // namespace
+
 base::Result<std::string> BearerAuthorization(std::string_view token) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   constexpr std::string_view kSpace = " \t\r\n";
@@ -49,12 +55,6 @@ base::Result<std::string> BearerAuthorization(std::string_view token) {
   }
   return fmt::format("Bearer {}", token);
 }
-
-std::string PluginName(const ExecConfig& exec) {
-  return "credential plugin " + base::Printable(exec.command);
-}
-
-}  // namespace
 
 Credentials::Credentials(RestConfig rest_config, const base::Clock& clock)
     : config_(std::move(rest_config)),

@@ -11,6 +11,9 @@
 
 namespace davit::kube {
 
+// The value of the header Authorization, for a token as it is in a file.
+base::Result<std::string> BearerAuthorization(std::string_view token);
+
 // What a request is sent with. Immutable: a change gives a new one.
 struct Credential {
   net::Headers headers;

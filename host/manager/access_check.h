@@ -2,7 +2,7 @@
 
 #include <map>
 #include <memory>
-#include <set>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -19,9 +19,9 @@ namespace davit::manager {
 class AccessCheck {
  public:
   // By plugin; the empty name is the host itself.
-  using Needs = std::map<std::string, std::set<plugin::ResourceAttributes>>;
+  using Needs = std::map<std::string, plugin::AccessByAccount>;
 
-  explicit AccessCheck(std::shared_ptr<kube::Api> api);
+  AccessCheck(std::shared_ptr<kube::Api> api, std::string host_namespace);
 
   // Replaces what is needed. What was granted before is not asked again.
   void Require(Needs needs);
@@ -31,13 +31,17 @@ class AccessCheck {
   void Run(const std::stop_token& stop);
   // Returns the time until the next round.
   base::Duration AskAll(const std::stop_token& stop);
+  // Nothing if the server does not answer.
+  std::optional<std::vector<std::string>> Ask(const plugin::AccessByAccount& needed,
+                                              const std::stop_token& stop);
 
   const std::shared_ptr<kube::Api> api_;
+  const std::string host_namespace_;
   base::Wakeup wakeup_;
-  std::set<plugin::ResourceAttributes> granted_;  // For its thread only.
+  plugin::AccessByAccount granted_;  // For its thread only.
   mutable base::Mutex mutex_;
   Needs needs_ GUARDED_BY(mutex_);
-  Needs missing_ GUARDED_BY(mutex_);
+  std::map<std::string, std::vector<std::string>> missing_ GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

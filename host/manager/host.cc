@@ -23,7 +23,7 @@ using namespace std::chrono_literals;
 constexpr base::Duration kStandbyRetention = 10min;
 
 template <typename Unit>
-void ReadFromEnvironment(const char* variable, int low, int high, Unit& duration) {
+void ReadFromEnvironment(const char* variable, int low, int high, Unit& value) {
   const char* text = std::getenv(variable);
   if (text == nullptr) return;
   const std::int64_t count = json::JsonView::Trusted(text).Int().value_or(-1);
@@ -31,7 +31,7 @@ void ReadFromEnvironment(const char* variable, int low, int high, Unit& duration
     throw base::InvalidInput(
         fmt::format("{} must be a whole number from {} to {}", variable, low, high));
   }
-  duration = Unit(count);
+  value = Unit(count);
 }
 
 cache::WatchTiming ReadWatchTiming() {
@@ -40,6 +40,12 @@ cache::WatchTiming ReadWatchTiming() {
   std::chrono::milliseconds ignored{};
   ReadFromEnvironment("DAVIT_WATCH_BATCH_MILLISECONDS", 0, 100, ignored);
   return timing;
+}
+
+size_t ReadHistoryBytes() {
+  size_t kib = plugin::History::kDefaultBytes / 1024;
+  ReadFromEnvironment("DAVIT_HISTORY_KIB", 0, 1 << 20, kib);
+  return kib * 1024;
 }
 
 void PrepareStateDir(const config::HostConfig& config) {
@@ -95,6 +101,7 @@ void Host::Load() {
   observe::SetLogLevel(config.log_level);
   observe::SetLogFormat(config.log_format);
   PrepareStateDir(config);
+  if (config.server_tls.enabled()) certificate_.emplace(config.server_tls);
   plugin::InstallCrashReport(config.state_dir, config.log_format == observe::LogFormat::kJson);
   reloader_.PlanStart();
 
@@ -115,7 +122,9 @@ void Host::Load() {
                            *informers_,
                            [this] { return informers_->Sync(); },
                            [this](base::Duration longest) { rollout_wakeup_.Wait(longest); }});
-  access_ = std::make_unique<AccessCheck>(api_);
+  dependencies_->host_namespace = lease.name_space;
+  dependencies_->history_bytes = ReadHistoryBytes();
+  access_ = std::make_unique<AccessCheck>(api_, lease.name_space);
   if (config.webhooks.enabled() && !options_.dry_run)
     webhook_settings_.emplace(config, lease.name_space);
   const auto on_refusal = [this, lease](const std::string& cause) {
@@ -131,10 +140,18 @@ void Host::Load() {
 
 void Host::Serve(const std::stop_token& stop) {
   const auto answer = [this](const net::Request& request) {
-    return endpoints::Answer(request, std::bind_front(&Host::TakeSnapshot, this));
+    return endpoints::Answer(request, std::bind_front(&Host::TakeSnapshot, this), registry_);
   };
-  auto server = net::HttpServer::Listen(first_config_.server_address, answer,
-                                        {.is_slow = endpoints::IsSlowToAnswer});
+  net::ServerOptions options{.is_slow = std::not_fn(endpoints::IsProbe)};
+  if (certificate_) options.certificate = [this] { return certificate_->Current(); };
+  if (first_config_.server_auth) {
+    if (!certificate_)
+      observe::Logger().Warn(
+          "server.auth is on without server.tls, so tokens are sent in the clear");
+    authorizer_.emplace(connection_->NewApi(metrics_), clock_);
+    options.authorize = std::bind_front(&endpoints::Authorizer::Authorize, &*authorizer_);
+  }
+  auto server = net::HttpServer::Listen(first_config_.server_address, answer, options);
   if (!server)
     throw base::StatusError(base::ErrorKind::kFailed, "server.address: " + server.error().message);
   server_ = std::move(*server);
@@ -155,8 +172,9 @@ void Host::RunLeaderElection() {
     registry_.SetTerm(std::make_shared<election::Term>(clock_, base::TimePoint::max()));
     return;
   }
-  election_ = election::Election::Start(connection_->NewElectionApi(metrics_), *lease_, metrics_,
-                                        [this](const auto& term) { registry_.SetTerm(term); });
+  election_ = election::Election::Start(
+      connection_->NewElectionApi(metrics_), *lease_, metrics_,
+      [this](const auto& term) { registry_.SetTerm(term); }, commands_);
 }
 
 void Host::FollowConfig(const std::stop_token& stop) {
@@ -185,11 +203,15 @@ std::optional<CrashMarks> Host::ShareCrashMarks() {
 
 void Host::CheckAccess() {
   AccessCheck::Needs needs;
-  if (lease_) needs[""] = config::LeaseAccess(*lease_);
-  if (webhook_settings_) needs[""].merge(webhooks::AccessOf(*webhook_settings_));
+  std::set<plugin::ResourceAttributes>& own = needs[""][""];
+  if (lease_) own = config::LeaseAccess(*lease_);
+  if (webhook_settings_) own.merge(webhooks::AccessOf(*webhook_settings_));
+  if (first_config_.server_auth) own.merge(config::ServerAuthAccess());
   for (const auto& [name, entry] : registry_.entries()) {
-    needs[name] = plugin::AccessOf(entry.plugin->manifest);
-    if (webhook_settings_) needs[name].merge(webhooks::ConversionAccess(entry.plugin->manifest));
+    const auto& [config, binary, settings, manifest] = *entry.plugin;
+    needs[name] =
+        plugin::AccessOf(manifest, config.options.service_account, dependencies_->host_namespace);
+    if (webhook_settings_) needs[name][""].merge(webhooks::ConversionAccess(manifest));
   }
   access_->Require(std::move(needs));
 }
@@ -254,9 +276,12 @@ endpoints::Snapshot Host::TakeSnapshot(endpoints::Detail detail) const {
                                 access_->Missing(name), entry.pending_upgrade,
                                 entry.instance->restarts(),
                                 entry.instance->status().first_start.has_value()});
-    if (detail == endpoints::Detail::kControllers) {
-      snapshot.plugins.back().controllers = entry.instance->controller_statuses();
-    }
+    endpoints::PluginSnapshot& plugin = snapshot.plugins.back();
+    plugin.isolated_after_crash = !entry.note.empty();
+    if (detail != endpoints::Detail::kBasic)
+      plugin.usage = entry.instance->telemetry().usage->Total();
+    if (detail == endpoints::Detail::kControllers)
+      plugin.controllers = entry.instance->controller_statuses();
     if (detail == endpoints::Detail::kMetrics) entry.instance->CollectMetrics(snapshot.metrics);
   }
   for (const auto& [name, plugin] : skipped) snapshot.AddSkipped(plugin);

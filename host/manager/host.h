@@ -8,9 +8,12 @@
 #include "host/base/mutex.h"
 #include "host/base/wakeup.h"
 #include "host/cache/reflector/informer_factory.h"
+#include "host/endpoints/authorizer.h"
+#include "host/endpoints/certificate_files.h"
 #include "host/endpoints/snapshot.h"
 #include "host/kube/connection.h"
 #include "host/manager/access_check.h"
+#include "host/manager/commands.h"
 #include "host/manager/reloader.h"
 #include "host/net/http_server.h"
 #include "host/webhooks/server.h"
@@ -63,6 +66,7 @@ class Host {
   const std::shared_ptr<observe::MetricSet> metrics_ = std::make_shared<observe::MetricSet>();
   reload::Registry registry_;
   Reloader reloader_;
+  CommandFollower commands_{registry_, clock_};  // For the election's thread only.
 
   // Constant once the endpoints are open.
   config::HostConfig first_config_;
@@ -74,6 +78,8 @@ class Host {
   std::unique_ptr<AccessCheck> access_;
   std::optional<webhooks::Settings> webhook_settings_;  // Unless none are served.
   std::unique_ptr<webhooks::Server> webhooks_;
+  std::optional<endpoints::CertificateFiles> certificate_;  // For the server's thread only.
+  std::optional<endpoints::Authorizer> authorizer_;
   std::unique_ptr<net::HttpServer> server_;
 
   bool crash_marks_shared_ = false;  // For the config thread only.

@@ -302,19 +302,24 @@ class BeastServer final : public HttpServer {
     pause_.async_wait([this](error_code /*error*/) { CloseIdle(); });
   }
 
-  Deadline Dispatch(const Handler& handler, Request request, Respond respond) {
-    const bool slow = shared_.options.is_slow && shared_.options.is_slow(request);
-    auto answer = [&handler, request = std::move(request), respond = std::move(respond)] {
+  Deadline Dispatch(const Handler& handler, const Request& request, const Respond& respond) {
+    const ServerOptions& options = shared_.options;
+    const auto answer = [&handler, request, respond] {
       try {
         respond(handler(request));
       } catch (const std::exception& error) {
         respond(InternalError(error));
       }
     };
-    if (slow) {
-      asio::post(slow_context_, std::move(answer));
-    } else {
+    if (!options.is_slow || !options.is_slow(request)) {
       answer();
+    } else if (!options.authorize) {
+      asio::post(slow_context_, answer);
+    } else {
+      options.authorize(request, [this, answer, respond](std::optional<Response> refusal) {
+        if (refusal) return respond(std::move(*refusal));
+        asio::post(slow_context_, answer);
+      });
     }
     return {};
   }

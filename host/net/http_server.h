@@ -28,6 +28,10 @@ struct ServerOptions {
   std::function<std::shared_ptr<const ServerCertificate>()> certificate;
   // The requests for which this is true are handled on a second thread, and delay no others.
   std::function<bool(const Request&)> is_slow;
+  // Sees each slow request first, and must not block. It calls `decide` once, from any thread,
+  // while the server lives: with a refusal, or with nothing to let the request through.
+  using Decide = std::function<void(std::optional<Response>)>;
+  std::function<void(const Request&, Decide decide)> authorize;
 };
 
 Response PlainText(int status, std::string text);

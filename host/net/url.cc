@@ -99,6 +99,17 @@ std::string Url::Authority() const {
   return text;
 }
 
+std::string QueryParameter(std::string_view target, std::string_view name) {
+  for (size_t at = target.find('?'); at != std::string_view::npos; at = target.find('&', at + 1)) {
+    const std::string_view pair = target.substr(at + 1, target.find('&', at + 1) - at - 1);
+    if (!pair.starts_with(std::string(name) + "=")) continue;
+    std::string value(pair.substr(name.size() + 1));
+    std::ranges::replace(value, '+', ' ');
+    return PercentDecode(value);
+  }
+  return "";
+}
+
 std::string PercentEncode(std::string_view text) {
   return boost::urls::encode(text, boost::urls::unreserved_chars);
 }

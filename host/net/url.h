@@ -43,6 +43,8 @@ struct Url {
 
 // Escapes every byte but RFC 3986's unreserved ones.
 std::string PercentEncode(std::string_view text);
+// The decoded value of a request target's first parameter of that name. Empty if there is none.
+std::string QueryParameter(std::string_view target, std::string_view name);
 
 // The value of an Authorization header.
 std::string BasicAuthorization(std::string_view user, std::string_view password);

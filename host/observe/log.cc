@@ -18,7 +18,7 @@ namespace {
 constexpr std::array<std::string_view, 4> kLevelNames = {"debug", "info", "warn", "error"};
 constexpr size_t kMaxTextBytes = 8192;
 
-std::atomic<LogLevel> threshold = LogLevel::kInfo;
+std::atomic<LogLevel> process_level = LogLevel::kInfo;
 std::atomic<LogFormat> current_format = LogFormat::kText;
 
 class QueueSink final : public spdlog::sinks::base_sink<std::mutex> {
@@ -83,19 +83,30 @@ std::optional<LogLevel> ParseLogLevel(std::string_view name) {
   return static_cast<LogLevel>(found - kLevelNames.begin());
 }
 
-void SetLogLevel(LogLevel level) { threshold = level; }
+void SetLogLevel(LogLevel level) { process_level = level; }
 void SetLogFormat(LogFormat format) { current_format = format; }
 LogFormat CurrentLogFormat() { return current_format; }
-bool LogEnabled(LogLevel level) { return level >= threshold.load(std::memory_order_relaxed); }
+bool LogEnabled(LogLevel level) { return level >= process_level.load(std::memory_order_relaxed); }
+
+void LogThreshold::Override(std::optional<LogLevel> level, Time until) {
+  until_ = until;
+  override_ = level;
+}
+
+bool LogThreshold::Enables(LogLevel level) const {
+  std::optional<LogLevel> least = override_;
+  if (!least || std::chrono::system_clock::now() >= until_.load()) least = configured_;
+  return least ? level >= *least : LogEnabled(level);
+}
 
 Logger Logger::With(const LogFields& more) const {
   LogFields fields = fields_;
   fields.insert(fields.end(), more.begin(), more.end());
-  return Logger(std::move(fields));
+  return Logger(std::move(fields), threshold_);
 }
 
 void Logger::Log(LogLevel level, std::string_view message, const LogFields& fields) const {
-  if (!LogEnabled(level)) return;
+  if (!Enabled(level)) return;
   const LogFormat format = current_format;
   const std::string_view level_name = kLevelNames.at(static_cast<size_t>(level));
   std::string line;

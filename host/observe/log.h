@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <concepts>
 #include <optional>
 #include <string>
@@ -20,6 +22,22 @@ void SetLogFormat(LogFormat format);
 LogFormat CurrentLogFormat();
 bool LogEnabled(LogLevel level);
 
+// The level for some loggers, where it differs from the process's. Thread-safe.
+class LogThreshold {
+ public:
+  using Time = std::chrono::system_clock::time_point;
+
+  void Configure(std::optional<LogLevel> level) { configured_ = level; }
+  // Wins over the configured level until that time.
+  void Override(std::optional<LogLevel> level, Time until);
+  bool Enables(LogLevel level) const;
+
+ private:
+  std::atomic<std::optional<LogLevel>> configured_{std::nullopt};
+  std::atomic<std::optional<LogLevel>> override_{std::nullopt};
+  std::atomic<Time> until_{Time()};
+};
+
 struct LogField {
   LogField(std::string_view field_name, std::string_view text) : name(field_name), value(text) {}
   LogField(std::string_view field_name, std::integral auto number)
@@ -35,9 +53,14 @@ using LogFields = std::vector<LogField>;
 class Logger {
  public:
   Logger() = default;
-  explicit Logger(LogFields fields) : fields_(std::move(fields)) {}
+  // `threshold`, if there is one, must outlive it.
+  explicit Logger(LogFields fields, const LogThreshold* threshold = nullptr)
+      : fields_(std::move(fields)), threshold_(threshold) {}
 
   Logger With(const LogFields& more) const;
+  bool Enabled(LogLevel level) const {
+    return threshold_ != nullptr ? threshold_->Enables(level) : LogEnabled(level);
+  }
 
   void Log(LogLevel level, std::string_view message, const LogFields& fields = {}) const;
   void Debug(std::string_view message, const LogFields& fields = {}) const {
@@ -57,6 +80,7 @@ class Logger {
 
  private:
   LogFields fields_;
+  const LogThreshold* threshold_ = nullptr;
 };
 
 }  // namespace davit::observe

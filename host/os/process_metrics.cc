@@ -4,11 +4,8 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <ctime>
 #include <filesystem>
 #include <fstream>
-
-#include "host/base/clock.h"
 
 namespace davit::os {
 namespace {
@@ -27,21 +24,32 @@ double OpenDescriptors() {
 
 }  // namespace
 
-void AddProcessMetrics(observe::MetricSet& metrics) {
+base::Duration CpuTime(clockid_t clock) {
   timespec cpu{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
-  metrics.Counter("process_cpu_seconds_total", "User and system CPU time.")
-      .Increment(base::Seconds(std::chrono::seconds(cpu.tv_sec) + base::Duration(cpu.tv_nsec)));
+  clock_gettime(clock, &cpu);
+  return std::chrono::seconds(cpu.tv_sec) + base::Duration(cpu.tv_nsec);
+}
 
-  double virtual_pages = 0;
-  double resident_pages = 0;
+MemorySizes MemoryOf(const std::string& process) {
+  size_t virtual_pages = 0;
+  size_t resident_pages = 0;
   std::ifstream sizes;
   sizes.imbue(std::locale::classic());  // A plugin may have changed the global one.
-  sizes.open("/proc/self/statm");
+  sizes.open("/proc/" + process + "/statm");
   sizes >> virtual_pages >> resident_pages;
-  const auto page = static_cast<double>(sysconf(_SC_PAGESIZE));
-  metrics.Gauge("process_virtual_memory_bytes", "Virtual memory.").Set(virtual_pages * page);
-  metrics.Gauge("process_resident_memory_bytes", "Resident memory.").Set(resident_pages * page);
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  return {virtual_pages * page, resident_pages * page};
+}
+
+void AddProcessMetrics(observe::MetricSet& metrics) {
+  metrics.Counter("process_cpu_seconds_total", "User and system CPU time.")
+      .Increment(base::Seconds(CpuTime(CLOCK_PROCESS_CPUTIME_ID)));
+
+  const MemorySizes memory = MemoryOf("self");
+  metrics.Gauge("process_virtual_memory_bytes", "Virtual memory.")
+      .Set(static_cast<double>(memory.virtual_bytes));
+  metrics.Gauge("process_resident_memory_bytes", "Resident memory.")
+      .Set(static_cast<double>(memory.resident_bytes));
 
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -14,6 +15,7 @@
 #include <system_error>
 
 #include "host/base/mutex.h"
+#include "host/os/process_metrics.h"
 
 namespace davit::os {
 namespace {
@@ -177,11 +179,25 @@ std::optional<ExitStatus> Subprocess::Wait(base::Duration timeout) {
   }
 }
 
+ProcessUsage Subprocess::Usage() {
+  const base::MutexLock lock(mutex_);
+  if (exit_) return {cpu_};
+  if (clockid_t clock{}; clock_getcpuclockid(pid_, &clock) == 0) {
+    cpu_ = std::max(cpu_, CpuTime(clock));
+  }
+  return {cpu_, MemoryOf(std::to_string(pid_)).resident_bytes};
+}
+
 std::optional<ExitStatus> Subprocess::TryReap() {
   const base::MutexLock lock(mutex_);
   if (exit_) return exit_;
   int status = 0;
-  const pid_t reaped = waitpid(pid_, &status, WNOHANG);
+  rusage usage{};
+  const pid_t reaped = wait4(pid_, &status, WNOHANG, &usage);
+  const auto duration = [](timeval time) {
+    return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
+  };
+  cpu_ = std::max<base::Duration>(cpu_, duration(usage.ru_utime) + duration(usage.ru_stime));
   if (reaped < 0) {
     exit_ = ExitStatus{.code = -1};  // SIGCHLD is ignored, or other code has taken the status.
   } else if (reaped == pid_) {

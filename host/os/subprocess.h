@@ -35,6 +35,11 @@ struct ExitStatus {
   std::string ToString() const;
 };
 
+struct ProcessUsage {
+  base::Duration cpu{};
+  std::optional<size_t> resident_bytes;  // Nothing once it is reaped.
+};
+
 // A child process, started with default signal handling and no signal blocked. The destructor kills
 // and reaps it. Signal and Wait may be called from several threads.
 class Subprocess {
@@ -54,6 +59,7 @@ class Subprocess {
   void Signal(int signal);
   // Nothing if it still runs after `timeout`.
   std::optional<ExitStatus> Wait(base::Duration timeout);
+  ProcessUsage Usage();
 
  private:
   Subprocess(pid_t pid, bool leads_group);
@@ -65,6 +71,7 @@ class Subprocess {
   const UniqueFd exited_;  // A pidfd, where the kernel gives one.
   base::Mutex mutex_;
   std::optional<ExitStatus> exit_ GUARDED_BY(mutex_);
+  base::Duration cpu_ GUARDED_BY(mutex_){};
 };
 
 }  // namespace davit::os

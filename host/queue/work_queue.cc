@@ -12,14 +12,14 @@ base::Duration RetryDelay(int earlier_failures, Backoff backoff) {
 }
 
 bool WorkQueue::Add(const std::string& key, Priority priority, base::TimePoint now,
-                    base::Duration delay) {
+                    base::Duration delay, Reason reason) {
   if (entries_.size() >= capacity_ && !entries_.contains(key)) return false;
   Entry& entry = *entries_.try_emplace(key).first;
   entry.second.last_added = now;
   if (const auto due = std::max(now + delay, entry.second.not_before); due > now) {
-    Schedule(entry, priority, due);
+    Schedule(entry, priority, reason, due);
   } else {
-    MarkQueued(entry, priority, now);
+    MarkQueued(entry, priority, reason, now);
   }
   return true;
 }
@@ -28,7 +28,7 @@ std::optional<Item> WorkQueue::TryTake(base::TimePoint now) {
   while (!timers_.empty() && timers_.begin()->first <= now) {
     Entry& entry = *timers_.extract(timers_.begin()).mapped();
     entry.second.timer.reset();
-    MarkQueued(entry, entry.second.timer_priority, now);
+    MarkQueued(entry, entry.second.timer_priority, entry.second.timer_reason, now);
   }
   const bool has_low = !ListOf(Priority::kLow).empty();
   const bool has_high = !ListOf(Priority::kHigh).empty();
@@ -42,7 +42,8 @@ std::optional<Item> WorkQueue::TryTake(base::TimePoint now) {
   entry.second.queued.reset();
   entry.second.running = true;
   entry.second.run = running_.emplace(running_.end(), &entry, now);
-  return Item{entry.first, priority, entry.second.failures, now - entry.second.queued_at, now};
+  return Item{entry.first, priority,           entry.second.failures, now - entry.second.queued_at,
+              now,         entry.second.reason};
 }
 
 void WorkQueue::Done(const Item& item, const Requeue& requeue, base::TimePoint now) {
@@ -56,14 +57,15 @@ void WorkQueue::Done(const Item& item, const Requeue& requeue, base::TimePoint n
   if (requeue.retry || requeue.again) {
     const base::Duration delay = std::max(
         requeue.retry ? RetryDelay(item.failures, backoff_) : *requeue.again, requeue.backoff);
+    const Reason reason = requeue.retry ? Reason::kRetry : requeue.reason;
     if (delay > base::Duration::zero() || state.timer) {
-      Schedule(entry, item.priority, now + delay);
+      Schedule(entry, item.priority, reason, now + delay);
     } else {
-      MarkQueued(entry, item.priority, now);
+      MarkQueued(entry, item.priority, reason, now);
     }
   }
   if (state.queued && state.not_before > now) {
-    Schedule(entry, *std::exchange(state.queued, std::nullopt), state.not_before);
+    Schedule(entry, *std::exchange(state.queued, std::nullopt), state.reason, state.not_before);
   }
   state.running = false;
   if (state.queued) {
@@ -80,7 +82,9 @@ std::optional<base::TimePoint> WorkQueue::NextDue() const {
 
 void WorkQueue::EndBackoffs(base::TimePoint now) {
   for (Entry& entry : entries_) {
-    if (std::exchange(entry.second.not_before, {}) > now) Schedule(entry, Priority::kLow, now);
+    if (std::exchange(entry.second.not_before, {}) > now) {
+      Schedule(entry, Priority::kLow, Reason::kRetry, now);
+    }
   }
 }
 
@@ -101,6 +105,15 @@ size_t WorkQueue::Drop(const std::function<bool(const std::string&, base::TimePo
   });
 }
 
+std::optional<KeyPosition> WorkQueue::Find(const std::string& key) const {
+  const auto found = entries_.find(key);
+  if (found == entries_.end()) return std::nullopt;
+  const State& state = found->second;
+  return KeyPosition{state.queued.has_value(), state.running,
+                     state.timer ? std::optional((*state.timer)->first) : std::nullopt,
+                     state.failures};
+}
+
 QueueStats WorkQueue::stats(base::TimePoint now) const {
   QueueStats stats{lists_[0].size(), lists_[1].size(), running_.size(), adds_, retries_};
   for (const auto& [entry, since] : running_) {
@@ -117,8 +130,9 @@ std::vector<std::pair<std::string, base::TimePoint>> WorkQueue::Running() const 
   return keys;
 }
 
-void WorkQueue::MarkQueued(Entry& entry, Priority priority, base::TimePoint now) {
+void WorkQueue::MarkQueued(Entry& entry, Priority priority, Reason reason, base::TimePoint now) {
   State& state = entry.second;
+  state.reason = state.queued ? std::max(state.reason, reason) : reason;
   if (state.queued && *state.queued >= priority) return;
   if (!state.queued) {
     ++adds_;
@@ -135,7 +149,7 @@ void WorkQueue::PushBack(Entry& entry) {
   entry.second.position = list.insert(list.end(), &entry);
 }
 
-void WorkQueue::Schedule(Entry& entry, Priority priority, base::TimePoint due) {
+void WorkQueue::Schedule(Entry& entry, Priority priority, Reason reason, base::TimePoint due) {
   State& state = entry.second;
   state.timer_priority = state.timer ? std::max(state.timer_priority, priority) : priority;
   if (state.timer) {
@@ -144,6 +158,7 @@ void WorkQueue::Schedule(Entry& entry, Priority priority, base::TimePoint due) {
     if (due == earlier) return;
     timers_.erase(*state.timer);
   }
+  state.timer_reason = reason;
   state.timer = timers_.emplace(due, &entry);
 }
 

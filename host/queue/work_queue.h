@@ -17,12 +17,26 @@ namespace davit::queue {
 // Keys from watch events have high priority; those from an initial list or a resync have low.
 enum class Priority { kLow, kHigh };
 
+// Why a key is queued. Of several reasons for one run, the last in this list is kept.
+enum class Reason : std::uint8_t {
+  kFirstList,
+  kResync,
+  kLeading,
+  kRequeue,
+  kInterrupted,
+  kRetry,
+  kPlugin,
+  kEvent,
+  kCommand,
+};
+
 struct Item {
   std::string key;
   Priority priority = Priority::kHigh;
   int failures = 0;  // In a row, before this run.
   base::Duration waited{};
   base::TimePoint taken;
+  Reason reason = Reason::kEvent;
 };
 
 // What becomes of a key after a run. With none of these, it is finished.
@@ -30,6 +44,14 @@ struct Requeue {
   bool retry = false;                   // With backoff.
   std::optional<base::Duration> again;  // After this long; the failures are forgotten.
   base::Duration backoff{};             // The key does not run sooner, even if it is added again.
+  Reason reason = Reason::kRequeue;     // Of `again`.
+};
+
+struct KeyPosition {
+  bool queued = false;
+  bool running = false;
+  std::optional<base::TimePoint> due;  // When a delayed add queues it.
+  int failures = 0;                    // In a row.
 };
 
 struct QueueStats {
@@ -68,7 +90,7 @@ class WorkQueue {
 
   // False if the queue is full.
   bool Add(const std::string& key, Priority priority, base::TimePoint now,
-           base::Duration delay = {});
+           base::Duration delay = {}, Reason reason = Reason::kEvent);
 
   // Call Done exactly once for each item.
   std::optional<Item> TryTake(base::TimePoint now);
@@ -84,6 +106,8 @@ class WorkQueue {
   // their number.
   size_t Drop(const std::function<bool(const std::string&, base::TimePoint)>& unwanted);
 
+  // Nothing if the key neither waits nor runs.
+  std::optional<KeyPosition> Find(const std::string& key) const;
   QueueStats stats(base::TimePoint now) const;
   // The keys that workers hold, with the time when each was taken, oldest first.
   std::vector<std::pair<std::string, base::TimePoint>> Running() const;
@@ -100,6 +124,8 @@ class WorkQueue {
   struct State {
     std::optional<Priority> queued;
     bool running = false;
+    Reason reason = Reason::kEvent;
+    Reason timer_reason = Reason::kEvent;
     Priority timer_priority = Priority::kLow;
     int failures = 0;
     KeyList::iterator position;
@@ -111,9 +137,9 @@ class WorkQueue {
   };
 
   KeyList& ListOf(Priority priority) { return lists_.at(static_cast<size_t>(priority)); }
-  void MarkQueued(Entry& entry, Priority priority, base::TimePoint now);
+  void MarkQueued(Entry& entry, Priority priority, Reason reason, base::TimePoint now);
   void PushBack(Entry& entry);
-  void Schedule(Entry& entry, Priority priority, base::TimePoint due);
+  void Schedule(Entry& entry, Priority priority, Reason reason, base::TimePoint due);
 
   Backoff backoff_;
   std::array<KeyList, 2> lists_;

@@ -32,7 +32,8 @@ PluginStatus StatusOf(const plugin::Instance& instance, bool overdue) {
     remarks.resize(kMaxRemarks);
     remarks.push_back("and " + std::to_string(count - kMaxRemarks) + " more");
   }
-  return {now.may_write ? PluginState::kRunning : PluginState::kStandby, base::Join(remarks, "; "),
+  const PluginState unpaused = now.may_write ? PluginState::kRunning : PluginState::kStandby;
+  return {now.paused ? PluginState::kPaused : unpaused, base::Join(remarks, "; "),
           not_ready.empty()};
 }
 

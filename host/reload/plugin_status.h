@@ -8,10 +8,10 @@
 
 namespace davit::reload {
 
-enum class PluginState { kStarting, kWaiting, kStandby, kRunning, kDraining, kFailed };
+enum class PluginState { kStarting, kWaiting, kStandby, kRunning, kDraining, kFailed, kPaused };
 
-inline constexpr std::array<std::string_view, 6> kStateNames = {"starting", "waiting",  "standby",
-                                                                "running",  "draining", "failed"};
+inline constexpr std::array<std::string_view, 7> kStateNames = {
+    "starting", "waiting", "standby", "running", "draining", "failed", "paused"};
 
 inline std::string_view StateName(PluginState state) {
   return kStateNames.at(static_cast<size_t>(state));
@@ -23,7 +23,8 @@ struct PluginStatus {
   bool check_passes = true;  // The plugin's own readiness check, if it has one.
 
   bool ready() const {
-    return check_passes && (state == PluginState::kStandby || state == PluginState::kRunning);
+    return check_passes && (state == PluginState::kStandby || state == PluginState::kRunning ||
+                            state == PluginState::kPaused);
   }
   bool operator==(const PluginStatus&) const = default;
 };

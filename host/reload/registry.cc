@@ -1,6 +1,16 @@
 #include "host/reload/registry.h"
 
 namespace davit::reload {
+namespace {
+
+void Obey(plugin::Instance& instance, const std::map<std::string, Commands>& all) {
+  const auto found = all.find(instance.name());
+  const Commands commands = found != all.end() ? found->second : Commands();
+  instance.telemetry().log_threshold.Override(commands.log_level, commands.log_level_until);
+  instance.lifecycle().SetPaused(commands.paused);
+}
+
+}  // namespace
 
 std::map<std::string, Entry> Registry::entries() const {
   const base::MutexLock lock(mutex_);
@@ -26,6 +36,7 @@ bool Registry::AddPending(const std::shared_ptr<plugin::Instance>& instance) {
   const base::MutexLock lock(mutex_);
   if (closed_) return false;
   instances_.push_back(instance);
+  Obey(*instance, commands_);
   instance->lifecycle().SetTerm(term_);
   return true;
 }
@@ -62,6 +73,14 @@ void Registry::SetTerm(const std::shared_ptr<const election::Term>& term) {
 bool Registry::leading() const {
   const base::MutexLock lock(mutex_);
   return term_ && term_->MayWrite();
+}
+
+void Registry::SetCommands(const std::map<std::string, Commands>& commands) {
+  base::MutexLock lock(mutex_);
+  commands_ = commands;
+  const auto instances = instances_;
+  lock.unlock();  // A pause runs the callbacks of a stop token.
+  for (const auto& instance : instances) Obey(*instance, commands);
 }
 
 PluginStatus StatusOf(const Entry& entry, base::TimePoint now) {

@@ -42,6 +42,15 @@ struct Skipped {
   bool since_start = false;  // As opposed to since a reload.
 };
 
+// What an operator has commanded for one plugin.
+struct Commands {
+  bool paused = false;
+  std::optional<observe::LogLevel> log_level;
+  observe::LogThreshold::Time log_level_until = observe::LogThreshold::Time::max();
+
+  bool operator==(const Commands&) const = default;
+};
+
 // The instances that exist, shared by the config thread, which changes them, the main thread and
 // the endpoints. Thread-safe.
 class Registry {
@@ -66,6 +75,8 @@ class Registry {
   // Passes `term` to every instance, including those added later.
   void SetTerm(const std::shared_ptr<const election::Term>& term);
   bool leading() const;
+  // By name. Like the term, they reach later instances too. For one thread at a time.
+  void SetCommands(const std::map<std::string, Commands>& commands);
 
  private:
   mutable base::Mutex mutex_;
@@ -73,6 +84,7 @@ class Registry {
   std::vector<std::shared_ptr<plugin::Instance>> instances_ GUARDED_BY(mutex_);
   std::shared_ptr<const election::Term> term_ GUARDED_BY(mutex_);
   std::map<std::string, Skipped> skipped_ GUARDED_BY(mutex_);
+  std::map<std::string, Commands> commands_ GUARDED_BY(mutex_);
   bool closed_ GUARDED_BY(mutex_) = false;
 };
 

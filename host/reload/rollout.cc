@@ -4,6 +4,7 @@
 
 #include "host/base/liveness.h"
 #include "host/base/text.h"
+#include "host/kube/identity.h"
 #include "host/plugin/client/access_review.h"
 #include "host/plugin/loader/crash_report.h"
 
@@ -23,9 +24,20 @@ bool RunsAsWanted(const LoadedPlugin& running, const config::PluginConfig& confi
 
 // Of the permissions that only `next` declares, those that the server denies. Those of watches show
 // in their caches, and Events are recorded at best effort. Nothing if the server does not say.
-std::optional<std::vector<std::string>> DeniedPermissions(const Entry& old, const Entry& next) {
-  const std::set<plugin::ResourceAttributes> had = plugin::AccessOf(old.plugin->manifest);
+std::optional<std::vector<std::string>> DeniedPermissions(const Entry& old, const Entry& next,
+                                                          const std::string& host_namespace) {
+  const std::string& account = next.plugin->config.options.service_account;
+  std::set<plugin::ResourceAttributes> had;
   std::vector<std::string> denied;
+  if (account == old.plugin->config.options.service_account) {
+    had = plugin::AccessOf(old.plugin->manifest);
+  } else if (!account.empty()) {
+    const plugin::ResourceAttributes access = plugin::ImpersonationOf(account, host_namespace);
+    const auto allowed = plugin::IsAllowed(*next.instance->api(), access, {.timeout = 5s});
+    if (!allowed) return std::nullopt;
+    if (!*allowed) return std::vector{"missing permission: " + access.ToString()};
+  }
+  const auto api = kube::As({"", host_namespace, account}, next.instance->api());
   for (const plugin::ResourceAttributes& access :
        plugin::AccessOf(plugin::Manifest{.permissions = next.plugin->manifest.permissions})) {
     // One of many namespaces must not hold back the others.
@@ -35,9 +47,9 @@ std::optional<std::vector<std::string>> DeniedPermissions(const Entry& old, cons
     if (plugin::Allows(had, access) ||
         std::ranges::any_of(next.plugin->manifest.watches, is_one_of_many))
       continue;
-    const auto allowed = plugin::IsAllowed(next.instance->api(), access, {.timeout = 5s});
+    const auto allowed = plugin::IsAllowed(*api, access, {.timeout = 5s});
     if (!allowed) return std::nullopt;
-    if (!*allowed) denied.push_back("missing permission: " + access.ToString());
+    if (!*allowed) denied.push_back("missing permission: " + access.ToString(account));
   }
   return denied;
 }
@@ -250,7 +262,8 @@ std::optional<PendingUpgrade> Rollout::FindBlocker(Swap& swap) const {
     return {{version, PendingUpgrade::Reason::kCacheNotSynced, base::Join(causes, "; ")}};
   }
   if (Now() >= swap.next_access_check) {
-    swap.denied = DeniedPermissions(*swap.old, *swap.next).value_or(swap.denied);
+    swap.denied = DeniedPermissions(*swap.old, *swap.next, dependencies_->host_namespace)
+                      .value_or(swap.denied);
     swap.next_access_check = Now() + 5s;
   }
   if (swap.denied.empty()) return std::nullopt;

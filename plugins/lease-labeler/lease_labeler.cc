@@ -104,10 +104,16 @@ class LeaseLabeler : public davit::Plugin {
   }
 
   void Enqueue(const davit::Client& client, const Names& nodes) const {
-    // A timed-out hook's client cannot enqueue, and Holders returns each Node only once, so use the
-    // instance's client.
+    // With the hook's client, `davit explain` can tell which change queued the Node. But that
+    // client fails once the hook has timed out, and Holders returns each Node only once.
     const davit::Client lasting = client.ForAnyThread();
-    for (const std::string& node : nodes) lasting.Enqueue(controller_, node);
+    for (const std::string& node : nodes) {
+      try {
+        client.Enqueue(controller_, node);
+      } catch (const davit::Cancelled&) {
+        lasting.Enqueue(controller_, node);
+      }
+    }
   }
 
   LabelRules rules_;

@@ -21,7 +21,7 @@ constexpr const char* kUsage = R"(Usage: davit-bench [OPTION...]
 
   --quick          A tenth of the objects, one round and short waits: shows that it all works.
   --only A,B       Of the sections pods, empty, reconciles, handover, replay, scaling, watches,
-                   webhooks, reactions, faults, edits.
+                   webhooks, history, reactions, faults, edits.
   --from FILE      Take the other sections from that earlier bench.json; without --only, all.
   --output FOLDER  For bench.json and bench.svg. Default: the build folder.
   --write-docs     Put the figures into README.md and docs/.
@@ -35,7 +35,7 @@ struct Section {
   void (*measure)(const Plan&, Figures&);
 };
 
-constexpr std::array<Section, 11> kSections = {{{"pods", MeasurePods},
+constexpr std::array<Section, 12> kSections = {{{"pods", MeasurePods},
                                                 {"empty", MeasureEmptyCluster},
                                                 {"reconciles", MeasureReconciles},
                                                 {"handover", MeasureHandover},
@@ -43,6 +43,7 @@ constexpr std::array<Section, 11> kSections = {{{"pods", MeasurePods},
                                                 {"scaling", MeasureScaling},
                                                 {"watches", MeasureWatches},
                                                 {"webhooks", MeasureWebhooks},
+                                                {"history", MeasureHistory},
                                                 {"reactions", MeasureReactions},
                                                 {"faults", MeasureFaults},
                                                 {"edits", MeasureEditLoop}}};

@@ -19,6 +19,7 @@ using Host = std::unique_ptr<testing::HostProcess>;
 using Words = std::vector<std::string>;
 
 inline constexpr double kMicro = 1e6;
+inline const testing::Environment kWithoutHistory = {{"DAVIT_HISTORY_KIB", "0"}};
 
 double SecondsSince(Clock::time_point start);
 void Pause(double seconds);

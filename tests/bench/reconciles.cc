@@ -76,11 +76,11 @@ class Race {
             "kube-root-ca.crt"};
   }
 
-  Publisher Davit() {
+  Publisher Davit(testing::Environment environment = {}) {
     const std::string name = "davit-root-ca.crt";
     const Json settings = {{"name", name}, {"data", {{"ca.crt", cluster_.ca_pem()}}}};
     const Json config = Unelected({Example("namespace-ca", settings)});
-    return {StartHost(config, cluster_.kubeconfig()), name};
+    return {StartHost(config, cluster_.kubeconfig(), std::move(environment)), name};
   }
 
   void Turn(const Publisher& publisher, Record& record) {
@@ -148,7 +148,30 @@ void CompareBursts(const Plan& plan, Figures& figures) {
   figures.Compare("CPU for a creating reconcile, in a burst", "µs", {davit.cpu, kcm.cpu}, 3);
 }
 
+// Both publish the same ConfigMap, and take turns at going first.
+void CompareHistories(const Plan& plan, Figures& figures) {
+  Samples ratios;
+  for (int cluster = 0; cluster < plan.Rounds(3); ++cluster) {
+    Race race(Race::Pace::kOneByOne, plan.Scaled(300));
+    for (int round = 0; round < plan.Rounds(4); ++round) {
+      Record with;
+      Record without;
+      for (const bool history : {round % 2 == 0, round % 2 != 0}) {
+        race.Turn(race.Davit(history ? testing::Environment() : kWithoutHistory),
+                  history ? with : without);
+      }
+      ratios.push_back(with.cpu.at(0) / without.cpu.at(0));
+    }
+  }
+  figures.Limit("CPU for a creating reconcile, with the history against without", "×", ratios, 1.1);
+}
+
 }  // namespace
+
+void MeasureHistory(const Plan& plan, Figures& figures) {
+  CompareHistories(plan, figures);
+  MeasureHistoryMemory(plan, figures);
+}
 
 void MeasureReconciles(const Plan& plan, Figures& figures) {
   CompareOneByOne(plan, figures);

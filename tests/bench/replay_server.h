@@ -66,8 +66,8 @@ class Stage : public ReplayServer {
       : ReplayServer(originals, pods), kubeconfig_(cluster.WriteKubeconfig({.server = url()})) {}
 
   Host Start(const Json& plugin) const { return Start(std::vector<Json>(1, plugin)); }
-  Host Start(const std::vector<Json>& plugins) const {
-    return StartHost(Unelected(plugins), kubeconfig_);
+  Host Start(const std::vector<Json>& plugins, testing::Environment environment = {}) const {
+    return StartHost(Unelected(plugins), kubeconfig_, std::move(environment));
   }
 
  private:

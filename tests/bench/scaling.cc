@@ -176,6 +176,23 @@ class Scaling {
 
 }  // namespace
 
+void MeasureHistoryMemory(const Plan& plan, Figures& figures) {
+  testing::ControlPlane cluster({.audit = false});
+  const std::vector<Original> originals = TakeOriginals(cluster);
+  const int keys = plan.quick ? 1000 : 100'000;
+  const Stage stage(cluster, originals, keys);
+  const auto rss = [&](const testing::Environment& environment) {
+    const Host host = stage.Start(std::vector(1, Worker(1, keys)), environment);
+    AwaitLog(*host, {"all done"});
+    SettledCpuSeconds(*host);
+    return RssMib(*host);
+  };
+  Samples added;
+  for (int round = 0; round < plan.Rounds(3); ++round)
+    added.push_back(rss({}) - rss(kWithoutHistory));
+  figures.Limit("RSS that the history adds after 100,000 keys", "MiB", added, 2);
+}
+
 void MeasureScaling(const Plan& plan, Figures& figures) {
   Scaling scaling(plan, figures);
   scaling.Objects();

@@ -25,6 +25,10 @@ void MeasureHandover(const Plan& plan, Figures& figures);
 void MeasureReplay(const Plan& plan, Figures& figures);
 void MeasureScaling(const Plan& plan, Figures& figures);
 
+// What the history of `davit explain` costs. The second is a part of the first.
+void MeasureHistory(const Plan& plan, Figures& figures);
+void MeasureHistoryMemory(const Plan& plan, Figures& figures);
+
 // Watches that are added at run time, and one over many namespaces.
 void MeasureWatches(const Plan& plan, Figures& figures);
 

@@ -17,6 +17,7 @@ replicas: 2
 config:
   server:
     address: ":8080"  # Not loopback, or the probes cannot reach it.
+    # auth: kubernetes  # See rbac.metricsReaders.
   stateDir: /var/lib/davit
   plugins: []
   # - name: lease-labeler
@@ -24,6 +25,9 @@ config:
   #     label: example.com/l2-holder
   # - name: acme
   #   image: registry.example/acme@sha256:...
+
+# A Secret with tls.crt, tls.key and ca.crt, for the name SERVICE.NAMESPACE.svc. It becomes server.tls.
+serverTlsSecret: ""
 
 # A kubernetes.io/dockerconfigjson Secret, for the plugins' images. It becomes registryAuthFile.
 registryAuthSecret: ""
@@ -60,15 +64,18 @@ rbac:
   # Roles for the election, the webhooks and the enabled bundled plugins.
   create: true
   # For third-party plugins: `davit rbac -o helm-values` prints this value. Without a namespace, a
-  # rule is cluster-wide.
+  # rule is cluster-wide. With a serviceAccount, it is for the plugins that name that account.
   extraRules: []
   # - namespace: shop
   #   apiGroups: [""]
   #   resources: [configmaps]
   #   verbs: [list, watch, patch]
+  # With config.server.auth, who may get /metrics.
+  metricsReaders: []
+  # - {kind: ServiceAccount, name: prometheus-k8s, namespace: monitoring}
 
 serviceAccount:
-  create: true
+  create: true  # Also those that the plugins name.
   name: ""  # Empty: the Deployment's name.
   annotations: {}
 
@@ -81,6 +88,7 @@ prerequisites:
 serviceMonitor:
   enabled: false
   interval: 30s
+  tlsConfig: {}  # With TLS. Empty: the Service's name, and the CA in serverTlsSecret.
   labels: {}
 alerts:
   enabled: false

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 
 #include "host/base/clock.h"
+#include "host/observe/log.h"
 
 namespace davit::plugin {
 
@@ -27,7 +29,10 @@ struct Options {
   base::Duration reconcile_timeout = std::chrono::minutes(2);
   OnPanic on_panic = OnPanic::kRetry;
   ClientLimit client;
-  bool limit_write_rate = true;  // Off in the test kit, whose clock stands still.
+  std::string service_account;                 // To impersonate; may be empty.
+  std::optional<observe::LogLevel> log_level;  // Nothing: the host's.
+  bool limit_write_rate = true;                // Off in the test kit, whose clock stands still.
+  bool compare_dry_runs = true;  // Off in the test kit, where a test sees every request.
 
   bool operator==(const Options&) const = default;
 };

@@ -4,9 +4,12 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "host/os/subprocess.h"
 
 namespace davit::plugin {
 
@@ -43,6 +46,8 @@ class Runner {
   virtual ~Runner() = default;
 
   virtual HookResult Call(const HookRequest& request, OperationSink& operations) = 0;
+  // Null unless the plugin has a process of its own.
+  virtual std::shared_ptr<os::Subprocess> process() const { return nullptr; }
   // How the plugin's process ended, once it has.
   virtual std::optional<std::string> death() const { return std::nullopt; }
   // Ends the plugin's process, if it has one of its own.

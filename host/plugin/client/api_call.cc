@@ -101,7 +101,7 @@ JsonView Body(const Payload& request, std::string_view name, JsonType type) {
   return body;
 }
 
-void SetPatch(net::Request& out, const Payload& request) {
+void SetPatch(ApiCall& call, const Payload& request) {
   constexpr const char* kMerge = "application/merge-patch+json";
   constexpr const char* kJson = "application/json-patch+json";
   const char* const type =
@@ -110,9 +110,9 @@ void SetPatch(net::Request& out, const Payload& request) {
                                  "type", {{"merge", kMerge},
                                           {"json", kJson},
                                           {"strategic", "application/strategic-merge-patch+json"}});
-  SetBody(out, "PATCH", type,
-          type == kJson ? kube::JsonPatchBody(Body(request, "patch", JsonType::kArray))
-                        : Body(request, "patch", JsonType::kObject).text());
+  call.body = Body(request, "patch", type == kJson ? JsonType::kArray : JsonType::kObject);
+  SetBody(call.request, "PATCH", type,
+          type == kJson ? kube::JsonPatchBody(call.body) : call.body.text());
 }
 
 std::string DeleteOptions(const Payload& request, bool dry_run) {
@@ -200,17 +200,18 @@ ApiCall ApiCall::Read(Verb verb, const Payload& payload, const Defaults& default
     case Verb::kCreate:
     case Verb::kUpdate:
       access.verb = verb == Verb::kCreate ? "create" : "update";
+      call.body = Body(payload, "object", JsonType::kObject);
       SetBody(call.request, verb == Verb::kCreate ? "POST" : "PUT", "application/json",
-              Body(payload, "object", JsonType::kObject).text());
+              call.body.text());
       break;
     case Verb::kPatch:
       access.verb = "patch";
-      SetPatch(call.request, payload);
+      SetPatch(call, payload);
       break;
     case Verb::kApply:
       access.verb = "patch";
-      SetBody(call.request, "PATCH", "application/apply-patch+yaml",
-              kube::ApplyBody(Body(payload, "object", JsonType::kObject)));
+      call.body = Body(payload, "object", JsonType::kObject);
+      SetBody(call.request, "PATCH", "application/apply-patch+yaml", kube::ApplyBody(call.body));
       target.Query("force", payload.Flag("force") ? "true" : "");
       break;
     case Verb::kDelete:

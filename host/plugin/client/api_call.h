@@ -24,6 +24,7 @@ struct ApiCall {
   kube::GroupVersionResource resource;
   ResourceAttributes access;
   net::Request request;
+  json::JsonView body;  // The object or patch, as the plugin gave it. It borrows the payload.
   bool writes = false;
   bool dry_run = false;
 };

@@ -7,7 +7,9 @@
 #include "host/kube/api_error.h"
 #include "host/kube/discovery.h"
 #include "host/plugin/abi/api_status.h"
+#include "host/plugin/client/dry_run.h"
 #include "host/plugin/client/own_writes.h"
+#include "host/plugin/client/write_report.h"
 
 namespace davit::plugin {
 
@@ -48,6 +50,15 @@ observe::LogFields NewObjectFields(const ResourceAttributes& access, const Paylo
   return {{member, metadata[member].String()}};
 }
 
+std::string TargetOf(const ApiCall& call, const observe::LogFields& new_object) {
+  const ResourceAttributes& access = call.access;
+  std::string target = call.resource.FullName();
+  if (!access.subresource.empty()) target += "/" + access.subresource;
+  const std::string key =
+      cache::MakeKey(access.name_space, new_object.empty() ? access.name : new_object[0].value);
+  return key.empty() ? target : target + " " + key;
+}
+
 // The API server forwards these to a node, Pod or Service, which ignores dryRun.
 bool IsProxied(std::string_view subresource) {
   return subresource == "proxy" || subresource == "exec" || subresource == "attach" ||
@@ -65,15 +76,8 @@ davit_status ApiOperations::Invoke(CallContext& caller, Verb verb, const Payload
     gate_.RequireDeclared(create);
   }
   gate_.RequireDeclared(call.access);
-  if (call.writes && gate_.dry_run()) {
-    gate_.RequireLeader(caller);
-    telemetry_.log.Write(observe::LogLevel::kInfo, "dry run: " + call.access.ToString(),
-                         caller.Fields(NewObjectFields(call.access, request)));
-  }
-  if (call.dry_run && IsProxied(call.access.subresource)) {
-    throw base::StatusError(base::ErrorKind::kDryRun, "dry run");
-  }
-  net::Response response = gate_.CallApi(caller, call.request);
+  net::Response response =
+      call.writes ? Write(caller, verb, call, request) : gate_.CallApi(caller, call.request);
   if (!response.ok()) return Refused(kube::ErrorFromResponse(response), reply);
   const auto body = JsonView::Parse(response.body);
   if (body && body->is_object() && (call.access.subresource.empty() || MayBeJson(response))) {
@@ -93,6 +97,42 @@ davit_status ApiOperations::Invoke(CallContext& caller, Verb verb, const Payload
     reply = DescribeText(response.body);
   }
   return DAVIT_OK;
+}
+
+net::Response ApiOperations::Write(const CallContext& caller, Verb verb, const ApiCall& call,
+                                   const Payload& request) {
+  gate_.RequireLeader(caller);
+  observe::LogFields fields = NewObjectFields(call.access, request);
+  WriteReport report(telemetry_, caller, verb == Verb::kApply ? "apply" : call.access.verb,
+                     TargetOf(call, fields));
+  WriteRecord& write = report.write;
+  if (report.wanted() || call.dry_run) write.fields = WrittenPaths(call.body);
+  const auto log_dry_run = [&] {
+    if (!gate_.dry_run()) return;
+    fields.emplace_back("effect", write.dry_run);
+    if (!write.fields.empty()) fields.emplace_back("fields", base::Join(write.fields, ","));
+    telemetry_.log.Write(observe::LogLevel::kInfo, "dry run: " + call.access.ToString(),
+                         caller.Fields(std::move(fields)));
+  };
+  if (call.dry_run && IsProxied(call.access.subresource)) {
+    write.dry_run = "not sent";
+    log_dry_run();
+    throw base::StatusError(base::ErrorKind::kDryRun, "dry run");
+  }
+  if (call.dry_run) write.dry_run = "unknown";
+  net::Response response;
+  try {
+    response = gate_.CallApi(caller, call.request);
+  } catch (const base::StatusError&) {
+    log_dry_run();
+    throw;
+  }
+  write.code = response.status;
+  if (call.dry_run) {
+    JudgeDryRun(gate_, caller, call, response, gate_.dry_run() && compare_dry_runs_, write);
+    log_dry_run();
+  }
+  return response;
 }
 
 davit_status ApiOperations::Discover(const CallContext& caller, const Payload& request,

@@ -7,6 +7,7 @@
 #include "host/kube/api_error.h"
 #include "host/os/thread.h"
 #include "host/plugin/abi/api_status.h"
+#include "host/plugin/client/write_report.h"
 
 namespace davit::plugin {
 namespace {
@@ -61,7 +62,10 @@ void EventRecorder::Invoke(const CallContext& caller, const Payload& request) {
     gate_.RequireDeclared({.name_space = NamespaceOf(event), .resource = "events", .verb = verb});
   }
   gate_.RequireLeader(caller);
+  WriteReport report(telemetry_, caller, "event",
+                     event.kind + " " + cache::MakeKey(event.name_space, event.name));
   if (gate_.dry_run()) {
+    report.write.dry_run = "not sent";
     telemetry_.log.Write(observe::LogLevel::kInfo, "dry run: Event",
                          caller.Fields({{"object", cache::MakeKey(event.name_space, event.name)},
                                         {"type", event.type},
@@ -88,6 +92,7 @@ void EventRecorder::Flush(base::Duration longest) {
 }
 
 void EventRecorder::Run(const std::stop_token& stop) {
+  telemetry_.usage->AddThisThread();
   base::MutexLock lock(mutex_);
   while (changed_.wait(lock, stop, [this]() REQUIRES(mutex_) { return !pending_.empty(); }) &&
          !stop.stop_requested()) {

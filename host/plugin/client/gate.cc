@@ -4,6 +4,7 @@
 
 #include "host/kube/api_error.h"
 #include "host/net/url.h"
+#include "host/plugin/client/write_report.h"
 
 namespace davit::plugin {
 namespace {
@@ -87,17 +88,24 @@ net::Response Gate::CallWeb(const CallContext& caller, const std::string& url, n
   }
   const bool writes = IsWrite(request);
   if (writes) RequireLeader(caller);
-  if (writes && dry_run_) {
-    // Log only host and port: the rest may be a secret, such as the path of a chat webhook.
-    const auto parsed = net::Url::Parse(url);
-    const std::string shown = parsed ? parsed->Authority() : parsed.error().message;
+  const Send send = [&](const net::CallOptions& options) {
+    return web_->Send(url, std::move(request), options, tls);
+  };
+  if (!writes) return SendGuarded(caller, writes, timeout, send);
+
+  // Show only host and port: the rest may be a secret, such as the path of a chat webhook.
+  const auto parsed = net::Url::Parse(url);
+  WriteReport report(telemetry_, caller, request.method,
+                     parsed ? parsed->Authority() : parsed.error().message);
+  if (dry_run_) {
+    report.write.dry_run = "not sent";
     telemetry_.log.Write(observe::LogLevel::kInfo, "dry run: outbound HTTP is not sent",
-                         caller.Fields({{"method", request.method}, {"url", shown}}));
+                         caller.Fields({{"method", request.method}, {"url", report.write.target}}));
     throw base::StatusError(base::ErrorKind::kDryRun, "dry run");
   }
-  return SendGuarded(caller, writes, timeout, [&](const net::CallOptions& options) {
-    return web_->Send(url, std::move(request), options, tls);
-  });
+  net::Response response = SendGuarded(caller, writes, timeout, send);
+  report.write.code = response.status;
+  return response;
 }
 
 net::Response Gate::SendGuarded(const CallContext& caller, bool writes, base::Duration timeout,

@@ -8,12 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "host/cache/object.h"
 #include "host/election/term.h"
 #include "host/kube/api.h"
 #include "host/net/socket_quota.h"
 #include "host/net/web_client.h"
 #include "host/plugin/abi/options.h"
+#include "host/plugin/controller/controller.h"
 #include "host/plugin/manifest/permissions.h"
 #include "host/plugin/telemetry/telemetry.h"
 #include "host/queue/write_rate_limiter.h"
@@ -58,7 +58,8 @@ struct CallContext {
   std::string_view task;
   std::string_view webhook;
   bool awaits_caches = false;             // A cached read waits for the first list.
-  const cache::Change* change = nullptr;  // In DAVIT_HOOK_CHANGE.
+  const SeenChange* change = nullptr;     // In DAVIT_HOOK_CHANGE.
+  ReconcileRecord* record = nullptr;      // In DAVIT_HOOK_RECONCILE.
   const LeaderContext* leader = nullptr;  // Null where it may not write.
   std::stop_token cancel;                 // In a hook, the end of the LeaderContext stops it too.
   base::TimePoint deadline = base::TimePoint::max();

@@ -9,6 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 using observe::LogLevel;
 using queue::Priority;
+using queue::Reason;
 
 // A key counts as slowed for this long after its last delay, which is at most 30 s.
 constexpr base::Duration kSlowedRetention = 1min;
@@ -39,7 +40,7 @@ queue::Requeue RequeueOf(const Job& job, const Outcome& outcome) {
     case Outcome::Kind::kRequeue:
       return {.again = outcome.requeue_after};
     case Outcome::Kind::kInterrupted:
-      return {.again = base::Duration()};
+      return {.again = base::Duration(), .reason = Reason::kInterrupted};
     case Outcome::Kind::kError:
       return {.retry = true,
               .backoff = outcome.crashed ? CrashBackoff(job.item.failures) : base::Duration()};
@@ -50,6 +51,12 @@ queue::Requeue RequeueOf(const Job& job, const Outcome& outcome) {
       break;
   }
   return {};
+}
+
+Trigger TriggerOf(const Tombstone& tombstone, Reason reason) {
+  const WatchEvent deleted{cache::ChangeType::kDelete, tombstone.resource.FullName(),
+                           tombstone.key};
+  return {reason, {std::make_shared<WatchEvent>(deleted)}};
 }
 
 template <typename Item>
@@ -66,18 +73,30 @@ Controller::Controller(std::string name, std::shared_ptr<Telemetry> telemetry,
       clock_(clock),
       metrics_(telemetry_->name, name_) {}
 
-bool Controller::Enqueue(const std::string& key, Priority priority, base::Duration delay) {
+bool Controller::Enqueue(const std::string& key, Priority priority, base::Duration delay,
+                         Reason reason) {
   base::MutexLock lock(mutex_);
-  const bool added = Add(key, priority, delay);
+  const bool added = Add(key, priority, delay, reason);
   UnlockAndWakeWorker(lock);
   return added;
 }
 
-bool Controller::EnqueueForChange(const std::string& key, std::string_view version) {
+bool Controller::EnqueueForChange(const std::string& key, const SeenChange& seen) {
+  const cache::Change& change = seen.change;
+  if (change.commanded) return Enqueue(key, Priority::kLow, {}, Reason::kCommand);
+  if (change.IsRoutine()) {
+    return Enqueue(key, Priority::kLow, {}, change.initial ? Reason::kFirstList : Reason::kResync);
+  }
+  const bool described = telemetry_->history.enabled();
   base::MutexLock lock(mutex_);
-  const auto wake = hot_loop_limiter_.OnChange(key, version);
-  if (!wake) return true;
-  const bool added = AddForChange(key, *wake);
+  if (described && !seen.event && events_.HasRoom(key)) {
+    lock.unlock();
+    seen.event = WatchEvent::Of(seen.resource, change);
+    lock.lock();
+  }
+  const auto wake = hot_loop_limiter_.OnChange(key, change.object->version());
+  const bool added = !wake || AddForChange(key, *wake);
+  if (added && described) events_.Add(key, seen.event);
   UnlockAndWakeWorker(lock);
   return added;
 }
@@ -96,6 +115,17 @@ void Controller::AddTombstone(Tombstone tombstone) {
   }
   tombstones_[key].tombstone = std::make_shared<Tombstone>(std::move(tombstone));
   UnlockAndWakeWorker(lock);
+}
+
+bool Controller::RetryTombstones(const std::string& key) {
+  bool found = false;
+  base::MutexLock lock(mutex_);
+  for (const auto& [queue_key, entry] : tombstones_) {
+    if (!key.empty() && entry.tombstone->key != key) continue;
+    found = queue_.Add(queue_key, Priority::kHigh, clock_.Now(), {}, Reason::kCommand);
+  }
+  UnlockAndWakeWorker(lock);
+  return found;
 }
 
 std::optional<Job> Controller::Take(const std::stop_token& stop) {
@@ -165,15 +195,18 @@ bool Controller::Forget(base::TimePoint time) {
     return !entry.second.tried && entry.second.tombstone->added < time;
   });
   std::erase_if(failing_, [&](const auto& entry) { return entry.second.time < time; });
-  return queue_.Drop([&](const std::string& key, base::TimePoint added) REQUIRES(mutex_) {
-    return added < time && !tombstones_.contains(key);
-  }) > 0;
+  const size_t dropped =
+      queue_.Drop([&](const std::string& key, base::TimePoint added)
+                      REQUIRES(mutex_) { return added < time && !tombstones_.contains(key); });
+  events_.DropIf([&](const std::string& key) REQUIRES(mutex_) { return !queue_.Find(key); });
+  return dropped > 0;
 }
 
 void Controller::DropKeys(const std::function<bool(const std::string&)>& unwanted) {
   const auto drop = [&](const std::string& key) { return !IsTombstoneKey(key) && unwanted(key); };
   const base::MutexLock lock(mutex_);
   queue_.Drop([&](const std::string& key, base::TimePoint /*added*/) { return drop(key); });
+  events_.DropIf(drop);
   std::erase_if(failing_, [&](const auto& entry) { return drop(entry.first); });
 }
 
@@ -228,18 +261,50 @@ ControllerStatus Controller::status() const {
   return status;
 }
 
+KeyStatus Controller::StatusOf(const std::string& key) const {
+  const base::MutexLock lock(mutex_);
+  KeyStatus status = StatusOfQueueKey(key);
+  for (const auto& [queue_key, entry] : tombstones_) {
+    if (entry.tombstone->key != key) continue;
+    status = std::ranges::max(status, StatusOfQueueKey(queue_key), {}, &KeyStatus::state);
+  }
+  return status;
+}
+
+KeyStatus Controller::StatusOfQueueKey(const std::string& key) const {
+  using State = KeyStatus::State;
+  const queue::KeyPosition position = queue_.Find(key).value_or(queue::KeyPosition());
+  if (position.running) return {State::kRunning};
+  if (position.queued || (position.due && *position.due <= clock_.Now())) return {State::kQueued};
+  const auto failing = failing_.find(key);
+  if (failing != failing_.end() && failing->second.terminal) return {State::kFailed, position.due};
+  if (position.due) {
+    if (position.failures > 0) return {State::kBackingOff, position.due};
+    const auto slowed = slowed_.find(key);
+    const bool is_slowed =
+        slowed != slowed_.end() && slowed->second.time >= clock_.Now() - kSlowedRetention;
+    return {is_slowed ? State::kSlowed : State::kScheduled, position.due};
+  }
+  return {};
+}
+
 void Controller::Collect(int workers,
                          std::vector<std::shared_ptr<const observe::MetricSet>>& sets) const {
   base::MutexLock lock(mutex_);
   const queue::QueueStats stats = queue_.stats(clock_.Now());
   const size_t tombstones = tombstones_.size();
+  const base::TimePoint long_ago = clock_.Now() - kLastingFailure;
+  const size_t failing = std::ranges::count_if(failing_, [&](const auto& entry) {
+    return !entry.second.terminal && entry.second.since <= long_ago;
+  });
   lock.unlock();
-  sets.insert(sets.end(), {metrics_.set, metrics_.Gauges(stats, workers, tombstones)});
+  sets.insert(sets.end(), {metrics_.set, metrics_.Gauges(stats, workers, tombstones, failing)});
 }
 
-bool Controller::Add(const std::string& key, Priority priority, base::Duration delay) {
+bool Controller::Add(const std::string& key, Priority priority, base::Duration delay,
+                     Reason reason) {
   const bool valid = IsValidKey(key);
-  if (valid && queue_.Add(key, priority, clock_.Now(), delay)) return true;
+  if (valid && queue_.Add(key, priority, clock_.Now(), delay, reason)) return true;
   telemetry_->dropped_keys.Increment();
   telemetry_->log.Write(LogLevel::kError,
                         valid ? "the queue is full; dropped a key"
@@ -253,7 +318,7 @@ bool Controller::AddForChange(const std::string& key, const queue::HotLoopLimite
     NoteSlowed(key, wake.object,
                "every reconcile of this key writes something that wakes it again");
   }
-  return Add(key, Priority::kHigh, wake.delay);
+  return Add(key, Priority::kHigh, wake.delay, Reason::kEvent);
 }
 
 std::optional<Job> Controller::Begin() {
@@ -261,11 +326,13 @@ std::optional<Job> Controller::Begin() {
   while (std::optional<queue::Item> item = queue_.TryTake(now)) {
     if (!IsTombstoneKey(item->key)) {
       hot_loop_limiter_.Begin(item->key);
-      return Job{std::move(*item)};
+      Trigger trigger = events_.Take(item->key, item->reason);
+      return Job{std::move(*item), nullptr, std::move(trigger)};
     }
     if (const auto found = tombstones_.find(item->key); found != tombstones_.end()) {
       found->second.tried = true;
-      return Job{std::move(*item), found->second.tombstone};
+      Trigger trigger = TriggerOf(*found->second.tombstone, item->reason);
+      return Job{std::move(*item), found->second.tombstone, std::move(trigger)};
     }
     queue_.Done(*item, {}, now);
   }
@@ -299,13 +366,25 @@ void Controller::NoteResult(const Job& job, const Outcome& outcome, base::TimePo
   using Kind = Outcome::Kind;
   const std::string& key = job.item.key;
   if (outcome.kind == Kind::kInterrupted) return;
-  if (outcome.kind != Kind::kError && outcome.kind != Kind::kTerminal) {
+  if (!outcome.failed()) {
     failing_.erase(key);
     return;
   }
-  constexpr size_t kMaxMessageBytes = 1024;
-  last_error_ = {job.key(), outcome.message.substr(0, kMaxMessageBytes), now, job.item.failures + 1,
-                 outcome.kind == Kind::kTerminal && !job.tombstone};
+  const auto earlier = failing_.find(key);
+  const bool continues = earlier != failing_.end() && !earlier->second.terminal;
+  last_error_ = {job.key(),
+                 outcome.message.substr(0, Outcome::kMaxKeptMessageBytes),
+                 now,
+                 job.item.failures + 1,
+                 outcome.kind == Kind::kTerminal && !job.tombstone,
+                 continues ? earlier->second.since : now};
+  // Keys that have failed for good must not hide those that keep failing.
+  if (failing_.size() == kMaxRememberedKeys && earlier == failing_.end() &&
+      !last_error_->terminal) {
+    const auto terminal =
+        std::ranges::find_if(failing_, [](const auto& entry) { return entry.second.terminal; });
+    if (terminal != failing_.end()) failing_.erase(terminal);
+  }
   if (failing_.size() < kMaxRememberedKeys || failing_.contains(key)) {
     (failing_[key] = *last_error_).key = DisplayKey(key);
   }

@@ -13,11 +13,19 @@
 #include "host/base/mutex.h"
 #include "host/plugin/controller/controller_status.h"
 #include "host/plugin/controller/job.h"
+#include "host/plugin/controller/pending_events.h"
 #include "host/plugin/controller/reconcile_metrics.h"
 #include "host/plugin/telemetry/telemetry.h"
 #include "host/queue/hot_loop_limiter.h"
 
 namespace davit::plugin {
+
+// A change that is being mapped to keys. For one thread.
+struct SeenChange {
+  const kube::GroupVersionResource& resource;
+  const cache::Change& change;
+  mutable WatchEventPtr event;  // Made for the first key.
+};
 
 // The work of one of a plugin's controllers: its keys, retries, tombstones and metrics. It passes
 // from one instance of the plugin to the next, so that none of them is lost. Thread-safe.
@@ -27,6 +35,8 @@ class Controller {
   static constexpr size_t kMaxKeyBytes = 1024;
   // The limit on failing keys, and on slowed keys, kept for status().
   static constexpr size_t kMaxRememberedKeys = 1000;
+  // A key that has failed for this long is counted in davit_plugin_failing_keys.
+  static constexpr std::chrono::minutes kLastingFailure{5};
 
   // `clock` must outlive the controller.
   Controller(std::string name, std::shared_ptr<Telemetry> telemetry, const base::Clock& clock);
@@ -34,10 +44,13 @@ class Controller {
   const std::string& name() const { return name_; }
 
   // False if the key is dropped: the queue is full, or it is no valid key.
-  bool Enqueue(const std::string& key, queue::Priority priority, base::Duration delay = {});
-  // For a change to the resource version `version`, which the key itself may have written.
-  bool EnqueueForChange(const std::string& key, std::string_view version);
+  bool Enqueue(const std::string& key, queue::Priority priority, base::Duration delay = {},
+               queue::Reason reason = queue::Reason::kPlugin);
+  // For a change of a watched object, which the key itself may have written.
+  bool EnqueueForChange(const std::string& key, const SeenChange& seen);
   void AddTombstone(Tombstone tombstone);
+  // Queues those of that key now, or all if it is empty. False if there is none.
+  bool RetryTombstones(const std::string& key);
 
   // Each job needs one call of Finish. Take waits for a job, or returns nothing after `stop`.
   std::optional<Job> Take(const std::stop_token& stop);
@@ -64,6 +77,8 @@ class Controller {
   void Tidy();
 
   ControllerStatus status() const;
+  // A tombstone of that key counts too.
+  KeyStatus StatusOf(const std::string& key) const;
   void Collect(int workers, std::vector<std::shared_ptr<const observe::MetricSet>>& sets) const;
 
  private:
@@ -72,7 +87,9 @@ class Controller {
     bool tried = false;
   };
 
-  bool Add(const std::string& key, queue::Priority priority, base::Duration delay) REQUIRES(mutex_);
+  bool Add(const std::string& key, queue::Priority priority, base::Duration delay,
+           queue::Reason reason) REQUIRES(mutex_);
+  KeyStatus StatusOfQueueKey(const std::string& key) const REQUIRES(mutex_);
   bool AddForChange(const std::string& key, const queue::HotLoopLimiter::Wake& wake)
       REQUIRES(mutex_);
   std::optional<Job> Begin() REQUIRES(mutex_);
@@ -94,6 +111,7 @@ class Controller {
   mutable base::Mutex mutex_;
   std::condition_variable work_added_;
   queue::WorkQueue queue_ GUARDED_BY(mutex_);
+  PendingEvents events_ GUARDED_BY(mutex_);
   queue::HotLoopLimiter hot_loop_limiter_ GUARDED_BY(mutex_);
   queue::WriteRateLimiter write_limiter_ GUARDED_BY(mutex_);
   // These three are by the queue's key.

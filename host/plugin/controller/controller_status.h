@@ -16,6 +16,7 @@ struct FailingKey {
   base::TimePoint time;
   int failures = 0;       // In a row.
   bool terminal = false;  // It is not retried.
+  base::TimePoint since;  // When the first of those failures was.
 };
 
 // A key that is in a loop of writes.
@@ -28,6 +29,15 @@ struct SlowedKey {
 struct RunningKey {
   std::string key;
   base::TimePoint since;
+};
+
+// Where one key is in a controller.
+struct KeyStatus {
+  // Of those that apply, the last in this list counts.
+  enum class State { kIdle, kFailed, kScheduled, kBackingOff, kSlowed, kQueued, kRunning };
+
+  State state = State::kIdle;
+  std::optional<base::TimePoint> until;  // When it is queued, if it waits for a time.
 };
 
 struct ControllerStatus {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "host/kube/resource.h"
+#include "host/plugin/telemetry/trigger.h"
 #include "host/queue/work_queue.h"
 #include "host/queue/write_rate_limiter.h"
 
@@ -29,6 +31,7 @@ struct Tombstone {
 struct Job {
   queue::Item item;
   std::shared_ptr<const Tombstone> tombstone;  // Null for an ordinary key.
+  Trigger trigger;
 
   const std::string& key() const { return tombstone ? tombstone->key : item.key; }
 };
@@ -43,6 +46,10 @@ struct Outcome {
     kSkipped,      // A tombstone whose object still exists.
   };
 
+  static constexpr size_t kMaxKeptMessageBytes = 1024;
+
+  bool failed() const { return kind == Kind::kError || kind == Kind::kTerminal; }
+
   Kind kind = Kind::kDone;
   base::Duration requeue_after{};
   std::string message;
@@ -51,5 +58,11 @@ struct Outcome {
   std::vector<queue::ObjectWrite> writes;
   bool limit_write_rate = true;
 };
+
+inline std::string_view NameOf(Outcome::Kind kind) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"success", "requeue", "error", "terminal-error", "interrupted", "skipped"});
+  return kNames.at(static_cast<size_t>(kind));
+}
 
 }  // namespace davit::plugin

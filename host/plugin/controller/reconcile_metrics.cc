@@ -62,8 +62,8 @@ void ReconcileMetrics::Observe(const Job& job, const Outcome& outcome, base::Tim
 }
 
 std::shared_ptr<const observe::MetricSet> ReconcileMetrics::Gauges(const queue::QueueStats& stats,
-                                                                   int workers,
-                                                                   size_t tombstones) const {
+                                                                   int workers, size_t tombstones,
+                                                                   size_t failing) const {
   auto snapshot = std::make_shared<observe::MetricSet>(labels);
   const auto gauge = [&](const char* name, const char* help, auto value,
                          const observe::MetricLabels& more = {}) {
@@ -87,6 +87,8 @@ std::shared_ptr<const observe::MetricSet> ReconcileMetrics::Gauges(const queue::
   snapshot->Counter("workqueue_retries_total", "Keys queued again after a failure.", named)
       .Increment(static_cast<double>(stats.retries));
   gauge("davit_plugin_tombstones", "Deleted objects that await a reconcile.", tombstones);
+  gauge("davit_plugin_failing_keys", "Keys that have failed for 5 minutes, and are retried.",
+        failing);
   return snapshot;
 }
 

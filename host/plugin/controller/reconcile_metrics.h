@@ -15,7 +15,7 @@ struct ReconcileMetrics {
   void Observe(const Job& job, const Outcome& outcome, base::TimePoint now) const;
   // A snapshot of the queue's metrics.
   std::shared_ptr<const observe::MetricSet> Gauges(const queue::QueueStats& stats, int workers,
-                                                   size_t tombstones) const;
+                                                   size_t tombstones, size_t failing) const;
 
   const observe::MetricLabels labels;
   const std::shared_ptr<observe::MetricSet> set;

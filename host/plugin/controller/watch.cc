@@ -102,16 +102,17 @@ void Watch::QueueNewlySynced() {
     for (const cache::ObjectPtr& object : objects) {
       const base::MutexLock lock(sinks_mutex_);
       if (!sinks_) return;
+      const cache::Change add{.object = object, .initial = true};
       for (const TriggerSpec& trigger : spec_.triggers) {
-        EnqueueRequests(trigger, {.object = object, .initial = true}, "", *sinks_);
+        EnqueueRequests(trigger, {spec_.key.resource, add}, "", *sinks_);
       }
     }
     // Such a key may be waiting for this cache, even if it is empty.
     const base::MutexLock lock(sinks_mutex_);
     for (const TriggerSpec& trigger : spec_.triggers) {
       if (!sinks_ || trigger.map != Mapping::kConstant) continue;
-      sinks_->controllers[trigger.controller]->Enqueue(trigger.key_prefix + trigger.key,
-                                                       queue::Priority::kLow);
+      sinks_->controllers[trigger.controller]->Enqueue(
+          trigger.key_prefix + trigger.key, queue::Priority::kLow, {}, queue::Reason::kFirstList);
     }
   }
 }
@@ -201,8 +202,8 @@ void Watch::OnChange(const cache::Change& change, const std::string& kind) {
     return;
   }
   if (!change.initial || !DefersInitialAdds() || queued_[*informer]) {
-    for (const TriggerSpec& trigger : spec_.triggers)
-      EnqueueRequests(trigger, change, kind, *sinks_);
+    const SeenChange seen{spec_.key.resource, change};
+    for (const TriggerSpec& trigger : spec_.triggers) EnqueueRequests(trigger, seen, kind, *sinks_);
   }
   if (!spec_.handler) return;
   kind_ = kind;
@@ -228,18 +229,14 @@ bool Watch::Predicate(const cache::Change& change) const {
                           *spec_.changes);
 }
 
-void Watch::EnqueueRequests(const TriggerSpec& trigger, const cache::Change& change,
+void Watch::EnqueueRequests(const TriggerSpec& trigger, const SeenChange& seen,
                             const std::string& kind, const Sinks& sinks) const {
+  const cache::Change& change = seen.change;
   const cache::Object& object = *change.object;
   if (!cache::SplitKey(object.key()).name.starts_with(trigger.name_prefix)) return;
   Controller& controller = *sinks.controllers[trigger.controller];
   const auto enqueue = [&](std::string_view mapped) {
-    const std::string key = std::string(trigger.key_prefix).append(mapped);
-    if (change.IsRoutine()) {
-      controller.Enqueue(key, queue::Priority::kLow);
-    } else {
-      controller.EnqueueForChange(key, object.version());
-    }
+    controller.EnqueueForChange(std::string(trigger.key_prefix).append(mapped), seen);
   };
   switch (trigger.map) {
     case Mapping::kSelf:

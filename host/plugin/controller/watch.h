@@ -73,8 +73,8 @@ class Watch final : private cache::Listener {
   void OnStatusChanged() override;
   bool Predicate(const cache::Change& change) const;
   bool DefersInitialAdds() const { return !spec_.name.empty() || !spec_.namespaces.empty(); }
-  void EnqueueRequests(const TriggerSpec& trigger, const cache::Change& change,
-                       const std::string& kind, const Sinks& sinks) const;
+  void EnqueueRequests(const TriggerSpec& trigger, const SeenChange& seen, const std::string& kind,
+                       const Sinks& sinks) const;
 
   const size_t id_;
   const WatchSpec spec_;

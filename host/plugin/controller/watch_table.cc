@@ -175,6 +175,11 @@ base::TimePoint WatchTable::ExpireSuspended(base::TimePoint now) {
   return suspended_.empty() ? base::TimePoint::max() : *suspended_until_;
 }
 
+void WatchTable::ExtendSuspension() {
+  const base::MutexLock lock(change_mutex_);
+  suspended_until_.reset();
+}
+
 void WatchTable::Discard(Watch& watch) const {
   watch.Unsubscribe();
   const size_t dropped = watch.DropDeletes();

@@ -49,6 +49,8 @@ class WatchTable {
   void Inherit(WatchTable& predecessor, const std::function<bool(const WatchSpec&)>& allowed);
   // Ends the suspended watches kLongestSuspension after the first call, and says when that is.
   base::TimePoint ExpireSuspended(base::TimePoint now);
+  // Makes the next ExpireSuspended count as the first.
+  void ExtendSuspension();
 
  private:
   struct Added {

@@ -1,6 +1,5 @@
 #include "host/plugin/instance/hooks.h"
 
-#include <array>
 #include <utility>
 
 #include <fmt/core.h>
@@ -24,6 +23,7 @@ class Hooks::Call final : public OperationSink {
         job(hook_job),
         hooks_(hooks) {
     const InstanceContext& context = hooks_.context_;
+    context.telemetry.usage->AddThisThread();
     caller.cancel = cancel.get_token();
     if (caller.hook != DAVIT_HOOK_TASK && caller.hook != DAVIT_HOOK_READY) {
       caller.deadline = context.clock.Now() + context.options.reconcile_timeout;
@@ -133,7 +133,6 @@ HookResult Hooks::Notify(Runner& runner, std::uint32_t hook, const LeaderContext
 }
 
 bool Hooks::Change(Runner& runner, const Notification& notification) {
-  constexpr std::array<std::string_view, 3> kTypes = {"add", "update", "delete"};
   const auto found = context_.watches.Find(notification.watch);
   if (!found) {
     // That of a removed watch is dropped. That of a suspended one waits, with backoff.
@@ -145,7 +144,7 @@ bool Hooks::Change(Runner& runner, const Notification& notification) {
   const std::string kind = watch.kind();
   json::JsonWriter json;
   json.BeginObject().Member("watch", notification.watch);
-  json.Member("type", kTypes.at(static_cast<size_t>(change.type)));
+  json.Member("type", NameOf(change.type));
   if (change.initial) json.Member("initial", true);
   if (change.resync) json.Member("resync", true);
   if (change.rewound) json.Member("rewound", true);
@@ -153,8 +152,9 @@ bool Hooks::Change(Runner& runner, const Notification& notification) {
   if (change.old)
     json.Key("old").Raw(watch.Render(*(change.resync ? change.object : change.old), kind));
 
+  const SeenChange seen{watch.spec().key.resource, change};
   Call call(*this, runner,
-            {.hook = DAVIT_HOOK_CHANGE, .key = change.object->key(), .change = &change});
+            {.hook = DAVIT_HOOK_CHANGE, .key = change.object->key(), .change = &seen});
   const HookResult result = call.Run(json.EndObject().Take());
   Report(call, result);
   if (result.status != DAVIT_OK) {
@@ -171,16 +171,24 @@ bool Hooks::Change(Runner& runner, const Notification& notification) {
 Outcome Hooks::Reconcile(Runner& runner, const LeaderContext& leader, size_t controller,
                          const Job& job) {
   Controller& queue = *context_.retained.controllers[controller];
+  ReconcileRecord record{queue.name(), job.trigger, job.item.taken, job.item.waited};
   Call call(*this, runner,
             {.hook = DAVIT_HOOK_RECONCILE,
              .controller = queue.name(),
              .key = job.key(),
+             .record = &record,
              .leader = &leader},
             &queue, &job);
   Outcome outcome = RunReconcile(call, controller, job);
   call.End();
-  if (call.requeued) return {.kind = Outcome::Kind::kInterrupted};
-  queue.Finish(job, outcome);
+  if (call.requeued) outcome = {.kind = Outcome::Kind::kInterrupted};
+  record.ran = context_.clock.Now() - record.began;
+  record.result = NameOf(outcome.kind);
+  record.failed =
+      outcome.kind == Outcome::Kind::kInterrupted ? std::nullopt : std::optional(outcome.failed());
+  record.message = outcome.message.substr(0, Outcome::kMaxKeptMessageBytes);
+  context_.telemetry.history.Add(job.key(), std::move(record));
+  if (!call.requeued) queue.Finish(job, outcome);
   return outcome;
 }
 
@@ -308,8 +316,9 @@ Outcome Hooks::OutcomeOf(Call& call, HookResult result) {
     context_.telemetry.log.Write(LogLevel::kInfo, "reconcile cancelled", call.caller.Fields());
   } else if (result.status == DAVIT_OK) {
     outcome.kind = requeue_after ? Outcome::Kind::kRequeue : Outcome::Kind::kDone;
-    if (observe::LogEnabled(LogLevel::kDebug)) {
-      context_.telemetry.log.Write(LogLevel::kDebug, "reconciled", call.caller.Fields());
+    if (context_.telemetry.log.Enabled(LogLevel::kDebug)) {
+      context_.telemetry.log.Write(LogLevel::kDebug, "reconciled",
+                                   call.caller.Fields({{"trigger", call.job->trigger.ToString()}}));
     }
   } else {
     outcome.kind =

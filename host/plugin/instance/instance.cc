@@ -14,8 +14,13 @@ namespace {
 
 InstanceContext::RetainedState NewRetainedState(const std::string& name,
                                                 const InstanceDependencies& dependencies) {
-  auto telemetry = std::make_shared<Telemetry>(name, dependencies.clock);
-  return {telemetry, dependencies.connection.NewApi(telemetry->metrics), dependencies.web};
+  auto telemetry =
+      std::make_shared<Telemetry>(name, dependencies.clock, dependencies.history_bytes);
+  return {telemetry,
+          dependencies.connection.NewApi(telemetry->metrics),
+          dependencies.web,
+          {},
+          dependencies.host_namespace};
 }
 
 }  // namespace
@@ -35,6 +40,7 @@ base::Result<std::shared_ptr<Instance>> Instance::Launch(const InstanceSpec& spe
                                                          const InstanceDependencies& dependencies) {
   std::shared_ptr<Instance> instance(new Instance(spec, predecessor, dependencies));
   const Options& options = spec.options;
+  if (predecessor == nullptr) instance->telemetry().log_threshold.Configure(options.log_level);
   const size_t controllers = spec.manifest.controllers.size();
   const size_t tasks = instance->lifecycle_.tasks().size();
   try {
@@ -85,6 +91,7 @@ void Instance::Subscribe(cache::InformerSource& informers, const Instance* prede
 void Instance::Activate(const Instance* predecessor) {
   if (predecessor != nullptr) HandOver(*predecessor->context_, *context_);
   for (const auto& controller : context_->retained.controllers) controller->EndBackoffs();
+  telemetry().log_threshold.Configure(options().log_level);
   lifecycle_.Activate();
 }
 
@@ -116,6 +123,11 @@ CacheHealth Instance::cache_health() const {
     }
   }
   return health;
+}
+
+Explanation Instance::Explain(const std::string& key) const {
+  return plugin::Explain(key, context_->retained.controllers, context_->watches,
+                         telemetry().history);
 }
 
 std::vector<ControllerStatus> Instance::controller_statuses() const {

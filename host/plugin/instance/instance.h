@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "host/kube/connection.h"
+#include "host/plugin/controller/explanation.h"
 #include "host/plugin/instance/lifecycle.h"
 #include "host/plugin/loader/plugin_binary.h"
 
@@ -33,6 +34,8 @@ struct InstanceDependencies {
   // Runs on an instance's thread when its first start hook has returned, and as it drains.
   std::function<void()> on_progress;
   std::function<decltype(StartRunner)> start_runner = StartRunner;
+  std::string host_namespace;
+  size_t history_bytes = History::kDefaultBytes;  // For each plugin.
 };
 
 // Messages about the state of an instance's caches.
@@ -76,14 +79,17 @@ class Instance {
   const Options& options() const { return context_->options; }
   const Manifest& manifest() const { return context_->manifest; }
   const std::string& name() const { return context_->options.name; }
-  kube::Api& api() const { return *context_->retained.api; }
+  Telemetry& telemetry() const { return context_->telemetry; }
+  // Its connections, with the host's identity.
+  const std::shared_ptr<kube::Api>& api() const { return context_->retained.api; }
   std::uint64_t restarts() const;
   // Takes no lock of a controller or a store.
   CacheHealth cache_health() const;
   std::string handler_problem() const { return lifecycle_.hooks().HandlerProblem(); }
   TaskPool::Health task_health() const { return lifecycle_.tasks().health(); }
 
-  // These two take each controller's lock.
+  // These take each controller's lock.
+  Explanation Explain(const std::string& key) const;
   std::vector<ControllerStatus> controller_statuses() const;
   void CollectMetrics(std::vector<std::shared_ptr<const observe::MetricSet>>& sets) const;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/kube/identity.h"
+
 namespace davit::plugin {
 namespace {
 
@@ -30,8 +32,10 @@ InstanceContext::InstanceContext(Options plugin_options, Manifest plugin_manifes
       notifications(clock),
       watches(manifest.watches, {retained.controllers, notifications, wakeup, telemetry}),
       own_metrics(options.name, manifest.metrics),
-      gate(options, manifest, retained.api, retained.web, telemetry, clock),
-      api(gate, watches, telemetry, manifest.abi_level),
+      own_api(
+          kube::As({options.name, retained.host_namespace, options.service_account}, retained.api)),
+      gate(options, manifest, own_api, retained.web, telemetry, clock),
+      api(gate, watches, telemetry, options, manifest.abi_level),
       events(gate, telemetry, clock) {}
 
 }  // namespace davit::plugin

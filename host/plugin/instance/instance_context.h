@@ -23,6 +23,7 @@ struct InstanceContext {
     std::shared_ptr<kube::Api> api;
     std::shared_ptr<net::WebClient> web;
     std::vector<std::shared_ptr<Controller>> controllers;  // Taken over by name.
+    std::string host_namespace;
   };
 
   // `time` must outlive it.
@@ -42,6 +43,7 @@ struct InstanceContext {
   NotificationQueue notifications;
   WatchTable watches;
   OwnMetrics own_metrics;
+  const std::shared_ptr<kube::Api> own_api;  // `retained.api`, in the plugin's name.
   Gate gate;
   ApiOperations api;
   EventRecorder events;

@@ -18,6 +18,7 @@ class InstanceOperations final : public OperationSink {
 
   davit_status Invoke(std::uint32_t operation, std::string_view request,
                       std::string& reply) override {
+    context_->telemetry.usage->AddThisThread();
     base::MutexLock lock(mutex_);
     const std::shared_ptr<const LeaderContext> leader = leader_;
     lock.unlock();

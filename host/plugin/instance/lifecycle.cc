@@ -35,7 +35,7 @@ Lifecycle::Lifecycle(std::shared_ptr<InstanceContext> context, std::string setti
       settings_(std::move(settings)),
       new_runner_(std::move(new_runner)),
       clock_(clock),
-      log_({{"plugin", context_->options.name}}),
+      log_({{"plugin", context_->options.name}}, &context_->telemetry.log_threshold),
       hooks_(*context_),
       workers_(*context_, hooks_),
       tasks_(*context_, hooks_),
@@ -44,7 +44,8 @@ Lifecycle::Lifecycle(std::shared_ptr<InstanceContext> context, std::string setti
 
 base::Duration Lifecycle::Step() {
   base::MutexLock lock(mutex_);
-  const Requests requests = requests_;
+  Requests requests = requests_;
+  if (requests.paused) requests.term = nullptr;
   requests_.forget_before.reset();
   if (requests.drain && status_.state != State::kStopped) status_.state = State::kDraining;
   lock.unlock();
@@ -72,15 +73,35 @@ void Lifecycle::Activate() {
   for (size_t i = 0; i < controllers.size(); ++i) {
     controllers[i]->SetBackoff(context_->manifest.controllers[i].backoff);
   }
-  Request([](Requests& requests) { requests.active = true; });
+  Request([&](Requests& requests) {
+    requests.active = true;
+    requests.resumed_at = clock_.Now();  // Its predecessor may just have been paused.
+  });
 }
 
 void Lifecycle::SetTerm(std::shared_ptr<const election::Term> term) {
   Request([&](Requests& requests) { requests.term = std::move(term); });
 }
 
+void Lifecycle::SetPaused(bool paused) {
+  base::MutexLock lock(mutex_);
+  if (std::exchange(requests_.paused, paused) == paused) return;
+  if (!paused) requests_.resumed_at = clock_.Now();
+  const auto leader = paused ? leader_ : nullptr;
+  lock.unlock();
+  if (leader) leader->End();
+  context_->wakeup.Signal();
+}
+
+void Lifecycle::RequestReconcile(const std::string& key) {
+  Request([&](Requests& requests) { requests.reconcile.insert(key); });
+}
+
 void Lifecycle::Forget(base::TimePoint time) {
-  Request([&](Requests& requests) { requests.forget_before = time; });
+  Request([&](Requests& requests) {
+    // The leader has done nothing in a pause, and gets the usual time after it.
+    if (!requests.paused && requests.resumed_at < time) requests.forget_before = time;
+  });
 }
 
 void Lifecycle::BeginDrain() {
@@ -108,6 +129,7 @@ Lifecycle::Status Lifecycle::status() const {
   Status status = status_;
   status.active = requests_.active;
   status.drain_requested = requests_.drain;
+  status.paused = requests_.paused;
   status.may_write = leader_ && leader_->MayWrite();
   return status;
 }
@@ -123,6 +145,8 @@ void Lifecycle::Start() {
     const bool revoked = requests_.revoked;
     lock.unlock();
     if (revoked) own_handle->Cancel();
+    if (auto process = runner_->process())
+      context_->telemetry.usage->AddProcess(std::move(process));
     result = hooks_.Start(**runner, settings_);
   } else {
     result = {DAVIT_ERROR, MessagePayload(runner.error().message)};
@@ -174,13 +198,19 @@ base::Duration Lifecycle::Run(const Requests& requests) {
   // A handler may look into any of the plugin's caches.
   if (!readiness.filled) return kUntilSignalled;
 
+  for (const std::string& key : requests.reconcile) {
+    Request([&](Requests& pending) { pending.reconcile.erase(key); });
+    replays_.RunCommand(key);
+  }
   const std::optional<Notification> notification = context_->notifications.Get();
   if (notification && hooks_.Change(*runner_, *notification)) {
     replays_.RequestAdds(notification->watch);
   }
   base::Duration pause = replays_.RunDue(/*idle=*/!notification);
   if (notification || context_->notifications.HasReady()) return kAtOnce;
-  if (status_.state != State::kSyncing) {
+  if (requests.paused) {
+    context_->watches.ExtendSuspension();  // The plugin may add its watches only when it leads.
+  } else if (status_.state != State::kSyncing) {
     pause = std::min(pause, context_->watches.ExpireSuspended(clock_.Now()) - clock_.Now());
   }
   if (requests.term && requests.term->MayWrite() && readiness.synced) {
@@ -218,7 +248,7 @@ void Lifecycle::StartLeading(const std::shared_ptr<const election::Term>& term) 
   const auto leader = std::make_shared<LeaderContext>(term);
   {
     const base::MutexLock lock(mutex_);
-    if (requests_.drain) return;
+    if (requests_.drain || requests_.paused) return;
     leader_ = leader;
     status_.failure.clear();
   }
@@ -226,7 +256,7 @@ void Lifecycle::StartLeading(const std::shared_ptr<const election::Term>& term) 
   own_handle_->SetLeaderContext(leader);
   const HookResult result = hooks_.Notify(*runner_, DAVIT_HOOK_LEADING, leader.get());
   if (result.status != DAVIT_OK) {
-    if (!result.crashed && term->MayWrite())
+    if (!result.crashed && leader->MayWrite())
       BackOff("its leading hook failed: " + result.Message());
     StopLeading();
     return;
@@ -234,12 +264,7 @@ void Lifecycle::StartLeading(const std::shared_ptr<const election::Term>& term) 
 
   // In a first term, the initial adds have queued every key.
   if (std::exchange(keys_missing_, true)) replays_.ResyncAll();
-  const auto& controllers = context_->retained.controllers;
-  for (size_t i = 0; i < controllers.size(); ++i) {
-    for (const std::string& key : context_->manifest.controllers[i].keys) {
-      controllers[i]->Enqueue(key, queue::Priority::kHigh);
-    }
-  }
+  replays_.EnqueueConstantKeys(queue::Reason::kLeading);
   SetState(State::kLeading);
   workers_.Assign(
       std::make_shared<WorkerPool::Assignment>(WorkerPool::Assignment{leader, runner_}));

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "host/base/mutex.h"
@@ -34,6 +35,7 @@ class Lifecycle {
     std::string failure;                    // Why it cannot start or lead just now.
     bool active = false;
     bool drain_requested = false;
+    bool paused = false;
     bool may_write = false;
     bool idle = false;     // It is draining, no reconcile runs, and it can write no more.
     bool drained = false;  // All that is left before its stop hook are calls of its webhooks.
@@ -53,6 +55,10 @@ class Lifecycle {
   // Until this is called, only the first start hook runs.
   void Activate();
   void SetTerm(std::shared_ptr<const election::Term> term);
+  // While paused, it acts as on a standby. Its right to write ends within this call.
+  void SetPaused(bool paused);
+  // An empty key stands for all.
+  void RequestReconcile(const std::string& key);
   // Unless it leads, it drops the keys and tombstones that have waited since before `time`.
   void Forget(base::TimePoint time);
   // It takes no more work, finishes what it has, and stops.
@@ -73,6 +79,9 @@ class Lifecycle {
     bool active = false;
     bool drain = false;
     bool revoked = false;
+    bool paused = false;
+    std::optional<base::TimePoint> resumed_at;
+    std::set<std::string> reconcile;
     std::shared_ptr<const election::Term> term;
     std::optional<base::TimePoint> forget_before;
   };

@@ -44,11 +44,11 @@ davit_status Enqueue(const Invocation& call) {
                  fmt::format("may have at most {} bytes, and no NUL", Controller::kMaxKeyBytes));
   }
   const base::Duration delay = request.Milliseconds("afterMs").value_or(base::Duration());
-  const cache::Change* const change = call.caller.change;
-  const bool routine = change != nullptr && change->IsRoutine();
+  const SeenChange* const seen = call.caller.change;
+  const bool routine = seen != nullptr && seen->change.IsRoutine();
   const bool queued =
-      change != nullptr && !routine && delay == base::Duration()
-          ? controller.EnqueueForChange(key, change->object->version())
+      seen != nullptr && delay == base::Duration()
+          ? controller.EnqueueForChange(key, *seen)
           : controller.Enqueue(key, routine ? queue::Priority::kLow : queue::Priority::kHigh,
                                delay);
   if (!queued) throw base::StatusError(base::ErrorKind::kTooLarge, "the queue is full");

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 
+#include "host/plugin/controller/explanation.h"
+
 namespace davit::plugin {
 namespace {
 
 using namespace std::chrono_literals;
 
 cache::Change Add() { return {.initial = true}; }
-cache::Change Resync() { return {.type = cache::ChangeType::kUpdate, .resync = true}; }
+cache::Change Resync(bool commanded = false) {
+  return {.type = cache::ChangeType::kUpdate, .resync = true, .commanded = commanded};
+}
 
 }  // namespace
 
@@ -60,9 +64,28 @@ void Replays::AddAll() const {
   for (const auto& watch : context_.watches.declared()) watch->Replay(Add());
 }
 
-void Replays::ResyncAll() const {
+void Replays::ResyncAll(bool commanded) const {
   const auto watches = context_.watches.all();
-  for (const auto& watch : *watches) watch->Replay(Resync());
+  for (const auto& watch : *watches) watch->Replay(Resync(commanded));
+}
+
+void Replays::EnqueueConstantKeys(queue::Reason reason) const {
+  const auto& controllers = context_.retained.controllers;
+  for (size_t i = 0; i < controllers.size(); ++i) {
+    for (const std::string& key : context_.manifest.controllers[i].keys) {
+      controllers[i]->Enqueue(key, queue::Priority::kHigh, {}, reason);
+    }
+  }
+}
+
+void Replays::RunCommand(const std::string& key) const {
+  if (!key.empty()) {
+    return EnqueueOnCommand(key, context_.retained.controllers, context_.watches,
+                            context_.telemetry.history);
+  }
+  ResyncAll(/*commanded=*/true);
+  EnqueueConstantKeys(queue::Reason::kCommand);
+  for (const auto& controller : context_.retained.controllers) controller->RetryTombstones("");
 }
 
 }  // namespace davit::plugin

@@ -20,7 +20,11 @@ class Replays {
   // `idle`, only periodic ones run, so that a handler which keeps asking cannot starve its changes.
   base::Duration RunDue(bool idle);
   void AddAll() const;
-  void ResyncAll() const;
+  void ResyncAll(bool commanded = false) const;
+  // Those of the manifest.
+  void EnqueueConstantKeys(queue::Reason reason) const;
+  // `davit reconcile`. An empty key stands for all.
+  void RunCommand(const std::string& key) const;
 
  private:
   struct Schedule {

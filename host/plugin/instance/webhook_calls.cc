@@ -152,7 +152,7 @@ Verdict WebhookCalls::Conclude(size_t webhook, const Review& review, Verdict ver
   } else {
     (verdict.patch.empty() ? metrics.passed : metrics.patched).Increment();
   }
-  if (!dry_run && !observe::LogEnabled(LogLevel::kDebug)) return verdict;
+  if (!dry_run && !context_.telemetry.log.Enabled(LogLevel::kDebug)) return verdict;
   const std::string effect = Effect(verdict);
   if (!dry_run || effect.empty()) {
     log(LogLevel::kDebug, "webhook answered", {{"effect", effect.empty() ? "none" : effect}});

@@ -33,6 +33,7 @@ class ChildRunner final : public Runner {
   ~ChildRunner() override;
 
   HookResult Call(const HookRequest& request, OperationSink& operations) override;
+  std::shared_ptr<os::Subprocess> process() const override { return child_; }
   std::optional<std::string> death() const override;
   void Kill(const std::string& cause) override;
 
@@ -41,7 +42,7 @@ class ChildRunner final : public Runner {
   // False if the link is broken.
   bool AcceptChannel();
 
-  const std::unique_ptr<os::Subprocess> child_;
+  const std::shared_ptr<os::Subprocess> child_;
   Link link_;
   const std::shared_ptr<OperationSink> operations_;
   const std::function<void()> on_death_;

@@ -34,12 +34,13 @@ bool HasWider(const std::set<ResourceAttributes>& granted, const ResourceAttribu
 
 }  // namespace
 
-std::string ResourceAttributes::ToString() const {
+std::string ResourceAttributes::ToString(const std::string& service_account) const {
   std::string text =
       fmt::format("{} {}", verb, kube::GroupVersionResource{group, "", resource}.FullName());
   if (!subresource.empty()) text += "/" + subresource;
   if (!name.empty()) text += fmt::format(" \"{}\"", name);
   if (!name_space.empty()) text += fmt::format(" in namespace \"{}\"", name_space);
+  if (!service_account.empty()) text += " as the ServiceAccount " + service_account;
   return text;
 }
 
@@ -67,6 +68,27 @@ std::set<ResourceAttributes> AccessOf(const Manifest& manifest) {
     for (const char* verb : {"create", "patch"}) Grant(granted, {name_space, "", "events"}, verb);
   }
   return Minimal(granted);
+}
+
+AccessByAccount AccessOf(const Manifest& manifest, const std::string& service_account,
+                         const std::string& host_namespace) {
+  AccessByAccount needed = {{service_account, AccessOf(manifest)}};
+  if (service_account.empty()) return needed;
+  std::set<ResourceAttributes>& host = needed[""];
+  host.insert(ImpersonationOf(service_account, host_namespace));
+  // This also covers the watches that the plugin may add at run time.
+  for (ResourceAttributes access : needed[service_account]) {
+    if (access.verb != "watch") continue;
+    host.insert(access);
+    access.verb = "list";
+    host.insert(access);
+  }
+  return needed;
+}
+
+ResourceAttributes ImpersonationOf(const std::string& service_account,
+                                   const std::string& name_space) {
+  return {name_space, "", "serviceaccounts", "", service_account, "impersonate"};
 }
 
 std::set<ResourceAttributes> Minimal(const std::set<ResourceAttributes>& all) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <map>
 #include <set>
 #include <string>
 
@@ -18,7 +19,7 @@ struct ResourceAttributes {
   std::string verb;
 
   // For example: patch daemonsets.apps/status "node-ca" in namespace "a"
-  std::string ToString() const;
+  std::string ToString(const std::string& service_account = {}) const;
 
   auto operator<=>(const ResourceAttributes&) const = default;
 };
@@ -27,6 +28,16 @@ struct ResourceAttributes {
 // access check at start all use this.
 std::set<ResourceAttributes> AccessOf(const Manifest& manifest);
 std::set<ResourceAttributes> AccessOf(const WatchSpec& watch);
+
+// Permissions by ServiceAccount. The empty name is the host's own.
+using AccessByAccount = std::map<std::string, std::set<ResourceAttributes>>;
+
+// A plugin with a ServiceAccount needs its permissions there. The host then needs those of the
+// watches, and the right to impersonate that account.
+AccessByAccount AccessOf(const Manifest& manifest, const std::string& service_account,
+                         const std::string& host_namespace);
+ResourceAttributes ImpersonationOf(const std::string& service_account,
+                                   const std::string& name_space);
 
 // Leaves out each entry that another covers.
 std::set<ResourceAttributes> Minimal(const std::set<ResourceAttributes>& all);

@@ -23,17 +23,18 @@ LogEntry LogEntry::Read(const Payload& request) {
   return entry;
 }
 
-PluginLog::PluginLog(const std::string& plugin, const base::Clock& clock,
-                     prometheus::Counter& dropped)
-    : log_({{"plugin", plugin}}),
+PluginLog::PluginLog(const std::string& plugin, const observe::LogThreshold& threshold,
+                     const base::Clock& clock, prometheus::Counter& dropped)
+    : log_({{"plugin", plugin}}, &threshold),
       lines_(clock, kLinesPerSecond, kBurst),
+      debug_lines_(clock, kLinesPerSecond, kBurst),
       notices_(clock, kNoticesPerSecond, 1),
       dropped_(dropped) {}
 
 void PluginLog::Write(observe::LogLevel level, std::string_view message,
                       const observe::LogFields& fields) {
-  if (!observe::LogEnabled(level)) return;
-  if (lines_.TryTake()) {
+  if (!Enabled(level)) return;
+  if ((level == observe::LogLevel::kDebug ? debug_lines_ : lines_).TryTake()) {
     log_.Log(level, message, fields);
     return;
   }

@@ -21,15 +21,18 @@ struct LogEntry {
 // A rate-limited log for lines by or about one plugin. Thread-safe.
 class PluginLog {
  public:
-  // `clock` and `dropped` must outlive the log.
-  PluginLog(const std::string& plugin, const base::Clock& clock, prometheus::Counter& dropped);
+  // The references must outlive the log.
+  PluginLog(const std::string& plugin, const observe::LogThreshold& threshold,
+            const base::Clock& clock, prometheus::Counter& dropped);
 
+  bool Enabled(observe::LogLevel level) const { return log_.Enabled(level); }
   void Write(observe::LogLevel level, std::string_view message,
              const observe::LogFields& fields = {});
 
  private:
   observe::Logger log_;
   base::TokenBucket lines_;
+  base::TokenBucket debug_lines_;  // Apart, so that they push out no error.
   base::TokenBucket notices_;
   prometheus::Counter& dropped_;
 };

@@ -27,7 +27,7 @@ prometheus::Counter& HookPanics(observe::MetricSet& metrics, std::uint32_t hook)
 
 }  // namespace
 
-Telemetry::Telemetry(const std::string& plugin, const base::Clock& clock)
+Telemetry::Telemetry(const std::string& plugin, const base::Clock& clock, size_t history_bytes)
     : name(plugin),
       metrics(std::make_shared<observe::MetricSet>(observe::MetricLabels{{"plugin", plugin}})),
       restarts(metrics->Counter("davit_plugin_restarts_total",
@@ -39,8 +39,9 @@ Telemetry::Telemetry(const std::string& plugin, const base::Clock& clock)
       dropped_tombstones(Dropped(*metrics, "tombstone")),
       dropped_keys(Dropped(*metrics, "key")),
       dropped_states(Dropped(*metrics, "state")),
-      own_log(plugin, clock, Dropped(*metrics, "log")),
-      log(plugin, clock, Dropped(*metrics, "log")) {
+      own_log(plugin, log_threshold, clock, Dropped(*metrics, "log")),
+      log(plugin, log_threshold, clock, Dropped(*metrics, "log")),
+      history(history_bytes) {
   for (const HookInfo& hook : kHooks) {
     if (hook.number == DAVIT_HOOK_MANIFEST) continue;  // It runs before there is an instance.
     HookErrors(*metrics, hook.number);

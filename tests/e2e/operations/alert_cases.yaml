@@ -51,19 +51,119 @@ tests:
           - exp_labels: {severity: warning, job: d, plugin: p}
             exp_annotations: {summary: The process of plugin p keeps being replaced.}
 
-  - name: one key that fails at the longest backoff fires, and a burst does not
+  - name: two errors 15 minutes apart are quiet, and so is a small share
     interval: 1m
     input_series:
-      - series: 'controller_runtime_reconcile_errors_total{job="d",plugin="p",controller="c"}'
-        values: 0 1x16 2x16 3x16
-      - series: 'controller_runtime_reconcile_errors_total{job="d",plugin="ok",controller="c"}'
-        values: 0 50x50
+      - {series: 'controller_runtime_reconcile_errors_total{job="d",plugin="rare",controller="c"}', values: 0 1x14 2x40}
+      - {series: 'controller_runtime_reconcile_total{job="d",plugin="rare",controller="c",result="error"}', values: 0 1x14 2x40}
+      - {series: 'controller_runtime_reconcile_total{job="d",plugin="rare",controller="c",result="success"}', values: 0x55}
+      - {series: 'controller_runtime_reconcile_errors_total{job="d",plugin="busy",controller="c"}', values: 0+1x55}
+      - {series: 'controller_runtime_reconcile_total{job="d",plugin="busy",controller="c",result="error"}', values: 0+1x55}
+      - {series: 'controller_runtime_reconcile_total{job="d",plugin="busy",controller="c",result="success"}', values: 0+100x55}
+    alert_rule_test:
+      - {alertname: DavitReconcileErrors, eval_time: 5m}
+      - {alertname: DavitReconcileErrors, eval_time: 14m}
+      - {alertname: DavitReconcileErrors, eval_time: 20m}
+      - {alertname: DavitReconcileErrors, eval_time: 28m}
+      - {alertname: DavitReconcileErrors, eval_time: 35m}
+
+  - name: a hundred errors a second fire within a quarter of an hour
+    interval: 1m
+    input_series:
+      - {series: 'controller_runtime_reconcile_errors_total{job="d",plugin="p",controller="c"}', values: 0+6000x29}
+      - {series: 'controller_runtime_reconcile_total{job="d",plugin="p",controller="c",result="error"}', values: 0+6000x29}
+      - {series: 'controller_runtime_reconcile_total{job="d",plugin="p",controller="c",result="success"}', values: 0+6000x29}
     alert_rule_test:
       - alertname: DavitReconcileErrors
-        eval_time: 40m
+        eval_time: 15m
         exp_alerts:
           - exp_labels: {severity: warning, job: d, plugin: p, controller: c}
-            exp_annotations: {summary: Reconciles of p/c keep failing.}
+            exp_annotations: {summary: "Reconciles of p/c keep failing."}
+
+  - name: one key that keeps failing fires, unless its host no longer leads
+    interval: 1m
+    input_series:
+      - {series: 'davit_plugin_failing_keys{job="d",instance="a",plugin="p",controller="c"}', values: 1x20}
+      - {series: 'davit_plugin_state{job="d",instance="a",plugin="p",state="running"}', values: 1x20}
+      - {series: 'davit_plugin_failing_keys{job="d",instance="a",plugin="ok",controller="c"}', values: 1x20}
+      - {series: 'davit_plugin_state{job="d",instance="a",plugin="ok",state="running"}', values: 0x20}
+    alert_rule_test:
+      - alertname: DavitReconcileErrors
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d, plugin: p, controller: c}
+            exp_annotations: {summary: "Reconciles of p/c keep failing."}
+
+  - name: a lost standby fires, and the rollout of a single host does not
+    interval: 1m
+    input_series:
+      - {series: 'davit_build_info{job="d",instance="a"}', values: 1x60}
+      - {series: 'davit_build_info{job="d",instance="b"}', values: 1x20 stale}
+      - {series: 'davit_build_info{job="one",instance="c"}', values: 1x20 stale}
+      - {series: 'davit_build_info{job="one",instance="e"}', values: _x18 1x42}
+    alert_rule_test:
+      - {alertname: DavitStandbyLost, eval_time: 25m}
+      - alertname: DavitStandbyLost
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d}
+            exp_annotations: {summary: "Only one host is left, so nothing can take over from it."}
+
+  - name: a host that keeps restarting fires, and neither one restart nor another program does
+    interval: 1m
+    input_series:
+      - {series: 'davit_build_info{job="d",instance="a"}', values: 1x20}
+      - {series: 'davit_build_info{job="d",instance="b"}', values: 1x20}
+      - {series: 'process_start_time_seconds{job="d",instance="a"}', values: 1x3 2x3 3x3 4x9}
+      - {series: 'process_start_time_seconds{job="d",instance="b"}', values: 1x3 2x17}
+      - {series: 'process_start_time_seconds{job="go",instance="c"}', values: 1+1x20}
+    alert_rule_test:
+      - alertname: DavitHostRestarting
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d, instance: a}
+            exp_annotations: {summary: "The host a keeps restarting."}
+
+  - name: a plugin that is isolated after a crash, and one that is left paused
+    interval: 1m
+    input_series:
+      - {series: 'davit_plugin_isolated_after_crash{job="d",instance="a",plugin="p"}', values: 1x70}
+      - {series: 'davit_plugin_isolated_after_crash{job="d",instance="a",plugin="ok"}', values: 0x70}
+      - {series: 'davit_plugin_state{job="d",instance="a",plugin="p",state="paused"}', values: 1x70}
+      - {series: 'davit_plugin_state{job="d",instance="a",plugin="p",state="running"}', values: 0x70}
+      - {series: 'davit_plugin_state{job="d",instance="a",plugin="ok",state="paused"}', values: 1x40 0x30}
+    alert_rule_test:
+      - alertname: DavitPluginIsolated
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d, plugin: p}
+            exp_annotations: {summary: "Plugin p has crashed a host, and now runs isolated."}
+      - {alertname: DavitPluginNotRunning, eval_time: 30m}
+      - {alertname: DavitPluginPaused, eval_time: 30m}
+      - alertname: DavitPluginPaused
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d, plugin: p}
+            exp_annotations: {summary: "Plugin p has been paused for more than an hour."}
+
+  - name: a time-out fires for a while, and a loop of writes only if it lasts
+    interval: 1m
+    input_series:
+      - {series: 'controller_runtime_reconcile_timeouts_total{job="d",plugin="p",controller="c"}', values: 0x4 1x30}
+      - {series: 'davit_plugin_slowed_reconciles_total{job="d",plugin="p",controller="c"}', values: 0+2x30}
+      - {series: 'davit_plugin_slowed_reconciles_total{job="d",plugin="ok",controller="c"}', values: 0 9x30}
+    alert_rule_test:
+      - alertname: DavitReconcileTimeouts
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d, plugin: p, controller: c}
+            exp_annotations: {summary: "A reconcile of p/c overran reconcileTimeout."}
+      - {alertname: DavitReconcileTimeouts, eval_time: 25m}
+      - alertname: DavitWriteLoop
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d, plugin: p, controller: c}
+            exp_annotations: {summary: "A key of p/c writes in a loop."}
 
   - name: a stuck queue fires, and neither a busy one nor a standby's does
     interval: 1m

@@ -45,6 +45,7 @@ constexpr const char* kDeployment = "Deployment davit-system/davit";
 std::set<std::string> Grants(const std::string& yaml) {
   std::set<std::string> grants;
   for (const auto& [id, object] : Objects(yaml)) {
+    if (id.ends_with("-reader")) continue;  // For clients of the endpoints.
     if (object.Has("roleRef")) {
       grants.insert(id + " " + object.At("roleRef.kind").AsString() + " " +
                     object.At("roleRef.name").AsString() + " to " +
@@ -99,6 +100,12 @@ TEST(ChartTest, ItGrantsWhatDavitRbacPrints) {
            " {name: nodeca-daemon}]}",
            "config: {plugins: [{name: vip-release, config: {manageClaims: true}},"
            " {name: nodeca-daemon, enabled: false}], leaderElection: {name: l, namespace: '1'}}",
+           "config: {plugins: [{name: lease-labeler, serviceAccount: a, config: {label: a}},"
+           " {name: vip-release, serviceAccount: a}, {name: nodeca-daemon, serviceAccount: b}]}",
+           "config: {leaderElection: {namespace: '1'}, plugins: [{name: vip-release, "
+           "serviceAccount: a}]}",
+           "config: {server: {auth: kubernetes}, plugins: [{name: vip-release, serviceAccount: "
+           "davit}]}",
            "{replicas: 1, config: {leaderElection: {enabled: false}, plugins: ["
            " {name: l2, path: lease-labeler.so, config: {label: a, namespace: cilium}},"
            " {name: nodeca-daemon, config: {namespace: ca, statusResource:"
@@ -163,7 +170,8 @@ TEST(ChartTest, AnUnknownPluginRendersIfAnythingCouldSupplyIt) {
 }
 
 TEST(ChartTest, TheHelmValuesOfDavitRbacGrantWhatItsRolesDo) {
-  const Json config = testing::ConfigWith({LabelerFor("shop"), {{"name", "nodeca-daemon"}}});
+  const Json config = testing::ConfigWith(
+      {LabelerFor("shop"), {{"name", "nodeca-daemon"}, {"serviceAccount", "a"}}});
   EXPECT_EQ(Grants(Render(DavitRbac(config, "helm-values"))), Grants(DavitRbac(config)));
 }
 
@@ -261,7 +269,8 @@ TEST_F(InstallTest, TheChartWithEveryOptionPassesStrictValidationAndTheRestricte
   client().InstallCrd(testing::SchemalessCrd(group, "PrometheusRule", "prometheusrules"));
   const std::string manifests = OutputOf({"helm", "template", "all", kChart, "-n", ns(), "-f", "-"},
                                          {.environment = {{"KUBECONFIG", "/dev/null"}}, .input = R"(
-config: {plugins: [{name: vip-release}, {name: acme}]}
+config: {server: {auth: kubernetes}, plugins: [{name: vip-release, serviceAccount: a}, {name: acme}]}
+serverTlsSecret: tls
 pluginImages: [{name: acme, image: acme}]
 cloudCredentials: {secretName: keys}
 webhooks: {enabled: true, certSecret: tls}

@@ -38,9 +38,17 @@ std::vector<std::string> DashboardQueries() {
 TEST(AlertsTest, EachFiresForItsFaultAndNotOtherwise) {
   EXPECT_THAT(OutputOf({"promtool", "test", "rules", kCaseFile}), ::testing::HasSubstr("SUCCESS"));
   const std::string cases = testing::ReadFile(kCaseFile);
+  const std::string runbook = testing::ReadFile(DAVIT_SOURCE_DIR "/docs/alerts.md");
   for (const Json& rule : AlertRules().items()) {
+    EXPECT_THAT(runbook, ::testing::HasSubstr("## " + rule["alert"].AsString() + "\n"));
     EXPECT_THAT(cases, ::testing::HasSubstr("alertname: " + rule["alert"].AsString()));
   }
+}
+
+TEST(DashboardTest, EachPanelHasADescription) {
+  const Json dashboard = Json::Parse(testing::ReadFile(kChart + "/files/dashboard.json"));
+  for (const Json& panel : dashboard["panels"].items())
+    EXPECT_TRUE(panel.Has("description")) << panel["title"];
 }
 
 using MonitoringTest = testing::ClusterTest;

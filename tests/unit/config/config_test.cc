@@ -88,6 +88,21 @@ plugins:
                 "a", 8, true, plugin::Isolation::kProcess, 5s, plugin::OnPanic::kFatal, {2.5, 7}}));
 }
 
+TEST_F(ConfigTest, APluginsOwnClientAndLogLevelWinOverTheHosts) {
+  const HostConfig config = Load(R"(
+client: {qps: 5, burst: 50}
+plugins:
+  - {name: a, client: {qps: 1}, logLevel: debug}
+  - {name: b, client: {burst: 2}, logLevel: ""}
+  - {name: c, client: {qps: 0}}
+)");
+  EXPECT_EQ(config.plugins[0].options.client, (plugin::ClientLimit{1, 0}));
+  EXPECT_EQ(config.plugins[1].options.client, (plugin::ClientLimit{5, 2}));
+  EXPECT_EQ(config.plugins[2].options.client, plugin::ClientLimit());
+  EXPECT_EQ(config.plugins[0].options.log_level, observe::LogLevel::kDebug);
+  EXPECT_EQ(config.plugins[1].options.log_level, std::nullopt);
+}
+
 TEST_F(ConfigTest, MistakesAreNamedWithFileLineAndCause) {
   ExpectRefusals({
       {"", "the key \"plugins\" is required"},
@@ -105,6 +120,8 @@ TEST_F(ConfigTest, MistakesAreNamedWithFileLineAndCause) {
       {"server: {address: '[foo]:0'}\nplugins:", "expected HOST:PORT"},
       {"server: {address: 'a:65536'}\nplugins:", "expected HOST:PORT"},
       {"server: {address: 'http://a:80'}\nplugins:", "expected HOST:PORT"},
+      {"server: {tls: {certFile: a}}\nplugins:", "needs both certFile and keyFile"},
+      {"plugins: [{name: a, serviceAccount: b/c}]", "ServiceAccount in the host's namespace"},
       {"client: {qps: -1}\nplugins:", "client.qps: must be 0 or"},
       {"leaderElection: {name: A_b}\nplugins:", "is not a Lease's name"},
       {"apiVersion: v1\nkind: Config\nclusters: []", "expected \"HostConfig\", found \"Config\""},

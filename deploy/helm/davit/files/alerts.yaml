@@ -1,5 +1,5 @@
 # Prometheus rules for Davit. They work as they are; the chart narrows each selector's matcher on
-# job to its own release.
+# job to its own release. "Alerts" in Davit's manual says what to do about each.
 groups:
   - name: davit
     rules:
@@ -18,9 +18,27 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No host holds the Lease {{ $labels.name }}, so nothing is reconciled.
+      # An installation that has had only one host for a day is meant to have one.
+      - alert: DavitStandbyLost
+        expr: >-
+          count by (job, namespace) (davit_build_info{job!=""}) == 1
+          and max_over_time(
+            count by (job, namespace) (davit_build_info{job!=""} and davit_build_info{job!=""} offset 10m)[1d:1m]
+          ) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Only one host is left, so nothing can take over from it.
+      - alert: DavitHostRestarting
+        expr: >-
+          changes(process_start_time_seconds{job!=""}[30m]) > 2
+          and on (job, instance) last_over_time(davit_build_info{job!=""}[30m])
+        labels: {severity: warning}
+        annotations:
+          summary: The host {{ $labels.instance }} keeps restarting.
       - alert: DavitPluginNotRunning
         expr: >-
-          max by (job, namespace, plugin) (davit_plugin_state{job!="", state="running"}) == 0
+          max by (job, namespace, plugin) (davit_plugin_state{job!="", state=~"running|paused"}) == 0
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -31,16 +49,51 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The process of plugin {{ $labels.plugin }} keeps being replaced.
-      # The window outlasts the longest backoff, so that one key that keeps failing counts.
+      - alert: DavitPluginIsolated
+        expr: max by (job, namespace, plugin) (davit_plugin_isolated_after_crash{job!=""}) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: Plugin {{ $labels.plugin }} has crashed a host, and now runs isolated.
+      - alert: DavitPluginPaused
+        expr: max by (job, namespace, plugin) (davit_plugin_state{job!="", state="paused"}) == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Plugin {{ $labels.plugin }} has been paused for more than an hour.
+      # A tenth of all reconciles fail, or one key keeps failing however many others succeed.
       - alert: DavitReconcileErrors
         expr: >-
           sum by (job, namespace, plugin, controller) (
-            increase(controller_runtime_reconcile_errors_total{job!="", plugin!=""}[20m])
+            rate(controller_runtime_reconcile_errors_total{job!="", plugin!=""}[5m])
+          ) / sum by (job, namespace, plugin, controller) (
+            rate(controller_runtime_reconcile_total{job!="", plugin!=""}[5m])
+          ) > 0.1
+          or sum by (job, namespace, plugin, controller) (
+            davit_plugin_failing_keys{job!=""}
+            and on (job, instance, plugin) davit_plugin_state{job!="", state="running"} == 1
           ) > 0
-        for: 30m
+        for: 10m
         labels: {severity: warning}
         annotations:
           summary: Reconciles of {{ $labels.plugin }}/{{ $labels.controller }} keep failing.
+      - alert: DavitReconcileTimeouts
+        expr: >-
+          sum by (job, namespace, plugin, controller) (
+            increase(controller_runtime_reconcile_timeouts_total{job!="", plugin!=""}[15m])
+          ) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A reconcile of {{ $labels.plugin }}/{{ $labels.controller }} overran reconcileTimeout.
+      - alert: DavitWriteLoop
+        expr: >-
+          sum by (job, namespace, plugin, controller) (
+            increase(davit_plugin_slowed_reconciles_total{job!=""}[5m])
+          ) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A key of {{ $labels.plugin }}/{{ $labels.controller }} writes in a loop.
       # A standby queues keys and runs none, so only a running plugin counts.
       - alert: DavitQueueStuck
         expr: >-

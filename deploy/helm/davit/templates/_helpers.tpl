@@ -56,6 +56,21 @@ labels:
 {{- .Values.config.server.address | splitList ":" | last -}}
 {{- end }}
 
+{{- /* The endpoints' certificate; nothing without TLS. */}}
+{{- define "davit.certFile" -}}
+{{- dig "server" "tls" "certFile" "" (include "davit.config" . | fromYaml) -}}
+{{- end }}
+
+{{- /* Nothing unless the endpoints need a token. */}}
+{{- define "davit.auth" -}}
+{{- if eq (toString .Values.config.server.auth) "kubernetes" }}true{{ end -}}
+{{- end }}
+
+{{- /* That of the Lease, and of the plugins' ServiceAccounts. */}}
+{{- define "davit.hostNamespace" -}}
+{{- (.Values.config.leaderElection | default dict).namespace | default .Release.Namespace -}}
+{{- end }}
+
 {{- /* Which file an entry of config.plugins loads; nothing if it is disabled, or has an image. */}}
 {{- define "davit.pluginFile" -}}
 {{- if and (ne (toString .enabled) "false") (not .image) -}}
@@ -98,6 +113,9 @@ labels:
   {{- $_ = set $election "alsoHold" ($election.alsoHold | default $own) -}}
 {{- end -}}
 {{- $_ = set $config "onInvalidPlugin" ($config.onInvalidPlugin | default "skip") -}}
+{{- if .Values.serverTlsSecret -}}
+  {{- $_ = set $config.server "tls" (dict "certFile" "/etc/davit-tls/tls.crt" "keyFile" "/etc/davit-tls/tls.key") -}}
+{{- end -}}
 {{- if .Values.registryAuthSecret -}}
   {{- $_ = set $config "registryAuthFile" ($config.registryAuthFile | default "/etc/davit-registry/.dockerconfigjson") -}}
 {{- end -}}

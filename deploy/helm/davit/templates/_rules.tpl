@@ -1,6 +1,6 @@
 {{- /*
 What the election, the webhooks and each bundled plugin need, as lists of rules. A rule without a namespace is
-cluster-wide. A test holds these equal to what `davit rbac` prints.
+cluster-wide, and one without a serviceAccount is the host's. A test holds these equal to what `davit rbac` prints.
 */}}
 
 {{- define "davit.rules.lease" }}
@@ -132,10 +132,34 @@ cluster-wide. A test holds these equal to what `davit rbac` prints.
 {{- if $webhooks }}
   {{- include "davit.rules.webhooks" . }}
 {{- end }}
-{{- range $config.plugins }}
+{{- if include "davit.auth" . }}
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+{{- end }}
+{{- range $plugin := $config.plugins }}
   {{- $file := include "davit.pluginFile" . }}
+  {{- $rules := "" }}
   {{- if has $file (list "lease-labeler" "vip-release" "nodeca-daemon") }}
-    {{- include (printf "davit.rules.%s" $file) (.config | default dict) }}
+    {{- $rules = include (printf "davit.rules.%s" $file) (.config | default dict) }}
+  {{- end }}
+  {{- if not .serviceAccount }}
+    {{- $rules }}
+  {{- else if ne (toString .enabled) "false" }}
+- namespace: {{ quote $namespace }}
+  apiGroups: [""]
+  resources: [serviceaccounts]
+  resourceNames: [{{ quote .serviceAccount }}]
+  verbs: [impersonate]
+    {{- range fromYamlArray $rules }}
+- {{ set (deepCopy .) "serviceAccount" $plugin.serviceAccount | toJson }}
+      {{- if has "watch" .verbs }}
+- {{ set . "verbs" (list "list" "watch") | toJson }}
+      {{- end }}
+    {{- end }}
   {{- end }}
 {{- end }}
 {{- with .Values.rbac.extraRules }}

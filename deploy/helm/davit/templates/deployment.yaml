@@ -2,6 +2,7 @@
 {{- $config := include "davit.config" . | fromYaml }}
 {{- $webhooks := include "davit.webhooks" . | fromYaml }}
 {{- $certSecret := and $webhooks (.Values.webhooks | default dict).certSecret }}
+{{- $scheme := ternary "" ", scheme: HTTPS" (empty (include "davit.certFile" .)) }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -62,16 +63,19 @@ spec:
             - {name: webhooks, containerPort: {{ .address | splitList ":" | last }}}
             {{- end }}
           livenessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /healthz, port: http{{ $scheme }}}
             timeoutSeconds: 5
             failureThreshold: 6
           # Not /readyz, or one plugin that waits for its CRD would block the rollout of all.
           readinessProbe:
-            httpGet: {path: /servingz, port: http}
+            httpGet: {path: /servingz, port: http{{ $scheme }}}
             timeoutSeconds: 5
             periodSeconds: 5
           volumeMounts:
             {{- include "davit.volumeMounts" . | nindent 12 }}
+            {{- if .Values.serverTlsSecret }}
+            - {name: server-tls, mountPath: /etc/davit-tls, readOnly: true}
+            {{- end }}
             {{- if $certSecret }}
             - {name: webhook-tls, mountPath: {{ $webhooks.certDir | quote }}, readOnly: true}
             {{- end }}
@@ -80,6 +84,10 @@ spec:
         {{- end }}
       volumes:
         {{- include "davit.volumes" (list . (include "davit.name" .)) | nindent 8 }}
+        {{- with .Values.serverTlsSecret }}
+        - name: server-tls
+          secret: {secretName: {{ . | quote }}}
+        {{- end }}
         {{- with $certSecret }}
         - name: webhook-tls
           secret: {secretName: {{ . | quote }}}

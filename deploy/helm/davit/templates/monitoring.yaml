@@ -14,6 +14,18 @@ spec:
   endpoints:
     - port: http
       interval: {{ .Values.serviceMonitor.interval }}
+      {{- if include "davit.certFile" . }}
+      {{- $tls := dict "serverName" (printf "%s.%s.svc" (include "davit.name" .) .Release.Namespace) }}
+      {{- with .Values.serverTlsSecret }}
+        {{- $_ := set $tls "ca" (dict "secret" (dict "name" . "key" "ca.crt")) }}
+      {{- end }}
+      scheme: https
+      tlsConfig:
+        {{- .Values.serviceMonitor.tlsConfig | default $tls | toYaml | nindent 8 }}
+      {{- end }}
+      {{- if include "davit.auth" . }}
+      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      {{- end }}
 {{- end }}
 {{- if .Values.alerts.enabled }}
 ---

@@ -1,10 +1,18 @@
 {{- if .Values.rbac.create }}
-{{- $account := include "davit.serviceAccount" . }}
-{{- $byNamespace := dict }}
+{{- /* By the account, as NAMESPACE:NAME, and then by the rule's namespace. */}}
+{{- $byAccount := dict }}
 {{- range include "davit.rules" . | fromYamlArray }}
+  {{- $account := printf "%s:%s" $.Release.Namespace (include "davit.serviceAccount" $) }}
+  {{- with .serviceAccount }}
+    {{- $account = printf "%s:%s" (include "davit.hostNamespace" $) . }}
+  {{- end }}
+  {{- $byNamespace := get $byAccount $account | default dict }}
   {{- $namespace := .namespace | default "" }}
-  {{- $_ := set $byNamespace $namespace (append (get $byNamespace $namespace | default list) (omit . "namespace")) }}
+  {{- $listed := append (get $byNamespace $namespace | default list) (omit . "namespace" "serviceAccount") }}
+  {{- $_ := set $byAccount $account (set $byNamespace $namespace $listed) }}
 {{- end }}
+{{- range $account, $byNamespace := $byAccount }}
+{{- $home := splitList ":" $account | first }}
 {{- range $namespace, $listed := $byNamespace }}
 {{- $rules := list }}
 {{- range $listed }}
@@ -14,8 +22,8 @@
   {{- end }}
 {{- end }}
 {{- /* Not the names that `davit rbac` prints, so that its output can be applied beside these. */}}
-{{- $name := printf "davit-chart:%s:%s" $.Release.Namespace $account }}
-{{- if and $namespace (ne $namespace $.Release.Namespace) }}
+{{- $name := printf "davit-chart:%s" $account }}
+{{- if and $namespace (ne $namespace $home) }}
   {{- $name = printf "%s:%s" $name $namespace }}
 {{- end }}
 {{- $role := ternary "ClusterRole" "Role" (empty $namespace) }}
@@ -40,8 +48,9 @@ roleRef:
   name: {{ quote $name }}
 subjects:
   - kind: ServiceAccount
-    name: {{ $account | quote }}
-    namespace: {{ $.Release.Namespace | quote }}
+    name: {{ splitList ":" $account | last | quote }}
+    namespace: {{ quote $home }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}
