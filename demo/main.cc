@@ -108,10 +108,10 @@ class Demo {
   }
 
   void ShowExplain() {
-    Heading("Why did node-a lose it? `davit explain lease-labeler node-a`");
+    Heading("Why did node-b get it? `davit explain lease-labeler node-b`");
     std::string text;
     Await("the reconcile has ended", [&] {
-      text = testing::RunCommand({testing::DavitProgram(), "explain", "lease-labeler", "node-a",
+      text = testing::RunCommand({testing::DavitProgram(), "explain", "lease-labeler", "node-b",
                                   "--address", host_.address()})
                  .out;
       return text.find("spec.holderIdentity") != std::string::npos;
