@@ -61,16 +61,9 @@ net::Response Send(const Endpoint& endpoint, const std::string& target) {
           "no host answers at {}: {}. --address takes the host's server.address{}. For a Pod, "
           "use `kubectl exec` or `kubectl port-forward`.",
           base::Printable(endpoint.address), cause,
-          endpoint.ca_file.empty() ? ", and server.tls needs --ca-file" : ""));
-}
-
-// What the same command needs in another Pod.
-std::string OptionsOf(const Endpoint& endpoint) {
-  std::string options;
-  if (endpoint.address != Endpoint().address) options += " --address " + endpoint.address;
-  if (!endpoint.ca_file.empty()) options += " --ca-file " + endpoint.ca_file;
-  if (!endpoint.token_file.empty()) options += " --token-file " + endpoint.token_file;
-  return options;
+          endpoint.ca_file.empty()
+              ? ", and server.tls needs --ca-file"
+              : ", under a name in its certificate, and --ca-file the CA of that"));
 }
 
 std::string StandbyNotice(json::JsonView reply, const std::string& command) {
@@ -82,7 +75,8 @@ std::string StandbyNotice(json::JsonView reply, const std::string& command) {
     return notice + "No leader is known.\n\n";
   const std::string lease = election["lease"].String();
   return fmt::format(
-      "{}To ask the leader, give its --address, or run:\n  kubectl -n {} exec {} -- davit {}\n\n",
+      "{}To ask the leader, give its --address or, in a cluster, run:\n  kubectl -n {} exec {} -- "
+      "davit {}\n\n",
       notice, base::Printable(lease.substr(0, lease.find('/'))),
       base::Printable(holder.substr(0, holder.rfind('_'))), base::Printable(command));
 }
@@ -114,7 +108,9 @@ std::string Fetch(const Endpoint& endpoint, const std::string& target) {
 
 void PrintReply(const Endpoint& endpoint, json::JsonView reply, bool as_json,
                 const std::string& text, const std::string& command) {
-  const std::string notice = StandbyNotice(reply, command + OptionsOf(endpoint));
+  const bool is_protected = !endpoint.ca_file.empty() || !endpoint.token_file.empty();
+  const std::string notice =
+      StandbyNotice(reply, command + (is_protected ? " --ca-file FILE --token-file FILE" : ""));
   if (as_json) std::cerr << notice;
   Print(as_json ? PrintableJson(reply) + "\n" : notice + text);
 }

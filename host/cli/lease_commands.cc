@@ -107,7 +107,8 @@ class Sender {
   Lease Get() {
     auto lease = client_->Get({});
     if (lease) return std::move(*lease);
-    if (lease.error().code != 404) Fail(lease.error().message);
+    if (lease.error().code != 404)
+      Fail(lease.error().message + "; the Lease is chosen with -n and --lease");
     Fail(fmt::format("there is no Lease {}; check -n and --lease; {}", name_, kElectionAdvice));
   }
 

@@ -18,7 +18,7 @@ void ReadLogLevel(std::string_view value, reload::Commands& commands) {
     commands.log_level_until = std::clamp<Time>(
         *time, Time(), std::chrono::floor<Time::duration>(observe::LogThreshold::Time::max()));
   }
-  commands.log_level = observe::ParseLogLevel(value.substr(0, until));
+  commands.log_level = observe::ParseLogLevel(base::AsciiLower(value.substr(0, until)));
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ void CommandFollower::OnSeen(const election::Annotations& annotations) {
   std::set<std::string> reconciles;
   for (const auto& [name, value] : annotations) {
     if (name.starts_with(kPausedPrefix)) {
-      commands[name.substr(kPausedPrefix.size())].paused = true;
+      commands[name.substr(kPausedPrefix.size())].paused = base::AsciiLower(value) != "false";
     } else if (name.starts_with(kLogLevelPrefix)) {
       ReadLogLevel(value, commands[name.substr(kLogLevelPrefix.size())]);
     } else if (name.starts_with(kReconcilePrefix)) {
@@ -61,9 +61,12 @@ void CommandFollower::BeforeWrite(election::Annotations& annotations) {
 
 void CommandFollower::LogChanges(std::map<std::string, reload::Commands> commands) const {
   std::map<std::string, reload::Commands> before = commands_;
+  const auto running = registry_.entries();
   for (const auto& [plugin, old] : before) commands.try_emplace(plugin);
   for (const auto& [plugin, now] : commands) {
     const observe::Logger log({{"plugin", plugin}});
+    if (!running.contains(plugin) && !before.contains(plugin))
+      log.Warn("the Lease has a command for a plugin that does not run here");
     if (now.paused != before[plugin].paused)
       log.Info(now.paused ? "plugin paused" : "plugin resumed");
     if (now.log_level != before[plugin].log_level) {
