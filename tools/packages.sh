@@ -4,7 +4,7 @@
 # make is for a plain `cmake -B`, as plugin authors run it; dpkg-dev and file are for CPack.
 BUILD_PACKAGES=(g++ cmake ninja-build make ccache pkg-config dpkg-dev file libboost1.81-dev
   libssl-dev libzstd-dev rapidjson-dev libfmt-dev libspdlog-dev prometheus-cpp-dev libyaml-cpp-dev
-  libcli11-dev)
+  libcli11-dev libprotozero-dev)
 TEST_LIBRARY_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev)
 RUST_PACKAGES=(cargo librust-serde-dev librust-serde-derive-dev librust-serde-json-dev)
 TEST_TOOL_PACKAGES=("${RUST_PACKAGES[@]}" clang-19 libc++-19-dev libc++abi-19-dev curl openssl git

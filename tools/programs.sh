@@ -3,6 +3,7 @@
 # unpacked below $CACHE and linked from $CACHE/bin, where the test kit looks by itself.
 
 KUBERNETES_VERSION=1.34.3
+OLDER_KUBERNETES_VERSION=1.33.4
 HELM_VERSION=4.2.0
 KUSTOMIZE_VERSION=5.8.1
 
@@ -108,4 +109,13 @@ need_programs() {
     ) 9>"$CACHE/lock" || exit
   done
   export PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH:$CACHE/bin
+}
+
+# Gets an older kube-apiserver into a cache of its own, and names its folder in the environment.
+need_older_server() {
+  export DAVIT_OLDER_KUBERNETES=$CACHE/older/bin
+  local CACHE=$CACHE/older KUBERNETES_VERSION=$OLDER_KUBERNETES_VERSION
+  mkdir -p "$CACHE/bin"
+  [[ -x $CACHE/bin/kube-apiserver ]] || from_conda kube-apiserver || from_upstream kube-apiserver ||
+    fail "could not get kube-apiserver $KUBERNETES_VERSION. Put it in $CACHE/bin."
 }

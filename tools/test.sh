@@ -56,7 +56,10 @@ command_test() {
   need_packages "${BUILD_PACKAGES[@]}" "${TEST_LIBRARY_PACKAGES[@]}" "${TEST_TOOL_PACKAGES[@]}"
   need_programs etcd kube-apiserver kube-controller-manager kubectl helm kustomize prometheus promtool \
     docker-registry oras
-  [[ -z ${SLOW:-} ]] || need_programs cosign
+  if [[ -n ${SLOW:-} ]]; then
+    need_programs cosign
+    need_older_server
+  fi
   if [[ -z $mode ]]; then
     configure build -DDAVIT_BUILD_TESTS=ON
     compile_tests build "$@"

@@ -269,6 +269,14 @@ void Informer::SetWiderListProblem(std::string message) {
   NotifyStatusChanged();
 }
 
+void Informer::SetEncoding(bool protobuf, std::string json_cause) {
+  base::MutexLock lock(status_mutex_);
+  status_.protobuf = protobuf;
+  const bool is_news = std::exchange(status_.json_cause, json_cause) != json_cause;
+  lock.unlock();
+  if (is_news && !protobuf) log_.Info("reading JSON instead of protobuf", {{"cause", json_cause}});
+}
+
 void Informer::NoteContact() {
   const base::MutexLock lock(status_mutex_);
   status_.last_contact = clock_.WallNow();

@@ -50,6 +50,8 @@ struct InformerStatus {
   std::vector<std::string> subscribers;
   std::optional<std::chrono::system_clock::time_point> last_contact;
   InformerCounters counters;
+  bool protobuf = false;
+  std::string json_cause;  // Why it is read as JSON, although client.protobuf is on.
 };
 
 // A list that is being read. It replaces the store's content in one step.
@@ -113,6 +115,7 @@ class Informer {
   void SetProblem(Problem problem);
   // Reported only to subscribers that wait for a list with more fields.
   void SetWiderListProblem(std::string message);
+  void SetEncoding(bool protobuf, std::string json_cause);
   void NoteContact();
   void Count(std::uint64_t InformerCounters::* counter);
 

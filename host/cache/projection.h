@@ -33,6 +33,7 @@ class Projection {
     bool keep_others = false;  // Keep the members that `children` does not name.
     std::vector<Node> children;
   };
+  const Node& root() const { return root_; }
 
  private:
   FieldSet fields_;

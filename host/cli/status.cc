@@ -229,13 +229,15 @@ std::string FormatNotes(JsonView status) {
 
 std::string FormatCaches(JsonView caches) {
   if (caches.Elements().empty()) return "";
-  std::vector<Row> rows = {
-      {"CACHE", "NAMESPACE", "SELECTOR", "SYNCED", "OBJECTS", "SIZE", "LAST CONTACT", "USED BY"}};
+  std::vector<Row> rows = {{"CACHE", "NAMESPACE", "SELECTOR", "SYNCED", "OBJECTS", "SIZE",
+                            "LAST CONTACT", "USED BY", "ENCODING"}};
   for (const JsonView cache : caches.Elements()) {
+    const std::string cause = cache["jsonCause"].String();
     rows.push_back({ResourceOf(cache), cache["namespace"].String(), SelectorsOf(cache),
                     cache["synced"].IsTrue() ? "yes" : "no", cache["objects"].PlainText(),
                     Size(cache["bytes"]), Ago(cache["lastContactSeconds"]),
-                    base::Join(PlainTexts(cache["plugins"]), ",")});
+                    base::Join(PlainTexts(cache["plugins"]), ","),
+                    cache["encoding"].String() + (cause.empty() ? "" : ": " + cause)});
   }
   return "\n" + FormatTable(rows);
 }

@@ -83,7 +83,6 @@ std::string ReadAddress(const YamlNode& node, const std::string& fallback) {
 
 // A burst is not inherited beside a rate of its own.
 plugin::ClientLimit ReadClient(const YamlNode& node, const plugin::ClientLimit& inherited = {}) {
-  node.AllowOnly({"qps", "burst"});
   const bool own_rate = node["qps"].present();
   const double qps = own_rate ? node["qps"].Number() : inherited.qps;
   if (qps != 0 && (qps < 0.001 || qps > kMaxRate)) {
@@ -264,6 +263,7 @@ PluginConfig ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client
   entry.AllowOnly({"name", "path", "image", "sha256", "enabled", "workers", "dryRun", "isolation",
                    "reconcileTimeout", "onPanic", "serviceAccount", "client", "logLevel",
                    "config"});
+  entry["client"].AllowOnly({"qps", "burst"});
   plugin::Options options{.name = ReadPluginName(entry),
                           .client = ReadClient(entry["client"], client),
                           .service_account = ReadServiceAccount(entry["serviceAccount"])};
@@ -366,6 +366,8 @@ HostConfig LoadConfig(const std::string& file) {
   config.skip_invalid_plugins =
       ReadChoice(root["onInvalidPlugin"], false, {{"exit", false}, {"skip", true}});
   ReadServer(root["server"], config);
+  root["client"].AllowOnly({"qps", "burst", "protobuf"});
+  config.protobuf = root["client"]["protobuf"].Bool(config.protobuf);
   config.cache_sync_timeout = ReadTimeout(root["cacheSyncTimeout"], config.cache_sync_timeout);
   config.shutdown_timeout = ReadTimeout(root["shutdownTimeout"], config.shutdown_timeout);
   config.election = ReadElection(root["leaderElection"]);

@@ -64,6 +64,7 @@ struct HostConfig {
   std::string server_address = "127.0.0.1:8080";
   ServerTls server_tls;
   bool server_auth = false;
+  bool protobuf = true;
   base::Duration cache_sync_timeout = std::chrono::seconds(15);
   base::Duration shutdown_timeout = std::chrono::seconds(25);
   bool election_enabled = true;

@@ -78,6 +78,8 @@ void WriteCache(json::JsonWriter& json, const cache::InformerStatus& cache,
   if (cache.last_contact) {
     json.Member("lastContactSeconds", Age(now - *cache.last_contact));
   }
+  json.Member("encoding", cache.protobuf ? "protobuf" : "json")
+      .Member("jsonCause", cache.json_cause);
   json.Member("problem", cache.problem).EndObject();
 }
 

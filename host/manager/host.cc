@@ -112,7 +112,8 @@ void Host::Load() {
   const election::Settings lease = config.election.In(connection_->default_namespace());
   if (config.election_enabled && !options_.dry_run) lease_ = lease;
   api_ = connection_->NewApi(metrics_);
-  informers_ = std::make_unique<cache::InformerFactory>(api_, clock_, ReadWatchTiming());
+  informers_ = std::make_unique<cache::InformerFactory>(
+      api_, clock_, ReadWatchTiming(), config.protobuf ? &protobuf_table_ : nullptr);
   const auto on_progress = [this] {
     rollout_wakeup_.Signal();
     shutdown_wakeup_.Signal();

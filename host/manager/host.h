@@ -16,6 +16,7 @@
 #include "host/manager/commands.h"
 #include "host/manager/reloader.h"
 #include "host/net/http_server.h"
+#include "host/schema/builtin.h"
 #include "host/webhooks/server.h"
 
 namespace davit::manager {
@@ -64,6 +65,7 @@ class Host {
   const HostOptions options_;
   const base::Clock& clock_ = base::SystemClock();
   const std::shared_ptr<observe::MetricSet> metrics_ = std::make_shared<observe::MetricSet>();
+  const protobuf::Table protobuf_table_{schema::BuiltinTableText()};
   reload::Registry registry_;
   Reloader reloader_;
   CommandFollower commands_{registry_, clock_};  // For the election's thread only.

@@ -43,6 +43,7 @@ void RequireNoRestart(const config::HostConfig& running, const config::HostConfi
   compare("server.address", running.server_address, wanted.server_address);
   compare("server.tls", running.server_tls, wanted.server_tls);
   compare("server.auth", running.server_auth, wanted.server_auth);
+  compare("client.protobuf", running.protobuf, wanted.protobuf);
   compare("webhooks", running.webhooks, wanted.webhooks);
   compare("log.format", running.log_format, wanted.log_format);
   compare("leaderElection.enabled", running.election_enabled, wanted.election_enabled);

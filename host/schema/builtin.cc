@@ -107,6 +107,8 @@ const Table& TheTable() {
 
 }  // namespace
 
+std::string_view BuiltinTableText() { return {kKubernetesSchema, sizeof kKubernetesSchema - 1}; }
+
 const std::vector<Kind>& BuiltinKinds() { return TheTable().kinds; }
 
 SchemaPtr ObjectMeta() { return TheTable().object_meta; }

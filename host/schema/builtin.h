@@ -8,6 +8,7 @@
 
 namespace davit::schema {
 
+std::string_view BuiltinTableText();
 const std::vector<Kind>& BuiltinKinds();
 
 // metav1.ObjectMeta.

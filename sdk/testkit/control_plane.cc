@@ -200,6 +200,7 @@ void ControlPlane::StartApiServer() {
   });
 }
 
+std::string ControlPlane::etcd_url() const { return state_->etcd.url(); }
 void ControlPlane::Compact() { state_->etcd.Compact(); }
 void ControlPlane::Snapshot() { state_->etcd.Snapshot(); }
 

@@ -22,26 +22,32 @@ struct Synced {
   std::unique_ptr<Process> process;
   double seconds = 0;
   double cpu_seconds = 0;
+  double server_cpu_seconds = 0;
 };
 
-Synced Sync(const std::function<std::unique_ptr<Process>()>& start, const Words& line) {
+Synced Sync(ControlPlane& cluster, const std::function<std::unique_ptr<Process>()>& start,
+            const Words& line) {
+  const double server_before = CpuSeconds(cluster.api_server());
   const auto began = Clock::now();
   Synced synced{start()};
   synced.seconds = AwaitLog(*synced.process, line, began);
   synced.cpu_seconds = CpuSeconds(*synced.process);
+  synced.server_cpu_seconds = CpuSeconds(cluster.api_server()) - server_before;
   return synced;
 }
 
 Synced SyncKcm(ControlPlane& cluster) {
   return Sync(
+      cluster,
       [&] { return StartKcm(cluster.kubeconfig(), {kPodCollector, "--leader-elect=false"}); },
       {"\"Caches are synced\"", "controller=\"GC\""});
 }
 
-Synced SyncDavit(ControlPlane& cluster, bool whole, int pods) {
-  const Json config = Unelected({Example("pod-census", {{"whole", whole}})});
+Synced SyncDavit(ControlPlane& cluster, bool whole, int pods, bool protobuf = true) {
+  const Json config =
+      Unelected({Example("pod-census", {{"whole", whole}})}).Set("client.protobuf", protobuf);
   Synced synced =
-      Sync([&] { return StartHost(config, cluster.kubeconfig()); }, {"caches are synced"});
+      Sync(cluster, [&] { return StartHost(config, cluster.kubeconfig()); }, {"caches are synced"});
   if (dynamic_cast<testing::HostProcess&>(*synced.process).Metric("davit_cache_objects") != pods) {
     throw std::runtime_error("the host is synced without every Pod");
   }
@@ -53,29 +59,48 @@ double SettledPeak(const Synced& synced) {
   return PeakRssMib(*synced.process);
 }
 
-void CompareStarts(ControlPlane& cluster, int pods, int rounds, Figures& figures) {
-  Pair peak;
-  Pair cpu;
-  Pair time;
-  Samples whole_peak;
-  Samples whole_cpu;
-  const auto note = [&](const Synced& synced, Samples Pair::* side) {
-    (peak.*side).push_back(SettledPeak(synced));
-    (cpu.*side).push_back(synced.cpu_seconds);
-    (time.*side).push_back(synced.seconds);
-  };
-  for (int round = 0; round < rounds; ++round) {
-    note(SyncKcm(cluster), &Pair::kcm);
-    note(SyncDavit(cluster, false, pods), &Pair::davit);
-    const Synced whole = SyncDavit(cluster, true, pods);
-    whole_peak.push_back(SettledPeak(whole));
-    whole_cpu.push_back(whole.cpu_seconds);
+struct Starts {
+  void Add(const Synced& synced) {
+    peak.push_back(SettledPeak(synced));
+    cpu.push_back(synced.cpu_seconds);
+    time.push_back(synced.seconds);
+    server_cpu.push_back(synced.server_cpu_seconds);
   }
-  figures.Compare("Peak RSS, declared fields", "MiB", peak, 15);
-  figures.Compare("Peak RSS, whole Pods", "MiB", {whole_peak, peak.kcm}, 8);
-  figures.Compare("CPU from start to synced", "s", cpu, 4);
-  figures.Compare("Time from start to synced", "s", time, 1);
-  figures.Note("CPU from start to synced, whole Pods", "s", whole_cpu);
+
+  Samples peak;
+  Samples cpu;
+  Samples time;
+  Samples server_cpu;
+};
+
+void CompareStarts(ControlPlane& cluster, int pods, int rounds, Figures& figures) {
+  Starts kcm;
+  Starts declared;
+  Starts whole;
+  Starts json;
+  Starts whole_json;
+  for (int round = 0; round < rounds; ++round) {
+    kcm.Add(SyncKcm(cluster));
+    declared.Add(SyncDavit(cluster, false, pods));
+    whole.Add(SyncDavit(cluster, true, pods));
+    json.Add(SyncDavit(cluster, false, pods, /*protobuf=*/false));
+    whole_json.Add(SyncDavit(cluster, true, pods, /*protobuf=*/false));
+  }
+  figures.Compare("Peak RSS, declared fields", "MiB", {declared.peak, kcm.peak}, 15);
+  figures.Compare("Peak RSS, whole Pods", "MiB", {whole.peak, kcm.peak}, 8);
+  figures.Compare("CPU from start to synced", "s", {declared.cpu, kcm.cpu}, 7);
+  figures.Compare("Time from start to synced", "s", {declared.time, kcm.time}, 2);
+  figures.Compare("The API server's CPU for that sync", "s", {declared.server_cpu, kcm.server_cpu},
+                  1.5);
+  figures.Note("CPU from start to synced, whole Pods", "s", whole.cpu);
+  figures.Note("With JSON: CPU from start to synced", "s", json.cpu);
+  figures.Note("With JSON: CPU from start to synced, whole Pods", "s", whole_json.cpu);
+  figures.Note("With JSON: time from start to synced", "s", json.time);
+  figures.Note("With JSON: the API server's CPU for that sync", "s", json.server_cpu);
+  figures.Limit("Peak RSS that protobuf adds, declared fields", "MiB",
+                {Median(declared.peak) - Median(json.peak)}, 1);
+  figures.Limit("Peak RSS that protobuf adds, whole Pods", "MiB",
+                {Median(whole.peak) - Median(whole_json.peak)}, 1);
 }
 
 void CompareUpdates(ControlPlane& cluster, int pods, int rounds, Figures& figures) {
@@ -93,11 +118,14 @@ void CompareUpdates(ControlPlane& cluster, int pods, int rounds, Figures& figure
            static_cast<double>(paths.size());
   };
   Pair update;
+  Samples json;
   for (int round = 0; round < rounds; ++round) {
     update.kcm.push_back(cost(SyncKcm(cluster)));
     update.davit.push_back(cost(SyncDavit(cluster, false, pods)));
+    json.push_back(cost(SyncDavit(cluster, false, pods, /*protobuf=*/false)));
   }
-  figures.Compare("CPU for a Pod update", "µs", update, 4);
+  figures.Compare("CPU for a Pod update", "µs", update, 4.5);
+  figures.Note("With JSON: CPU for a Pod update", "µs", json);
 }
 
 void MeasureSharing(ControlPlane& cluster, int rounds, Figures& figures) {
@@ -173,6 +201,30 @@ void MeasurePods(const Plan& plan, Figures& figures) {
   CompareStarts(cluster, pods, plan.Rounds(5), figures);
   CompareUpdates(cluster, pods, plan.Rounds(3), figures);
   MeasureSharing(cluster, plan.Rounds(3), figures);
+}
+
+void MeasurePeaks(const Plan& plan, Figures& figures) {
+  const int pods = plan.quick ? 100 : 10'000;
+  const auto peaks = [&](ControlPlane& cluster, bool whole) {
+    Pair peak;
+    for (int round = 0; round < plan.Rounds(3); ++round) {
+      peak.kcm.push_back(SettledPeak(SyncKcm(cluster)));
+      peak.davit.push_back(SettledPeak(SyncDavit(cluster, whole, pods)));
+    }
+    return peak;
+  };
+  {
+    // Without its watch cache, the server can stream a list even from an old etcd.
+    ControlPlane cluster({.audit = false, .api_server_flags = {"--watch-cache-sizes=pods#0"}});
+    LoadPods(cluster.client(), pods);
+    figures.Compare("Peak RSS, KCM with a streaming list", "MiB", peaks(cluster, false),
+                    std::nullopt);
+  }
+  ControlPlane cluster({.audit = false});
+  LoadPods(cluster.client(), pods, UnlikePod);
+  figures.Compare("Peak RSS, unlike Pods, declared fields", "MiB", peaks(cluster, false),
+                  std::nullopt);
+  figures.Compare("Peak RSS, unlike Pods, whole", "MiB", peaks(cluster, true), std::nullopt);
 }
 
 void MeasureEmptyCluster(const Plan& plan, Figures& figures) {

@@ -159,6 +159,13 @@ Json Status(Dice& dice, const Json& pod, int number) {
   return status;
 }
 
+Json Scheduled(Json pod, int number) {
+  Dice dice(number);
+  pod.Set("metadata.name", pod.At("metadata.generateName").AsString() + dice.Suffix(8));
+  pod.Set("spec.nodeName", NodeName(dice.Below(kNodes)));
+  return pod.Set("status", Status(dice, pod, number));
+}
+
 }  // namespace
 
 Json FixturePod(int number) {
@@ -167,20 +174,18 @@ Json FixturePod(int number) {
     for (int each = 0; each < kPodTemplates; ++each) templates.push_back(Template(each));
     return templates;
   }();
-  Dice dice(number);
-  Json pod = kTemplates[number % kPodTemplates];
-  pod.Set("metadata.name", pod.At("metadata.generateName").AsString() + dice.Suffix(8));
-  pod.Set("spec.nodeName", NodeName(dice.Below(kNodes)));
-  return pod.Set("status", Status(dice, pod, number));
+  return Scheduled(kTemplates[number % kPodTemplates], number);
 }
 
-void LoadPods(testing::ApiClient& client, int count) {
+Json UnlikePod(int number) { return Scheduled(Template(number), number); }
+
+void LoadPods(testing::ApiClient& client, int count, Json (*pod_of)(int)) {
   for (int i = 0; i < kNodes; ++i) client.Create(Ref("v1", "Node", "", NodeName(i)).With());
   for (int i = 0; i < kNamespaces; ++i) {
     client.Create(Ref("v1", "Namespace", "", NamespaceName(i)).With());
   }
   ForEachInParallel(count, [&](int number) {
-    Json pod = FixturePod(number);
+    Json pod = pod_of(number);
     const std::string status = Json{{"status", pod["status"]}}.Dump();
     pod.Erase("status");
     const std::string path = client.PathOf(pod);

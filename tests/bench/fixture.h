@@ -13,10 +13,12 @@ inline constexpr int kPodTemplates = 50;
 
 // A running Pod of a ReplicaSet, with its status. Consecutive numbers have different templates.
 Json FixturePod(int number);
+// The same, but no two have a template in common.
+Json UnlikePod(int number);
 
 // Writes the Pods from 0 to `count` as a ReplicaSet's controller and a kubelet would, each under
 // its own field manager, after the Nodes and Namespaces that they name.
-void LoadPods(testing::ApiClient& client, int count);
+void LoadPods(testing::ApiClient& client, int count, Json (*pod_of)(int) = FixturePod);
 
 // Runs work(0) to work(count - 1) on a few threads, and rethrows a failure.
 void ForEachInParallel(int count, const std::function<void(int)>& work);

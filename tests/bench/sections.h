@@ -17,6 +17,7 @@ struct Plan {
 
 // Against kube-controller-manager.
 void MeasurePods(const Plan& plan, Figures& figures);
+void MeasurePeaks(const Plan& plan, Figures& figures);
 void MeasureEmptyCluster(const Plan& plan, Figures& figures);
 void MeasureReconciles(const Plan& plan, Figures& figures);
 void MeasureHandover(const Plan& plan, Figures& figures);

@@ -26,10 +26,11 @@ set(unoptimised config/config.cc config/settings.cc config/settings_schema.cc
   plugin/manifest/manifest.cc plugin/manifest/manifest_members.cc plugin/manifest/permissions.cc
   plugin/manifest/crds.cc plugin/manifest/watch_spec.cc plugin/manifest/webhook_spec.cc
   plugin/review/json_patch.cc plugin/review/review.cc
+  protobuf/object_decoder.cc protobuf/transcoder.cc protobuf/wire_values.cc
   yaml/yaml.cc yaml/yaml_text.cc yaml/yaml_tree.cc yaml/yaml_typos.cc)
 # What the parsers need in order to link, and Boost's URL and regex libraries.
 set(uninstrumented base/clock.cc base/encoding.cc base/liveness.cc config/pattern.cc
-  net/boost_url.cc net/call.cc net/http.cc)
+  net/boost_url.cc net/call.cc net/http.cc protobuf/table.cc schema/builtin.cc)
 foreach(sources optimised unoptimised uninstrumented)
   list(TRANSFORM ${sources} PREPEND ${PROJECT_SOURCE_DIR}/host/)
 endforeach()
@@ -38,6 +39,7 @@ set_source_files_properties(${uninstrumented} PROPERTIES COMPILE_OPTIONS "-O0;-f
 
 add_library(fuzzed_parsers STATIC ${optimised} ${unoptimised} ${uninstrumented} fake_file.cc)
 target_include_directories(fuzzed_parsers PUBLIC ${PROJECT_SOURCE_DIR})
+davit_embed_file(fuzzed_parsers ${PROJECT_SOURCE_DIR}/host/schema/kubernetes.txt kKubernetesSchema)
 target_link_libraries(fuzzed_parsers PUBLIC fmt::fmt davit_abi
   PRIVATE Boost::headers OpenSSL::Crypto yaml-cpp)
 

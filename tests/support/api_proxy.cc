@@ -50,6 +50,10 @@ net::Headers EndToEnd(net::Headers headers) {
 net::Response Forward(kube::Api& api, net::Request request, const std::stop_token& cancel,
                       net::BodySink& sink) {
   request.headers = EndToEnd(std::move(request.headers));
+  for (net::Header& header : request.headers) {
+    if (header.value.starts_with("application/vnd.kubernetes.protobuf"))
+      header.value.erase(0, header.value.find(',') + 1);
+  }
   auto response = api.Stream(request, {.timeout = std::chrono::hours(1), .cancel = cancel}, sink);
   if (!response) {
     return {.status = 502,

@@ -28,7 +28,7 @@ struct ProxiedRequest {
 };
 
 // Plain HTTP in front of the real API server, for the faults that it will not produce on demand.
-// Requests go on with the credentials of `kubeconfig`. Thread-safe.
+// Requests go on with the credentials of `kubeconfig`, and are answered in JSON. Thread-safe.
 //
 //   ApiProxy proxy(cluster().kubeconfig());
 //   StartHost({.config = config}, {.server = proxy.url()});

@@ -17,7 +17,7 @@ class InformerFactory::SharedInformer {
       : api_(factory.api_),
         clock_(factory.clock_),
         informer_(key, clock_),
-        reflector_(informer_, *api_, clock_, factory.timing_) {}
+        reflector_(informer_, *api_, clock_, factory.timing_, factory.table_) {}
 
   Informer& informer() { return informer_; }
 
@@ -82,8 +82,8 @@ class InformerFactory::SharedInformer {
 };
 
 InformerFactory::InformerFactory(std::shared_ptr<kube::Api> api, const base::Clock& clock,
-                                 WatchTiming timing)
-    : api_(std::move(api)), clock_(clock), timing_(timing) {}
+                                 WatchTiming timing, const protobuf::Table* table)
+    : api_(std::move(api)), clock_(clock), timing_(timing), table_(table) {}
 
 InformerFactory::~InformerFactory() = default;
 

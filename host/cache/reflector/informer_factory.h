@@ -14,8 +14,9 @@ namespace davit::cache {
 // Creates one shared informer for each WatchKey, and runs its reflector on a thread. Thread-safe.
 class InformerFactory final : public InformerSource {
  public:
-  // `clock` must outlive the factory.
-  InformerFactory(std::shared_ptr<kube::Api> api, const base::Clock& clock, WatchTiming timing);
+  // `clock` and `table` must outlive the factory. With no table, it reads only JSON.
+  InformerFactory(std::shared_ptr<kube::Api> api, const base::Clock& clock, WatchTiming timing,
+                  const protobuf::Table* table = nullptr);
   ~InformerFactory() override;
 
   std::shared_ptr<Informer> InformerFor(const WatchKey& key) override;
@@ -36,6 +37,7 @@ class InformerFactory final : public InformerSource {
   const std::shared_ptr<kube::Api> api_;
   const base::Clock& clock_;
   const WatchTiming timing_;
+  const protobuf::Table* const table_;
   mutable base::Mutex mutex_;
   std::map<WatchKey, std::shared_ptr<SharedInformer>> informers_ GUARDED_BY(mutex_);
   bool started_ GUARDED_BY(mutex_) = false;  // Sync has started some.

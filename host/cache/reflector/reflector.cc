@@ -38,13 +38,13 @@ bool IsRefusal(int code) { return code == 400 || code == 403 || code == 404; }
 }  // namespace
 
 Reflector::Reflector(Informer& informer, kube::Api& api, const base::Clock& clock,
-                     WatchTiming timing)
+                     WatchTiming timing, const protobuf::Table* table)
     : informer_(informer),
       api_(api),
       clock_(clock),
       timing_(timing),
-      requests_(informer, api),
-      wider_requests_(informer, api) {}
+      requests_(informer, api, table),
+      wider_requests_(requests_) {}
 
 base::Duration Reflector::Step(const std::stop_token& cancel) {
   AdoptWiderList(cancel);

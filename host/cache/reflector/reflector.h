@@ -26,7 +26,9 @@ struct WatchTiming {
 // Threading: Step is for one thread, and ListWider for one other.
 class Reflector {
  public:
-  Reflector(Informer& informer, kube::Api& api, const base::Clock& clock, WatchTiming timing);
+  // With no table, it reads only JSON.
+  Reflector(Informer& informer, kube::Api& api, const base::Clock& clock, WatchTiming timing,
+            const protobuf::Table* table = nullptr);
 
   // Lets the first list come from the server's own cache, which answers far sooner but may lag.
   // Call before the first Step, and only if the host can have seen nothing of the resource.

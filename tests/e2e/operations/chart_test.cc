@@ -129,8 +129,8 @@ TEST(ChartTest, EnablingAPluginChangesTheConfigAndNotThePods) {
 TEST(ChartTest, EachSettingThatNeedsARestartChangesThePods) {
   const Json before = Objects(Render("{}")).at(kDeployment);
   for (const std::string setting :
-       {"log: {format: json}", "leaderElection: {retryPeriod: 1s}", "leaderElection: {name: a}",
-        "server: {address: '0.0.0.0:8080'}"}) {
+       {"log: {format: json}", "client: {protobuf: false}", "leaderElection: {retryPeriod: 1s}",
+        "leaderElection: {name: a}", "server: {address: '0.0.0.0:8080'}"}) {
     EXPECT_NE(Objects(Render("config: {" + setting + "}")).at(kDeployment), before) << setting;
   }
   EXPECT_EQ(Objects(Render("config: {log: {level: debug}}")).at(kDeployment), before);

@@ -30,6 +30,7 @@ spec:
       annotations:
         {{- /* The Pods are replaced when a setting changes that they cannot reload. */}}
         {{- $restart := set (pick $config "stateDir" "server" "leaderElection" "webhooks") "logFormat" (dig "log" "format" "text" $config) }}
+        {{- $_ := set $restart "protobuf" (dig "protobuf" true ($config.client | default dict)) }}
         davit.dev/restart-checksum: {{ toYaml $restart | sha256sum | quote }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}

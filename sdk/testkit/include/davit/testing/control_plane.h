@@ -87,6 +87,8 @@ class ControlPlane {
   std::vector<AuditedRequest> Requests(const User& user, const std::string& verb = {},
                                        const std::string& resource = {});
 
+  // For storing what the API server would refuse.
+  std::string etcd_url() const;
   Process& api_server();
   void KillApiServer();
   // On the same port. Returns once it is ready.
