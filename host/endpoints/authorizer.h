@@ -8,7 +8,7 @@
 #include "host/base/mutex.h"
 #include "host/base/token_bucket.h"
 #include "host/kube/api.h"
-#include "host/net/http_server.h"
+#include "host/net/server/http_server.h"
 #include "host/os/thread_pool.h"
 
 namespace davit::endpoints {

@@ -1,6 +1,6 @@
 #include "host/endpoints/certificate_files.h"
 
-#include "host/net/server_socket.h"
+#include "host/net/server/server_socket.h"
 #include "host/os/files.h"
 
 namespace davit::endpoints {

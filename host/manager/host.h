@@ -15,7 +15,7 @@
 #include "host/manager/access_check.h"
 #include "host/manager/commands.h"
 #include "host/manager/reloader.h"
-#include "host/net/http_server.h"
+#include "host/net/server/http_server.h"
 #include "host/schema/builtin.h"
 #include "host/webhooks/server.h"
 

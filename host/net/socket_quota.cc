@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "host/net/http_server.h"
+#include "host/net/connection_limit.h"
 
 namespace davit::net {
 
@@ -25,7 +25,7 @@ SocketBudget& SocketBudget::OfProcess() {
   static auto* const budget = [] {  // Detached threads may outlive statics.
     // An eighth is for idle connections, and another for files and the election.
     const std::int64_t eighth = DescriptorLimit() / 8;
-    const auto endpoints = static_cast<std::int64_t>(ServerOptions().connections);
+    const auto endpoints = static_cast<std::int64_t>(kServerConnections);
     return new SocketBudget(std::max(6 * eighth - endpoints, eighth));
   }();
   return *budget;

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "host/net/http_server.h"
+#include "host/net/server/http_server.h"
 #include "host/reload/registry.h"
 
 namespace davit::webhooks {

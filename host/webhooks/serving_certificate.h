@@ -7,7 +7,7 @@
 
 #include "host/base/clock.h"
 #include "host/base/mutex.h"
-#include "host/net/server_socket.h"
+#include "host/net/server/server_socket.h"
 
 namespace davit::webhooks {
 

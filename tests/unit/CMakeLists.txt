@@ -11,6 +11,7 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 
+target_link_libraries(unit_net PRIVATE davit_net_server)
 target_link_libraries(unit_plugin_review PRIVATE Davit::testkit)
 
 # These two share a fixture and link almost all of the host, so they share a program.

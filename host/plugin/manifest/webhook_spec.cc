@@ -121,7 +121,7 @@ std::string WebhookSpec::QualifiedName(const std::string& plugin) const {
 
 std::optional<WebhookSpec> AdmissionWebhookAt(const std::string& path, const std::string& plugin) {
   for (const WebhookType type : {WebhookType::kValidating, WebhookType::kMutating}) {
-    const WebhookSpec spec{.type = type, .name = path.substr(path.rfind('/') + 1)};
+    WebhookSpec spec{.type = type, .name = path.substr(path.rfind('/') + 1)};
     if (spec.Path(plugin) == path) return spec;
   }
   return std::nullopt;

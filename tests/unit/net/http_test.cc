@@ -6,9 +6,9 @@
 #include <latch>
 
 #include "host/net/http_client.h"
-#include "host/net/http_server.h"
 #include "host/net/proxy.h"
 #include "host/net/reply_reader.h"
+#include "host/net/server/http_server.h"
 #include "host/net/web_client.h"
 #include "tests/support/scripted_server.h"
 

@@ -1,4 +1,4 @@
-#include "host/net/server_socket.h"
+#include "host/net/server/server_socket.h"
 
 #include <openssl/err.h>
 #include <sys/socket.h>

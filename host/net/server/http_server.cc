@@ -1,4 +1,4 @@
-#include "host/net/http_server.h"
+#include "host/net/server/http_server.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -16,7 +16,7 @@
 #include <future>
 #include <sstream>
 
-#include "host/net/server_socket.h"
+#include "host/net/server/server_socket.h"
 #include "host/net/url.h"
 #include "host/observe/log.h"
 #include "host/os/thread.h"

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "host/base/result.h"
+#include "host/net/connection_limit.h"
 #include "host/net/http.h"
 
 namespace davit::net {
@@ -23,7 +24,7 @@ struct ServerOptions {
   // For the first byte of a request. By default that is part of `timeout`.
   std::optional<base::Duration> idle_timeout;
   // At this limit, a new connection closes the one that has waited longest for its client.
-  size_t connections = 128;
+  size_t connections = kServerConnections;
   // Turns on TLS, and is called for each connection. While it gives null, connections are closed.
   std::function<std::shared_ptr<const ServerCertificate>()> certificate;
   // The requests for which this is true are handled on a second thread, and delay no others.
