@@ -158,7 +158,7 @@ std::optional<StoredCredentials> Renew(const StoredCredentials& stored,
   };
   if (const net::KeyPair authority{stored.authorities, stored.authority_key};
       net::ValidityOf(authority)) {
-    const StoredCredentials renewed = issue(authority);
+    StoredCredentials renewed = issue(authority);
     const auto holds_at = [&](net::WallTime time) {
       return net::VerifyServer(renewed.server.certificate, renewed.authorities, server_name, time);
     };

@@ -163,8 +163,8 @@ TEST(ChartTest, AnUnknownPluginRendersIfAnythingCouldSupplyIt) {
         "config: {plugins: [{name: a}], pluginDirs: [/opt], shutdownTimeout: 30000ms}",
         "{config: {plugins: [{name: a}]}, pluginImages: [{name: a, image: a}]}",
         "{config: {plugins: [{name: a}]}, rbac: {create: false}}",
-        "{config: {plugins: [{name: a}]}, rbac: {extraRules: [{apiGroups: [a], resources: [a], "
-        "verbs: [get]}]}}"}) {
+        R"({config: {plugins: [{name: a}]},
+            rbac: {extraRules: [{apiGroups: [a], resources: [a], verbs: [get]}]}})"}) {
     EXPECT_NO_THROW(Render(values)) << values;
   }
 }

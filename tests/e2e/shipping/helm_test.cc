@@ -16,11 +16,12 @@ using testing::Eventually;
 using ::testing::HasSubstr;
 
 class HelmTest : public testing::ClusterTest {
- protected:
+ public:
   ~HelmTest() override {
     if (HasFailure()) std::cerr << kubelet_.Logs();
   }
 
+ protected:
   testing::CommandResult Helm(std::vector<std::string> words, const Json& values = {}) const {
     words.insert(words.begin(), "helm");
     words.insert(words.end(), {"-n", ns(), "--kubeconfig", cluster().kubeconfig(), "--timeout=3m"});

@@ -43,12 +43,13 @@ class Balancer {
 };
 
 class RolloutTest : public WebhookTest {
- protected:
+ public:
   ~RolloutTest() override {
     load_.clear();
     EXPECT_THAT(failures_, IsEmpty());
   }
 
+ protected:
   Json Config(const std::vector<Json>& plugins, const std::string& cert_dir = {}) const {
     return ConfigWith(plugins).Set("webhooks", {{"url", balancer_.url()}, {"certDir", cert_dir}});
   }

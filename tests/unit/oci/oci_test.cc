@@ -46,9 +46,10 @@ TEST(ChallengeTest, AValueMayHoldCommasOrLackQuotes) {
 }
 
 class PullTest : public ::testing::Test {
- protected:
+ public:
   ~PullTest() override { std::filesystem::remove(auth_file_); }
 
+ protected:
   std::string Add(const std::string& content) {
     std::string sum = base::Sha256Hex(content);
     content_[sum] = content;
