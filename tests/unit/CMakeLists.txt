@@ -6,12 +6,13 @@ foreach(folder IN LISTS folders)
   string(REPLACE / _ name ${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cc)
   if(sources AND EXISTS ${PROJECT_SOURCE_DIR}/host/${folder})
+    # The client's tests need the server too, which brings the client with it.
+    string(REGEX REPLACE "^net$" net_server library ${name})
     davit_add_test(unit_${name} LABEL unit SOURCES ${sources}
-      LIBRARIES davit_${name} davit_test_support rapidcheck)
+      LIBRARIES davit_${library} davit_test_support rapidcheck)
   endif()
 endforeach()
 
-target_link_libraries(unit_net PRIVATE davit_net_server)
 target_link_libraries(unit_plugin_review PRIVATE Davit::testkit)
 
 # These two share a fixture and link almost all of the host, so they share a program.
