@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "host/base/shards.h"
 #include "host/cache/packer.h"
 #include "host/json/json_view.h"
 
@@ -78,6 +79,7 @@ struct Change {
   bool resync = false;     // An update in which `old` and `object` are the same.
   bool commanded = false;  // A resync that an operator has asked for.
   bool rewound = false;    // A delete that a restore of the server's storage caused.
+  base::ShardSet shards;   // A resync queues only their keys.
 
   // Whether the object did not change, so that its keys are queued at low priority.
   bool IsRoutine() const { return initial || resync; }

@@ -61,6 +61,12 @@ std::string FormatKey(JsonView reply) {
                               reply["pluginState"].String(), message.empty() ? "" : ": ", message)},
       {"Key:", reply["key"].String()},
       {"State:", DescribeState(reply)}};
+  if (const JsonView shard = reply["shard"]; shard.exists()) {
+    const std::string holder = shard["held"].IsTrue() ? "this host" : shard["holder"].String();
+    rows.push_back({"Shard:", fmt::format("{} (of 0 to {}), held by {}", shard["index"].text(),
+                                          shard["count"].Int().value_or(1) - 1,
+                                          holder.empty() ? "nobody" : holder)});
+  }
   const bool cached = reply["cached"].IsTrue();
   if (!cached)
     rows.push_back(

@@ -66,19 +66,35 @@ net::Response Send(const Endpoint& endpoint, const std::string& target) {
               : ", under a name in its certificate, and --ca-file the CA of that"));
 }
 
+// How to run `command` on the host that has the identity `holder`.
+std::string HowToAsk(json::JsonView election, const std::string& holder,
+                     const std::string& command) {
+  const std::string lease = election["lease"].String();
+  return fmt::format(
+      "give its --address or, in a cluster, run:\n  kubectl -n {} exec {} -- davit {}\n\n",
+      base::Printable(lease.substr(0, lease.find('/'))),
+      base::Printable(holder.substr(0, holder.rfind('_'))), base::Printable(command));
+}
+
 std::string StandbyNotice(json::JsonView reply, const std::string& command) {
   const json::JsonView election = reply["election"];
+  if (const json::JsonView shard = reply["shard"]; shard.exists()) {
+    const std::string holder = shard["holder"].String();
+    if (shard["held"].IsTrue()) return "";
+    if (holder.empty() || election["identity"].IsString(holder)) {
+      return "No host is known to work on this key's shard.\n\n";
+    }
+    return "Another host holds this key's shard. To ask it, " + HowToAsk(election, holder, command);
+  }
   if (reply["leader"].IsTrue() || !election["enabled"].IsTrue()) return "";
+  for (const json::JsonView plugin : reply["plugins"].Elements()) {
+    if (plugin["shards"].exists()) return "";  // Its table of shards says who works.
+  }
   const std::string notice = "This host is a standby, and only the leader reconciles. ";
   const std::string holder = election["holder"].String();
   if (holder.empty() || election["identity"].IsString(holder))
     return notice + "No leader is known.\n\n";
-  const std::string lease = election["lease"].String();
-  return fmt::format(
-      "{}To ask the leader, give its --address or, in a cluster, run:\n  kubectl -n {} exec {} -- "
-      "davit {}\n\n",
-      notice, base::Printable(lease.substr(0, lease.find('/'))),
-      base::Printable(holder.substr(0, holder.rfind('_'))), base::Printable(command));
+  return notice + "To ask the leader, " + HowToAsk(election, holder, command);
 }
 
 }  // namespace

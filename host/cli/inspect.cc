@@ -81,7 +81,8 @@ std::string FormatBehaviour(const plugin::Manifest& manifest) {
   }
   std::vector<Row> facts = {{"Controllers:", base::Join(NamesOf(manifest.controllers))},
                             {"Metrics:", base::Join(NamesOf(manifest.metrics))},
-                            {"Outbound HTTP:", manifest.http ? "yes" : "no"}};
+                            {"Outbound HTTP:", manifest.http ? "yes" : "no"},
+                            {"Shardable:", manifest.shardable ? "yes" : "no"}};
   if (!manifest.tasks.empty()) facts.push_back({"Tasks:", base::Join(NamesOf(manifest.tasks))});
   if (!manifest.crds.empty()) facts.push_back({"CRDs:", base::Join(NamesOf(manifest.crds))});
   if (!manifest.webhooks.empty())
@@ -109,7 +110,7 @@ void WriteBehaviour(const plugin::Manifest& manifest, json::JsonWriter& out) {
   out.ArrayMember("controllers", NamesOf(manifest.controllers));
   out.ArrayMember("metrics", NamesOf(manifest.metrics)).Member("http", manifest.http);
   out.ArrayMember("tasks", NamesOf(manifest.tasks)).ArrayMember("crds", NamesOf(manifest.crds));
-  out.ArrayMember("webhooks", WebhookPaths(manifest));
+  out.ArrayMember("webhooks", WebhookPaths(manifest)).Member("shardable", manifest.shardable);
   out.Member("abiLevel", manifest.abi_level).Key("watches").BeginArray();
   for (const plugin::WatchSpec& watch : manifest.watches) {
     const auto& [resource, name_space, labels, fields] = watch.key;

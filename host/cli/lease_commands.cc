@@ -10,6 +10,7 @@
 #include "host/cli/commands.h"
 #include "host/cli/output.h"
 #include "host/election/lease_client.h"
+#include "host/election/reservation.h"
 #include "host/kube/connection.h"
 #include "host/manager/commands.h"
 
@@ -47,6 +48,7 @@ class Sender {
     const auto connection = kube::Connection::Open({arguments.kubeconfig, arguments.context});
     const std::string name_space =
         arguments.name_space.empty() ? connection->default_namespace() : arguments.name_space;
+    lease_name_ = {arguments.lease, name_space};
     name_ = name_space + "/" + arguments.lease;
     if (!IsDnsLabel(name_space) || !IsDnsSubdomain(arguments.lease)) {
       throw base::InvalidInput(base::Quote(name_) + " is not the namespace and name of a Lease");
@@ -83,13 +85,16 @@ class Sender {
         {});
     if (!edited) Fail(edited.error().message);
     // Long enough for a standby to take over from a leader that has died.
-    const base::Duration patience = std::min<base::Duration>(edited->record().duration + 5s, 5min);
+    const base::Duration patience =
+        std::min<base::Duration>(RecordFor(*edited, lease_name_).duration + 5s, 5min);
     const base::TimePoint deadline = clock_.Now() + patience;
     while (clock_.Now() < deadline) {
       const auto lease = client_->Get({.timeout = 5s});
       if (lease && NumberAt(lease->annotations(), manager::kConfirmedCommand) >= number) {
-        return Print(fmt::format("{} The leader {} has confirmed it.\n", effect,
-                                 base::Printable(lease->record().holder)));
+        const bool sharded = lease->annotations().contains(election::kLayoutAnnotation);
+        return Print(fmt::format("{} The leader {} has confirmed it{}.\n", effect,
+                                 base::Printable(lease->record().holder),
+                                 sharded ? " for every replica" : ""));
       }
       clock_.SleepFor(kPollPeriod, {});
     }
@@ -113,7 +118,7 @@ class Sender {
   }
 
   std::optional<base::Error> ObstacleIn(const Lease& lease, const std::string& removed) const {
-    const election::LeaseRecord& record = lease.record();
+    const election::LeaseRecord record = RecordFor(lease, lease_name_);
     const auto renewed = ParseTime(record.renew_time);
     if (record.holder.empty() || (renewed && *renewed + record.duration + 10min < WallNow())) {
       return base::Failed(
@@ -134,6 +139,7 @@ class Sender {
 
   const base::Clock& clock_ = base::SystemClock();
   const std::string plugin_;
+  election::LeaseName lease_name_;
   std::string name_;
   std::optional<election::LeaseClient> client_;
 };

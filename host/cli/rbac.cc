@@ -124,6 +124,7 @@ plugin::AccessByAccount AccessOf(const config::HostConfig& host, const std::stri
       all[account].merge(access);
     }
     own.merge(webhooks::ConversionAccess(manifest));
+    if (config.options.shards > 0) own.merge(config::ShardAccess(host.election.name_space));
   }
   // For the Event of a refused reload. That is at best effort, so a host does not check it.
   if (!own.empty()) own.insert({host.election.name_space, "", "events", "", "", "create"});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "davit/times.h"
 #include "host/base/text.h"
@@ -37,7 +38,9 @@ std::string DescribeLeader(JsonView status) {
   if (status["dryRun"].IsTrue()) return "this host works as if leading, in a dry run";
   if (!election["enabled"].IsTrue()) return "this host; leader election is off";
   const std::string holder = election["holder"].String();
-  std::string who = holder + "; this host is a standby";
+  // With shards, a host that does not lead works too.
+  std::string who =
+      election["shardProblem"].exists() ? holder : holder + "; this host is a standby";
   if (holder.empty() || election["identity"].IsString(holder)) who = "none known";
   if (status["leader"].IsTrue()) who = "this host, " + election["identity"].String();
   return fmt::format("{} (Lease {})", who, election["lease"].String());
@@ -56,6 +59,9 @@ std::string FormatHost(JsonView status) {
                            {"Leader:", DescribeLeader(status)}};
   if (const std::string problem = status["election"]["problem"].String(); !problem.empty()) {
     rows.push_back({"Election:", problem});
+  }
+  if (const std::string problem = status["election"]["shardProblem"].String(); !problem.empty()) {
+    rows.push_back({"Shards:", problem});
   }
   if (const std::string error = status["reload"]["message"].String(); !error.empty()) {
     rows.push_back({"Reload:", "refused: " + error});
@@ -104,6 +110,23 @@ std::string FormatPlugins(JsonView plugins) {
     rows[first].insert(rows[first].end(), usage.begin(), usage.end());
   }
   return FormatTable(rows);
+}
+
+std::string FormatShards(JsonView status) {
+  std::vector<Row> rows = {{"PLUGIN", "SHARDS", "HOLDER"}};
+  for (const JsonView plugin : status["plugins"].Elements()) {
+    std::map<std::string, std::vector<std::string>> by_holder;
+    int shard = 0;
+    for (const std::string& holder : PlainTexts(plugin["shards"]["holders"])) {
+      by_holder[holder].push_back(std::to_string(shard++));
+    }
+    for (const auto& [holder, shards] : by_holder) {
+      const bool here = status["election"]["identity"].IsString(holder);
+      rows.push_back({plugin["name"].String(), base::Join(shards, ","),
+                      holder.empty() ? "nobody" : holder + (here ? " (this host)" : "")});
+    }
+  }
+  return rows.size() == 1 ? "" : "\n" + FormatTable(rows);
 }
 
 void AddKeyNotes(JsonView controller, std::vector<std::string>& notes) {
@@ -194,7 +217,12 @@ std::vector<std::string> NotesOn(JsonView plugin, JsonView status) {
   for (const std::string& permission : PlainTexts(plugin["missingPermissions"])) {
     notes.push_back("missing permission: " + permission);
   }
-  if (plugin["state"].IsString("standby")) notes.emplace_back("only the leader reconciles");
+  const JsonView shards = plugin["shards"];
+  if (!shards["message"].String().empty()) notes.push_back(shards["message"].String());
+  if (plugin["state"].IsString("standby")) {
+    notes.emplace_back(shards.exists() ? "this host holds none of its shards"
+                                       : "only the leader reconciles");
+  }
   if (plugin["state"].IsString("paused")) notes.emplace_back("its keys wait for `davit resume`");
   if (plugin["dryRun"].IsTrue()) {
     notes.emplace_back("dry run: its writes are logged, and not made");
@@ -205,7 +233,8 @@ std::vector<std::string> NotesOn(JsonView plugin, JsonView status) {
     }
   }
   for (const JsonView controller : plugin["controllers"].Elements()) {
-    AddControllerNotes(controller, plugin["state"].IsString("running"), notes);
+    const bool has_all_keys = shards["count"].Int() <= 1;
+    AddControllerNotes(controller, has_all_keys && plugin["state"].IsString("running"), notes);
   }
   for (const JsonView cache : status["caches"].Elements()) {
     if (std::ranges::count(PlainTexts(cache["plugins"]), plugin["name"].String()) != 0) {
@@ -248,8 +277,9 @@ int Status(const StatusArguments& arguments) {
   const std::string reply = Fetch(arguments.endpoint, "/status");
   const auto status = JsonView::Trusted(reply);
   PrintReply(arguments.endpoint, status, arguments.output == "json",
-             FormatHost(status) + "\n" + FormatPlugins(status["plugins"]) + FormatNotes(status) +
-                 FormatWebhooks(status["webhooks"]["items"]) + FormatCaches(status["caches"]),
+             FormatHost(status) + "\n" + FormatPlugins(status["plugins"]) + FormatShards(status) +
+                 FormatNotes(status) + FormatWebhooks(status["webhooks"]["items"]) +
+                 FormatCaches(status["caches"]),
              "status");
   return 0;
 }

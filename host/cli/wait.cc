@@ -24,6 +24,9 @@ std::string WhatDiffers(JsonView status, const config::HostConfig& config) {
   std::vector<std::string> causes;
   for (const JsonView plugin : status["plugins"].Elements()) {
     const std::string name = plugin["name"].String();
+    const JsonView shards = plugin["shards"];
+    const bool should_run =
+        shards.exists() ? !shards["held"].Elements().empty() : status["leader"].IsTrue();
     if (!plugin["ready"].IsTrue()) {
       causes.push_back(
           fmt::format("{} is {}: {}", name, plugin["state"].String(), plugin["message"].String()));
@@ -32,7 +35,9 @@ std::string WhatDiffers(JsonView status, const config::HostConfig& config) {
     } else if (plugin["pendingUpgrade"].exists()) {
       causes.push_back(name +
                        " has a pending upgrade: " + plugin["pendingUpgrade"]["cause"].String());
-    } else if (status["leader"].IsTrue() && !plugin["state"].IsString("running")) {
+    } else if (std::ranges::count(PlainTexts(shards["holders"]), "") != 0) {
+      causes.push_back(name + " has shards that no replica holds");
+    } else if (should_run && !plugin["state"].IsString("running")) {
       causes.push_back(name + " has not started its workers");
     }
     for (const std::string& permission : PlainTexts(plugin["missingPermissions"])) {

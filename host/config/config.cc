@@ -10,6 +10,7 @@
 
 #include "davit/times.h"
 #include "host/base/encoding.h"
+#include "host/base/shards.h"
 #include "host/base/text.h"
 #include "host/net/url.h"
 #include "host/yaml/yaml.h"
@@ -22,6 +23,7 @@ using yaml::YamlNode;
 // The size limit of a ConfigMap.
 constexpr size_t kMaxConfigBytes = size_t{1} << 20U;
 constexpr int kMaxWorkers = 256;
+constexpr size_t kMaxShardsInAll = 1024;
 constexpr int kMaxRate = 1'000'000;
 // Keeps every deadline far from overflowing.
 constexpr base::Duration kMaxTimeout = std::chrono::hours(24 * 365);
@@ -261,7 +263,7 @@ PluginConfig ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client
     entry.Fail(fmt::format("expected a mapping; write \"- name: {}\"", name));
   }
   entry.AllowOnly({"name", "path", "image", "sha256", "enabled", "workers", "dryRun", "isolation",
-                   "reconcileTimeout", "onPanic", "serviceAccount", "client", "logLevel",
+                   "reconcileTimeout", "onPanic", "serviceAccount", "client", "logLevel", "shards",
                    "config"});
   entry["client"].AllowOnly({"qps", "burst"});
   plugin::Options options{.name = ReadPluginName(entry),
@@ -269,6 +271,7 @@ PluginConfig ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client
                           .service_account = ReadServiceAccount(entry["serviceAccount"])};
   if (!entry["logLevel"].String().empty()) options.log_level = ReadLogLevel(entry["logLevel"]);
   options.workers = ReadCount(entry["workers"], options.workers, 1, kMaxWorkers);
+  options.shards = ReadCount(entry["shards"], 0, 0, base::kMaxShards);
   options.dry_run = entry["dryRun"].Bool(options.dry_run);
   options.isolation = ReadChoice(entry["isolation"], options.isolation,
                                  {{"none", Isolation::kNone}, {"process", Isolation::kProcess}});
@@ -284,7 +287,15 @@ PluginConfig ReadPlugin(const YamlNode& entry, const plugin::ClientLimit& client
           .sha256 = ReadSha256(entry["sha256"])};
 }
 
-std::vector<PluginConfig> ReadPlugins(const YamlNode& root) {
+// `total` is of the plugins up to this one.
+void CheckShards(const YamlNode& node, size_t total, bool election_enabled) {
+  if (!election_enabled) node.Fail("needs leader election, but leaderElection.enabled is false");
+  if (total > kMaxShardsInAll) {
+    node.Fail(fmt::format("all plugins together may have at most {} shards", kMaxShardsInAll));
+  }
+}
+
+std::vector<PluginConfig> ReadPlugins(const YamlNode& root, bool election_enabled) {
   // Otherwise an empty or truncated file would disable every plugin on reload.
   if (std::ranges::count(root.Members(), "plugins", &yaml::YamlMember::name) == 0) {
     root.Fail(R"(the key "plugins" is required; write "plugins: []" to run none)");
@@ -292,6 +303,7 @@ std::vector<PluginConfig> ReadPlugins(const YamlNode& root) {
   const plugin::ClientLimit client = ReadClient(root["client"]);
   std::vector<PluginConfig> plugins;
   std::map<std::string, std::string> places;
+  size_t shards = 0;
   for (const YamlNode& entry : root["plugins"].Elements()) {
     PluginConfig added = ReadPlugin(entry, client);
     if (const auto [earlier, is_new] = places.emplace(added.options.name, added.place); !is_new) {
@@ -299,6 +311,10 @@ std::vector<PluginConfig> ReadPlugins(const YamlNode& root) {
           fmt::format("duplicate name {}, also at {}; to run a plugin twice, give "
                       "each entry its own \"name\" and the same \"path\"",
                       base::Quote(added.options.name), earlier->second));
+    }
+    if (added.enabled && added.options.shards > 0) {
+      shards += added.options.shards;
+      CheckShards(entry["shards"], shards, election_enabled);
     }
     plugins.push_back(std::move(added));
   }
@@ -342,6 +358,15 @@ std::set<plugin::ResourceAttributes> LeaseAccess(const election::Settings& setti
   return needed;
 }
 
+std::set<plugin::ResourceAttributes> ShardAccess(const std::string& name_space) {
+  std::set<plugin::ResourceAttributes> needed;
+  // The name of a replica's Lease is not known in advance.
+  for (const char* verb : {"get", "list", "watch", "create", "update", "delete"}) {
+    needed.insert({name_space, "coordination.k8s.io", "leases", "", "", verb});
+  }
+  return needed;
+}
+
 std::set<plugin::ResourceAttributes> ServerAuthAccess() {
   return {{.group = "authentication.k8s.io", .resource = "tokenreviews", .verb = "create"},
           {.group = "authorization.k8s.io", .resource = "subjectaccessreviews", .verb = "create"}};
@@ -374,7 +399,7 @@ HostConfig LoadConfig(const std::string& file) {
   config.election_enabled = root["leaderElection"]["enabled"].Bool(config.election_enabled);
   config.webhooks = ReadWebhooks(root["webhooks"], file);
   ReadLog(root["log"], config);
-  config.plugins = ReadPlugins(root);
+  config.plugins = ReadPlugins(root, config.election_enabled);
   return config;
 }
 

@@ -83,6 +83,9 @@ HostConfig LoadConfig(const std::string& file);
 // The permissions that leader election needs. The namespaces in `settings` must be set.
 std::set<plugin::ResourceAttributes> LeaseAccess(const election::Settings& settings);
 
+// Those that a plugin with shards needs, in the namespace of the Lease.
+std::set<plugin::ResourceAttributes> ShardAccess(const std::string& name_space);
+
 // Those that server.auth needs.
 std::set<plugin::ResourceAttributes> ServerAuthAccess();
 

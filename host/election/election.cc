@@ -9,32 +9,25 @@
 
 #include "host/base/liveness.h"
 #include "host/election/edit_watch.h"
+#include "host/election/reservation.h"
 #include "host/os/thread.h"
 
 namespace davit::election {
 namespace {
-
-// HOSTNAME_UUID, so that a restarted process does not mistake the old process's Lease for its own.
-std::string NewIdentity() {
-  std::random_device random;
-  return fmt::format("{}_{:08x}-{:04x}-4{:03x}-{:04x}-{:04x}{:08x}", HostName(), random(),
-                     random() & 0xffffU, random() & 0xfffU, (random() & 0x3fffU) | 0x8000U,
-                     random() & 0xffffU, random());
-}
 
 class RunningElection final : public Election {
  public:
   RunningElection(const std::shared_ptr<kube::Api>& api, const Settings& settings,
                   std::string identity, std::shared_ptr<observe::MetricSet> metrics,
                   OnElected on_elected, AnnotationListener* listener = nullptr,
-                  Elector::Limit limit = {})
+                  Elector::Limit limit = {}, std::optional<Elector::AlsoHeld> also_held = {})
       : elector_(
             api, base::SystemClock(), settings, std::move(identity), std::move(metrics),
             [this, on_elected = std::move(on_elected)](std::shared_ptr<const Term> term) {
               on_elected(std::move(term));
               if (edits_) edits_->OnElected();
             },
-            std::move(limit), listener),
+            std::move(limit), listener, std::move(also_held)),
         edits_(listener == nullptr
                    ? nullptr
                    : std::make_unique<EditWatch>(
@@ -45,6 +38,7 @@ class RunningElection final : public Election {
         })) {}
 
   LeaderStatus status() const override { return elector_.status(); }
+  void RenewNow() override { elector_.RenewNow(); }
   void StopContending() override { elector_.StopContending(); }
 
   void Release(base::Duration timeout) override {
@@ -59,22 +53,20 @@ class RunningElection final : public Election {
 };
 
 // Contends for its own Lease only while it holds the other, and no term outlasts that one's.
-class TwoLeaseElection final : public Election {
+class TwoLeaseElection final : public Election, private AnnotationListener {
  public:
   TwoLeaseElection(const std::shared_ptr<kube::Api>& api, const Settings& settings,
                    const std::string& identity, const std::shared_ptr<observe::MetricSet>& metrics,
                    OnElected on_elected, AnnotationListener& listener)
       : first_name_(settings.Leases().front()),
+        listener_(listener),
         // Its metrics are not exported, since holding it alone is not leading.
         first_(api, Named(settings, first_name_), identity, std::make_shared<observe::MetricSet>(),
-               [this](std::shared_ptr<const Term> term) {
-                 const base::MutexLock lock(mutex_);
-                 first_term_ = std::move(term);
-               }),
-        own_(api, settings, identity, metrics, std::move(on_elected), &listener, [this] {
-          const base::MutexLock lock(mutex_);
-          return first_term_ ? first_term_->Remaining() : base::Duration();
-        }) {}
+               std::bind_front(&TwoLeaseElection::OnFirstTerm, this), nullptr, {},
+               Elector::AlsoHeld{settings.Leases().back(),
+                                 std::bind_front(&TwoLeaseElection::ShouldReserveFirst, this)}),
+        own_(api, settings, identity, metrics, std::move(on_elected), this,
+             std::bind_front(&TwoLeaseElection::FirstRemaining, this)) {}
 
   LeaderStatus status() const override {
     LeaderStatus status = own_.status();
@@ -85,6 +77,11 @@ class TwoLeaseElection final : public Election {
                                    first_name_.name_space, first_name_.name, first.holder);
     }
     return status;
+  }
+
+  void RenewNow() override {
+    first_.RenewNow();
+    own_.RenewNow();
   }
 
   void StopContending() override {
@@ -105,8 +102,39 @@ class TwoLeaseElection final : public Election {
     return settings;
   }
 
+  void OnSeen(const Annotations& annotations) override {
+    has_layout_ = annotations.contains(kLayoutAnnotation);
+    listener_.OnSeen(annotations);
+  }
+
+  void BeforeWrite(Annotations& annotations) override {
+    listener_.BeforeWrite(annotations);
+    const base::MutexLock lock(mutex_);
+    wrote_own_ = true;
+  }
+
+  void OnFirstTerm(std::shared_ptr<const Term> term) {
+    const base::MutexLock lock(mutex_);
+    first_term_ = std::move(term);
+    wrote_own_ = false;
+  }
+
+  base::Duration FirstRemaining() {
+    const base::MutexLock lock(mutex_);
+    return first_term_ ? first_term_->Remaining() : base::Duration();
+  }
+
+  // A host ends the reservation only once it has read its own Lease within this term.
+  bool ShouldReserveFirst(bool is_reserved) {
+    const base::MutexLock lock(mutex_);
+    return has_layout_ || (is_reserved && !(wrote_own_ && first_term_ && first_term_->MayWrite()));
+  }
+
   const LeaseName first_name_;
+  AnnotationListener& listener_;
+  std::atomic<bool> has_layout_ = false;
   base::Mutex mutex_;
+  bool wrote_own_ GUARDED_BY(mutex_) = false;
   std::shared_ptr<const Term> first_term_ GUARDED_BY(mutex_);
   RunningElection first_;
   RunningElection own_;
@@ -120,14 +148,22 @@ std::string HostName() {
   return host.data();
 }
 
+std::string NewIdentity() {
+  std::random_device random;
+  return fmt::format("{}_{:08x}-{:04x}-4{:03x}-{:04x}-{:04x}{:08x}", HostName(), random(),
+                     random() & 0xffffU, random() & 0xfffU, (random() & 0x3fffU) | 0x8000U,
+                     random() & 0xffffU, random());
+}
+
 std::unique_ptr<Election> Election::Start(std::shared_ptr<kube::Api> api, Settings settings,
+                                          std::string identity,
                                           std::shared_ptr<observe::MetricSet> metrics,
                                           OnElected on_elected, AnnotationListener& listener) {
   if (settings.Leases().size() > 1) {
-    return std::make_unique<TwoLeaseElection>(api, settings, NewIdentity(), metrics,
+    return std::make_unique<TwoLeaseElection>(api, settings, identity, metrics,
                                               std::move(on_elected), listener);
   }
-  return std::make_unique<RunningElection>(api, settings, NewIdentity(), std::move(metrics),
+  return std::make_unique<RunningElection>(api, settings, std::move(identity), std::move(metrics),
                                            std::move(on_elected), &listener);
 }
 

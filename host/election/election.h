@@ -15,13 +15,6 @@
 
 namespace davit::election {
 
-struct LeaseName {
-  std::string name;
-  std::string name_space;
-
-  bool operator==(const LeaseName&) const = default;
-};
-
 struct Settings {
   // Fills in the namespaces that are not set.
   Settings In(const std::string& default_namespace) const {
@@ -67,6 +60,8 @@ class AnnotationListener {
 
 // In a Pod, the Pod's name.
 std::string HostName();
+// HOSTNAME_UUID, so that a restarted process does not mistake the old process's Lease for its own.
+std::string NewIdentity();
 
 // Runs leader election on its own thread until it is stopped, also after losing the Lease.
 class Election {
@@ -78,6 +73,7 @@ class Election {
   // `api` should be used by nothing else, so that a renewal never waits. `listener` must outlive
   // it.
   static std::unique_ptr<Election> Start(std::shared_ptr<kube::Api> api, Settings settings,
+                                         std::string identity,
                                          std::shared_ptr<observe::MetricSet> metrics,
                                          OnElected on_elected, AnnotationListener& listener);
   // Stops at once, and leaves the Lease to expire.
@@ -85,6 +81,8 @@ class Election {
 
   // Thread-safe.
   virtual LeaderStatus status() const = 0;
+  // Thread-safe. Cuts the leader's wait for its next renewal short.
+  virtual void RenewNow() = 0;
   // Keeps renewing a Lease that it holds, but acquires none from now on.
   virtual void StopContending() = 0;
   // Ends the term, stops, and releases the Lease if this host holds it. Takes at most `timeout`.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "davit/times.h"
+#include "host/election/reservation.h"
 
 namespace davit::election {
 namespace {
@@ -20,7 +20,8 @@ constexpr seconds kWarningPeriod(60);
 
 Elector::Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Settings settings,
                  std::string identity, std::shared_ptr<observe::MetricSet> metrics,
-                 Election::OnElected on_elected, Limit limit, AnnotationListener* listener)
+                 Election::OnElected on_elected, Limit limit, AnnotationListener* listener,
+                 std::optional<AlsoHeld> also_held)
     : client_(std::move(api), settings.name_space, settings.name),
       clock_(clock),
       settings_(std::move(settings)),
@@ -35,6 +36,8 @@ Elector::Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Setti
       on_elected_(std::move(on_elected)),
       limit_(std::move(limit)),
       listener_(listener),
+      also_held_(std::move(also_held)),
+      own_lease_(also_held_ ? also_held_->own : LeaseName{settings_.name, settings_.name_space}),
       log_({{"lease", settings_.name_space + "/" + settings_.name}}),
       status_{.identity = identity_} {}
 
@@ -105,19 +108,18 @@ Elector::Problem Elector::AcquireOrRenew(const std::stop_token& stop) {
 Elector::Problem Elector::Claim(const std::stop_token& stop) {
   const base::TimePoint sent = clock_.Now();
   const base::TimePoint deadline = sent + LongestTerm();
-  const std::string now = FormatMicroTime(std::chrono::floor<Time::duration>(clock_.WallNow()));
-  const bool ours = lease_ && record_.holder == identity_;
-  const LeaseRecord record{
-      .holder = identity_,
-      .duration = std::chrono::ceil<seconds>(settings_.lease_duration),
-      .acquire_time = ours && !record_.acquire_time.empty() ? record_.acquire_time : now,
-      .renew_time = now,
-      .transitions = lease_ ? record_.transitions + (ours ? 0 : 1) : 0};
+  LeaseRecord record =
+      ClaimedRecord(lease_ ? &record_ : nullptr, identity_, settings_.lease_duration, clock_);
   const net::CallOptions options = RequestOptions(stop);
   may_hold_ = true;
   // They outlast a deleted Lease, so that a paused plugin stays paused.
   Annotations annotations = status().annotations;
   if (listener_ != nullptr) listener_->BeforeWrite(annotations);
+  annotations.erase(kReservedAnnotation);
+  if (also_held_ ? also_held_->should_reserve(lease_ && IsReserved(*lease_, own_lease_))
+                 : annotations.contains(kLayoutAnnotation)) {
+    Reserve(own_lease_, record, annotations);
+  }
   auto written = lease_ ? client_.Update(lease_->With(annotations), record, options)
                         : client_.Create(record, annotations, options);
   if (!written) return written.error();
@@ -128,7 +130,7 @@ Elector::Problem Elector::Claim(const std::stop_token& stop) {
 }
 
 void Elector::Observe(Lease lease) {
-  const LeaseRecord previous = std::exchange(record_, lease.record());
+  const LeaseRecord previous = std::exchange(record_, RecordFor(lease, own_lease_));
   lease_ = std::move(lease);
   if (record_ != previous) expiry_ = clock_.Now() + record_.duration;
   may_hold_ = record_.holder == identity_;
@@ -211,8 +213,7 @@ void Elector::Release(base::Duration timeout) {
     if (result) {
       Observe(*result);
       if (!may_hold_) return;
-      const std::string now = FormatMicroTime(std::chrono::floor<Time::duration>(clock_.WallNow()));
-      result = client_.Update(*result, {"", seconds(1), now, now, record_.transitions}, options());
+      result = WriteRelease(*result, options());
     }
     if (result) {
       Observe(*result);
@@ -224,6 +225,16 @@ void Elector::Release(base::Duration timeout) {
       return;
     }
   }
+}
+
+LeaseResult Elector::WriteRelease(const Lease& current, const net::CallOptions& options) {
+  LeaseRecord record = ReleasedRecord(record_, clock_);
+  Annotations annotations = current.annotations();
+  if (IsReserved(current, own_lease_)) {
+    record.duration = record_.duration;
+    Reserve(own_lease_, record, annotations);
+  }
+  return client_.Update(current.With(annotations), record, options);
 }
 
 LeaderStatus Elector::status() const {

@@ -22,9 +22,16 @@ class Elector {
   // How long it may lead from now, whatever its own Lease says. Zero keeps it from contending.
   using Limit = std::function<base::Duration()>;
 
+  // For a Lease that is held beside the host's own.
+  struct AlsoHeld {
+    LeaseName own;
+    std::function<bool(bool is_reserved)> should_reserve;
+  };
+
   Elector(std::shared_ptr<kube::Api> api, const base::Clock& clock, Settings settings,
           std::string identity, std::shared_ptr<observe::MetricSet> metrics,
-          Election::OnElected on_elected, Limit limit = {}, AnnotationListener* listener = nullptr);
+          Election::OnElected on_elected, Limit limit = {}, AnnotationListener* listener = nullptr,
+          std::optional<AlsoHeld> also_held = {});
   Elector(const Elector&) = delete;
   Elector& operator=(const Elector&) = delete;
   ~Elector() { EndTerm(); }
@@ -46,6 +53,7 @@ class Elector {
 
   Problem AcquireOrRenew(const std::stop_token& stop);
   Problem Claim(const std::stop_token& stop);
+  LeaseResult WriteRelease(const Lease& current, const net::CallOptions& options);
   void Observe(Lease lease);
   void AwaitRenewal(base::Duration longest, const std::stop_token& stop);
   void ExtendOrBeginTerm(base::TimePoint deadline);
@@ -69,6 +77,8 @@ class Elector {
   const Election::OnElected on_elected_;
   const Limit limit_;
   AnnotationListener* const listener_;
+  const std::optional<AlsoHeld> also_held_;
+  const LeaseName own_lease_;
   const observe::Logger log_;
   std::atomic<bool> contending_ = true;
 

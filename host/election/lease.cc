@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "davit/times.h"
 #include "host/json/json_writer.h"
 
 namespace davit::election {
@@ -19,9 +20,13 @@ std::int64_t Int32(json::JsonView value) {
   return std::clamp<std::int64_t>(value.Int().value_or(0), 0, INT32_MAX);
 }
 
-void WriteAnnotations(json::JsonWriter& out, const Annotations& annotations) {
-  out.Key("annotations").BeginObject();
-  for (const auto& [key, value] : annotations) out.Member(key, value);
+std::string NowText(const base::Clock& clock) {
+  return FormatMicroTime(std::chrono::floor<Time::duration>(clock.WallNow()));
+}
+
+void WriteMap(json::JsonWriter& out, std::string_view name, const Annotations& entries) {
+  out.Key(name).BeginObject();
+  for (const auto& [key, value] : entries) out.Member(key, value);
   out.EndObject();
 }
 
@@ -39,6 +44,22 @@ void WriteSpec(json::JsonWriter& out, const LeaseRecord& record, json::JsonView 
 
 }  // namespace
 
+LeaseRecord ClaimedRecord(const LeaseRecord* last, const std::string& holder,
+                          base::Duration duration, const base::Clock& clock) {
+  const std::string now = NowText(clock);
+  const bool renews = last != nullptr && last->holder == holder;
+  return {.holder = holder,
+          .duration = std::chrono::ceil<std::chrono::seconds>(duration),
+          .acquire_time = renews && !last->acquire_time.empty() ? last->acquire_time : now,
+          .renew_time = now,
+          .transitions = last != nullptr ? last->transitions + (renews ? 0 : 1) : 0};
+}
+
+LeaseRecord ReleasedRecord(const LeaseRecord& last, const base::Clock& clock) {
+  const std::string now = NowText(clock);
+  return {"", std::chrono::seconds(1), now, now, last.transitions};
+}
+
 std::optional<Lease> Lease::From(json::JsonView object) {
   Lease lease;
   lease.resource_version_ = object["metadata"]["resourceVersion"].String();
@@ -54,11 +75,12 @@ std::optional<Lease> Lease::From(json::JsonView object) {
 }
 
 std::string Lease::NewBody(const std::string& name, const LeaseRecord& record,
-                           const Annotations& annotations) {
+                           const Annotations& annotations, const Labels& labels) {
   json::JsonWriter out;
   out.BeginObject().Member("apiVersion", "coordination.k8s.io/v1").Member("kind", "Lease");
   out.Key("metadata").BeginObject().Member("name", name);
-  WriteAnnotations(out, annotations);
+  WriteMap(out, "labels", labels);
+  WriteMap(out, "annotations", annotations);
   WriteSpec(out.EndObject(), record, {});
   return out.EndObject().Take();
 }
@@ -79,10 +101,14 @@ Lease Lease::With(const Annotations& annotations) const {
   CopyMembers(out.BeginObject(), object, {"metadata"});
   CopyMembers(out.Key("metadata").BeginObject(), object["metadata"],
               {"managedFields", "annotations"});
-  WriteAnnotations(out, annotations);
+  WriteMap(out, "annotations", annotations);
   Lease changed = *this;
   changed.json_ = out.EndObject().EndObject().Take();
   return changed;
+}
+
+std::string Lease::name() const {
+  return json::JsonView::Trusted(json_)["metadata"]["name"].String();
 }
 
 Annotations Lease::annotations() const {

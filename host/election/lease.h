@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "host/base/clock.h"
 #include "host/json/json_view.h"
 
 namespace davit::election {
@@ -22,6 +23,19 @@ struct LeaseRecord {
 };
 
 using Annotations = std::map<std::string, std::string>;
+using Labels = std::map<std::string, std::string>;
+
+// What `holder` writes to acquire or renew a Lease. `last` is null if there is no Lease.
+LeaseRecord ClaimedRecord(const LeaseRecord* last, const std::string& holder,
+                          base::Duration duration, const base::Clock& clock);
+LeaseRecord ReleasedRecord(const LeaseRecord& last, const base::Clock& clock);
+
+struct LeaseName {
+  std::string name;
+  std::string name_space;
+
+  bool operator==(const LeaseName&) const = default;
+};
 
 // A Lease as the server gave it.
 class Lease {
@@ -31,13 +45,14 @@ class Lease {
 
   // The body that creates a Lease.
   static std::string NewBody(const std::string& name, const LeaseRecord& record,
-                             const Annotations& annotations);
+                             const Annotations& annotations, const Labels& labels);
   // The body of an update that replaces the record, and keeps resourceVersion and all other fields.
   std::string UpdateBody(const LeaseRecord& record) const;
   // The same Lease with other annotations.
   Lease With(const Annotations& annotations) const;
 
   const std::string& json() const { return json_; }
+  std::string name() const;
   Annotations annotations() const;
   const LeaseRecord& record() const { return record_; }
   const std::string& resource_version() const { return resource_version_; }

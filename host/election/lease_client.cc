@@ -1,13 +1,13 @@
 #include "host/election/lease_client.h"
 
-#include "host/kube/resource.h"
+#include "host/json/json_writer.h"
 #include "host/wire/watch_decoder.h"
 
 namespace davit::election {
 namespace {
 
 kube::Target LeaseTarget(const std::string& name_space, const std::string& name) {
-  return {{.group = "coordination.k8s.io", .version = "v1", .plural = "leases"}, name_space, name};
+  return {kLeases, name_space, name};
 }
 
 class LeaseEvents final : public wire::WatchDecoder {
@@ -41,13 +41,26 @@ LeaseResult LeaseClient::Get(const net::CallOptions& options) {
 }
 
 LeaseResult LeaseClient::Create(const LeaseRecord& record, const Annotations& annotations,
-                                const net::CallOptions& options) {
-  return Send("POST", "", Lease::NewBody(name_, record, annotations), options);
+                                const net::CallOptions& options, const Labels& labels) {
+  return Send("POST", "", Lease::NewBody(name_, record, annotations, labels), options);
 }
 
 LeaseResult LeaseClient::Update(const Lease& current, const LeaseRecord& record,
                                 const net::CallOptions& options) {
   return Send("PUT", name_, current.UpdateBody(record), options);
+}
+
+base::Status LeaseClient::Delete(const Lease& current, const net::CallOptions& options) {
+  json::JsonWriter body;
+  body.BeginObject().Key("preconditions").BeginObject();
+  body.Member("resourceVersion", current.resource_version()).EndObject().EndObject();
+  const auto response = api_->Send({"DELETE",
+                                    LeaseTarget(name_space_, name_).str(),
+                                    {{"Content-Type", "application/json"}},
+                                    body.Take()},
+                                   options);
+  if (!response || (!response->ok() && response->status != 404)) return kube::ErrorOf(response);
+  return base::Ok{};
 }
 
 LeaseResult LeaseClient::EditAnnotations(const std::function<void(Annotations&)>& edit,
@@ -88,6 +101,24 @@ LeaseResult LeaseClient::Send(const char* method, const std::string& name, std::
   auto lease = json ? Lease::From(*json) : std::nullopt;
   if (!lease) return base::Error{.message = "the server's reply is not a Lease"};
   return std::move(*lease);
+}
+
+base::Result<std::vector<Lease>> ListLeases(kube::Api& api, const std::string& name_space,
+                                            const std::string& label_selector,
+                                            const net::CallOptions& options) {
+  const auto response =
+      api.Send({.target = LeaseTarget(name_space, "").Query("labelSelector", label_selector).str()},
+               options);
+  if (!response || !response->ok()) return kube::ErrorOf(response);
+  const auto list = json::JsonView::Parse(response->body);
+  if (!list || !(*list)["kind"].IsString("LeaseList")) {
+    return base::Failed("the server's reply is not a list of Leases");
+  }
+  std::vector<Lease> leases;
+  for (const json::JsonView item : (*list)["items"].Elements()) {
+    if (auto lease = Lease::From(item)) leases.push_back(std::move(*lease));
+  }
+  return leases;
 }
 
 }  // namespace davit::election

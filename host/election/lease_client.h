@@ -3,12 +3,16 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "host/election/lease.h"
 #include "host/kube/api.h"
 #include "host/kube/api_error.h"
+#include "host/kube/resource.h"
 
 namespace davit::election {
+
+inline const kube::GroupVersionResource kLeases{"coordination.k8s.io", "v1", "leases"};
 
 using LeaseResult = base::Result<Lease>;
 
@@ -20,10 +24,11 @@ class LeaseClient {
 
   LeaseResult Get(const net::CallOptions& options);
   LeaseResult Create(const LeaseRecord& record, const Annotations& annotations,
-                     const net::CallOptions& options);
-  // Fails with 409 unless `current` is still the stored version.
+                     const net::CallOptions& options, const Labels& labels = {});
+  // These two fail with 409 unless `current` is still the stored version.
   LeaseResult Update(const Lease& current, const LeaseRecord& record,
                      const net::CallOptions& options);
+  base::Status Delete(const Lease& current, const net::CallOptions& options);
   // Reads the Lease, lets `edit` change its annotations, and writes it if that did. Any host may do
   // so: the holder's next renewal then reads the Lease again.
   LeaseResult EditAnnotations(const std::function<void(Annotations&)>& edit,
@@ -42,5 +47,10 @@ class LeaseClient {
   std::string name_space_;
   std::string name_;
 };
+
+// A consistent read.
+base::Result<std::vector<Lease>> ListLeases(kube::Api& api, const std::string& name_space,
+                                            const std::string& label_selector,
+                                            const net::CallOptions& options);
 
 }  // namespace davit::election

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <memory>
 #include <stop_token>
+#include <vector>
 
 #include "host/base/clock.h"
 
@@ -50,5 +52,9 @@ class Term {
   mutable std::atomic<base::TimePoint> deadline_;
   std::stop_source ended_;
 };
+
+// One for each shard of a plugin, and null for those that this host does not hold. A plugin without
+// shards has one: the leader's.
+using Terms = std::vector<std::shared_ptr<const Term>>;
 
 }  // namespace davit::election

@@ -77,6 +77,12 @@ std::string ExplainJson(const Snapshot& snapshot, const PluginSnapshot& plugin,
   json.Member("pluginState", reload::StateName(plugin.status.state));
   json.Member("pluginMessage", plugin.status.message);
   WriteLeader(json, snapshot);
+  if (const auto* const shards = snapshot.ShardsOf(plugin);
+      shards != nullptr && shards->count > 0) {
+    const size_t shard = base::ShardOf(key, shards->count);
+    json.Key("shard").BeginObject().Member("index", shard).Member("count", shards->count);
+    json.Member("held", shards->held[shard]).Member("holder", shards->holders[shard]).EndObject();
+  }
   json.Member("cached", std::ranges::count(explanation.watches, true,
                                            &plugin::Explanation::InWatch::cached) != 0);
   json.Key("watches").BeginArray();

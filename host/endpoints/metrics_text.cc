@@ -121,6 +121,16 @@ void AddUsage(observe::MetricSet& metrics, const PluginSnapshot& plugin, const S
       .Set(static_cast<double>(plugin.usage.resident_bytes.value_or(0)));
 }
 
+void AddShards(observe::MetricSet& metrics, const PluginSnapshot& plugin, const Snapshot& host) {
+  const observe::MetricLabels labels = {{"plugin", plugin.loaded->config.options.name}};
+  const shards::PluginStatus* const shards = host.ShardsOf(plugin);
+  metrics.Gauge("davit_shards_held", "The plugin's shards that this host holds.", labels)
+      .Set(shards != nullptr ? static_cast<double>(shards->held.count()) : 0);
+  if (shards == nullptr) return;
+  metrics.Gauge("davit_shards_expected", "The plugin's shards on all hosts together.", labels)
+      .Set(static_cast<double>(shards->count));
+}
+
 void AddWebhooks(observe::MetricSet& metrics, const webhooks::Status& status) {
   metrics
       .Gauge("davit_webhook_certificate_expiry_timestamp_seconds",
@@ -148,6 +158,7 @@ std::string MetricsText(const Snapshot& snapshot) {
   for (const PluginSnapshot& plugin : snapshot.plugins) {
     AddPlugin(*now, plugin);
     AddUsage(*now, plugin, snapshot);
+    AddShards(*now, plugin, snapshot);
   }
   if (snapshot.webhooks) AddWebhooks(*now, *snapshot.webhooks);
   return observe::RenderMetrics(sets);

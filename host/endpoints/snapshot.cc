@@ -25,6 +25,11 @@ void Snapshot::AddSkipped(const reload::Skipped& skipped) {
        .start_returned = !(skipped.pulling && skipped.since_start)});
 }
 
+const shards::PluginStatus* Snapshot::ShardsOf(const PluginSnapshot& plugin) const {
+  const auto found = shards.plugins.find(plugin.loaded->config.options.name);
+  return found != shards.plugins.end() ? &found->second : nullptr;
+}
+
 size_t Snapshot::CacheBytesOf(const std::string& plugin) const {
   size_t bytes = 0;
   for (const cache::InformerStatus& cache : caches) {

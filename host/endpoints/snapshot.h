@@ -10,6 +10,7 @@
 #include "host/election/election.h"
 #include "host/json/json_writer.h"
 #include "host/reload/registry.h"
+#include "host/shards/status.h"
 #include "host/webhooks/status.h"
 
 namespace davit::endpoints {
@@ -47,6 +48,8 @@ struct Snapshot {
 
   // Of the caches that the plugin uses, shared or not.
   size_t CacheBytesOf(const std::string& plugin) const;
+  // Null for a plugin without shards.
+  const shards::PluginStatus* ShardsOf(const PluginSnapshot& plugin) const;
 
   base::TimePoint now;
   std::chrono::system_clock::time_point wall_now;
@@ -55,6 +58,7 @@ struct Snapshot {
   std::string server;
   std::string lease;
   std::optional<election::LeaderStatus> election;
+  shards::Status shards;
   std::optional<webhooks::Status> webhooks;
   ReloadStatus reload;
   std::vector<PluginSnapshot> plugins;

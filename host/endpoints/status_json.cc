@@ -42,6 +42,15 @@ void WriteController(json::JsonWriter& json, const plugin::ControllerStatus& sta
   json.EndArray().EndObject();
 }
 
+void WriteShards(json::JsonWriter& json, const shards::PluginStatus& shards) {
+  json.BeginObject().Member("count", shards.count).Key("held").BeginArray();
+  for (size_t shard = 0; shard < shards.held.size(); ++shard) {
+    if (shards.held[shard]) json.Value(shard);
+  }
+  json.EndArray().ArrayMember("holders", shards.holders);
+  json.Member("message", shards.message).EndObject();
+}
+
 void WritePlugin(json::JsonWriter& json, const PluginSnapshot& snapshot, const Snapshot& host) {
   const plugin::Options& options = snapshot.loaded->config.options;
   const plugin::PluginBinary& binary = *snapshot.loaded->binary;
@@ -61,6 +70,7 @@ void WritePlugin(json::JsonWriter& json, const PluginSnapshot& snapshot, const S
     json.Key("pendingUpgrade").BeginObject().Member("version", pending->version);
     json.Member("cause", pending->cause).EndObject();
   }
+  if (const auto* const shards = host.ShardsOf(snapshot)) WriteShards(json.Key("shards"), *shards);
   json.Key("controllers").BeginArray();
   for (const auto& controller : snapshot.controllers) WriteController(json, controller, host.now);
   json.EndArray().EndObject();
@@ -104,7 +114,9 @@ void WriteLeader(json::JsonWriter& json, const Snapshot& snapshot) {
   const auto leader = snapshot.election.value_or(election::LeaderStatus());
   json.Key("election").BeginObject().Member("enabled", snapshot.election.has_value());
   json.Member("lease", snapshot.lease).Member("identity", leader.identity);
-  json.Member("holder", leader.holder).Member("problem", leader.problem).EndObject();
+  json.Member("holder", leader.holder).Member("problem", leader.problem);
+  if (!snapshot.shards.plugins.empty()) json.Member("shardProblem", snapshot.shards.problem);
+  json.EndObject();
 }
 
 std::string StatusJson(const Snapshot& snapshot) {

@@ -132,7 +132,7 @@ void Host::Load() {
     if (!options_.dry_run) RecordRefusedReload(*api_, {lease.name, lease.name_space}, cause);
   };
   reloader_.Start(*dependencies_, ShareCrashMarks().value_or(CrashMarks()),
-                  {.on_rollout = [this] { CheckAccess(); }, .on_refusal = on_refusal});
+                  {.on_rollout = [this] { OnRollout(); }, .on_refusal = on_refusal});
   if (webhook_settings_) {
     webhooks_ = std::make_unique<webhooks::Server>(
         *webhook_settings_, webhooks::Cluster{api_, *informers_, clock_}, registry_, *metrics_);
@@ -173,9 +173,14 @@ void Host::RunLeaderElection() {
     registry_.SetTerm(std::make_shared<election::Term>(clock_, base::TimePoint::max()));
     return;
   }
-  election_ = election::Election::Start(
-      connection_->NewElectionApi(metrics_), *lease_, metrics_,
-      [this](const auto& term) { registry_.SetTerm(term); }, commands_);
+  election_ = std::make_unique<shards::ShardedElection>(shards::ShardedElection::Dependencies{
+      .cluster = {connection_->NewElectionApi(metrics_), *informers_, clock_, *lease_,
+                  election::NewIdentity()},
+      .registry = registry_,
+      .metrics = metrics_,
+      .commands = commands_,
+      .last_command_annotation = kLastCommand,
+      .longest_drain = [this] { return reloader_.shutdown_timeout(); }});
 }
 
 void Host::FollowConfig(const std::stop_token& stop) {
@@ -202,6 +207,11 @@ std::optional<CrashMarks> Host::ShareCrashMarks() {
   return marks;
 }
 
+void Host::OnRollout() {
+  CheckAccess();
+  if (auto* const election = running_election()) election->PublishLayout();
+}
+
 void Host::CheckAccess() {
   AccessCheck::Needs needs;
   std::set<plugin::ResourceAttributes>& own = needs[""][""];
@@ -213,6 +223,9 @@ void Host::CheckAccess() {
     needs[name] =
         plugin::AccessOf(manifest, config.options.service_account, dependencies_->host_namespace);
     if (webhook_settings_) needs[name][""].merge(webhooks::ConversionAccess(manifest));
+    if (lease_ && config.options.shards > 0) {
+      needs[name][""].merge(config::ShardAccess(lease_->name_space));
+    }
   }
   access_->Require(std::move(needs));
 }
@@ -226,13 +239,22 @@ void Host::Tick() {
   if (now < tidy_at_) return;
 
   tidy_at_ = now + 1min;
-  // Queued work is dropped only while another replica is known to be doing it.
+  ForgetOthersWork(now);
+  for (const auto& instance : instances) instance->Tidy();
+}
+
+// Queued work is dropped only while another replica is known to be doing it.
+void Host::ForgetOthersWork(base::TimePoint now) {
   const election::LeaderStatus leader = leader_status();
   const bool another_leads = !registry_.leading() && leader.problem.empty() &&
                              !leader.holder.empty() && leader.holder != leader.identity;
-  for (const auto& instance : instances) {
-    if (another_leads) instance->lifecycle().Forget(now - kStandbyRetention);
-    instance->Tidy();
+  const shards::Status shards = shard_status();
+  for (const auto& instance : registry_.instances()) {
+    const auto sharded = shards.plugins.find(instance->name());
+    const bool done_elsewhere = sharded == shards.plugins.end()
+                                    ? another_leads
+                                    : shards.problem.empty() && sharded->second.AllAreHeld();
+    if (done_elsewhere) instance->lifecycle().Forget(now - kStandbyRetention);
   }
 }
 
@@ -257,9 +279,19 @@ bool Host::started() const {
   return started_;
 }
 
-election::LeaderStatus Host::leader_status() const {
+shards::ShardedElection* Host::running_election() const {
   const base::MutexLock lock(mutex_);
-  return election_ ? election_->status() : election::LeaderStatus();
+  return election_.get();
+}
+
+election::LeaderStatus Host::leader_status() const {
+  const auto* const election = running_election();
+  return election != nullptr ? election->status() : election::LeaderStatus();
+}
+
+shards::Status Host::shard_status() const {
+  const auto* const election = running_election();
+  return election != nullptr ? election->shard_status() : shards::Status();
 }
 
 endpoints::Snapshot Host::TakeSnapshot(endpoints::Detail detail) const {
@@ -288,6 +320,7 @@ endpoints::Snapshot Host::TakeSnapshot(endpoints::Detail detail) const {
   for (const auto& [name, plugin] : skipped) snapshot.AddSkipped(plugin);
   if (webhooks_) snapshot.webhooks = webhooks_->status();
   if (lease_) snapshot.election = leader_status();
+  snapshot.shards = shard_status();
   snapshot.reload = reloader_.status();
   return snapshot;
 }

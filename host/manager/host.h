@@ -17,6 +17,7 @@
 #include "host/manager/reloader.h"
 #include "host/net/server/http_server.h"
 #include "host/schema/builtin.h"
+#include "host/shards/sharded_election.h"
 #include "host/webhooks/server.h"
 
 namespace davit::manager {
@@ -55,11 +56,16 @@ class Host {
   void RunLeaderElection() REQUIRES(mutex_);
   void FollowConfig(const std::stop_token& stop);
   std::optional<CrashMarks> ShareCrashMarks();
+  void OnRollout();
   void CheckAccess();
 
+  void ForgetOthersWork(base::TimePoint now);
   void ReportWaiting(base::TimePoint now);
   bool started() const;
+  // Null without leader election, and until it has started.
+  shards::ShardedElection* running_election() const;
   election::LeaderStatus leader_status() const;
+  shards::Status shard_status() const;
   endpoints::Snapshot TakeSnapshot(endpoints::Detail detail) const;
 
   const HostOptions options_;
@@ -96,7 +102,7 @@ class Host {
 
   mutable base::Mutex mutex_;
   bool started_ GUARDED_BY(mutex_) = false;
-  std::unique_ptr<election::Election> election_ GUARDED_BY(mutex_);  // Set at most once.
+  std::unique_ptr<shards::ShardedElection> election_ GUARDED_BY(mutex_);  // Set at most once.
 };
 
 }  // namespace davit::manager

@@ -11,6 +11,14 @@ base::Duration RetryDelay(int earlier_failures, Backoff backoff) {
   return std::min(delay, backoff.longest);
 }
 
+void WorkQueue::SetFilter(std::function<bool(const std::string&)> filter) {
+  if (!filter && !filter_) return;
+  filter_ = std::move(filter);
+  KeyList waiting = std::exchange(parked_, {});
+  for (KeyList& list : lists_) waiting.splice(waiting.end(), list);
+  for (Entry* const entry : waiting) PushBack(*entry);
+}
+
 bool WorkQueue::Add(const std::string& key, Priority priority, base::TimePoint now,
                     base::Duration delay, Reason reason) {
   if (entries_.size() >= capacity_ && !entries_.contains(key)) return false;
@@ -24,12 +32,26 @@ bool WorkQueue::Add(const std::string& key, Priority priority, base::TimePoint n
   return true;
 }
 
+void WorkQueue::NoteDelete(const std::string& key, base::TimePoint now) {
+  const auto found = entries_.find(key);
+  if (found != entries_.end()) found->second.deleted = std::min(found->second.deleted, now);
+}
+
+std::vector<std::string> WorkQueue::DeletedBefore(base::TimePoint time) const {
+  std::vector<std::string> keys;
+  for (const auto& [key, state] : entries_) {
+    if (state.deleted < time) keys.push_back(key);
+  }
+  return keys;
+}
+
 std::optional<Item> WorkQueue::TryTake(base::TimePoint now) {
   while (!timers_.empty() && timers_.begin()->first <= now) {
     Entry& entry = *timers_.extract(timers_.begin()).mapped();
     entry.second.timer.reset();
     MarkQueued(entry, entry.second.timer_priority, entry.second.timer_reason, now);
   }
+  if (filter_) ParkRejectedFronts();
   const bool has_low = !ListOf(Priority::kLow).empty();
   const bool has_high = !ListOf(Priority::kHigh).empty();
   if (!has_low && !has_high) return std::nullopt;
@@ -64,6 +86,7 @@ void WorkQueue::Done(const Item& item, const Requeue& requeue, base::TimePoint n
       MarkQueued(entry, item.priority, reason, now);
     }
   }
+  if (!state.queued && !requeue.retry) state.deleted = base::TimePoint::max();
   if (state.queued && state.not_before > now) {
     Schedule(entry, *std::exchange(state.queued, std::nullopt), state.reason, state.not_before);
   }
@@ -99,7 +122,7 @@ size_t WorkQueue::Drop(const std::function<bool(const std::string&, base::TimePo
   return std::erase_if(entries_, [&](const Entry& entry) {
     const State& state = entry.second;
     if (state.running || !unwanted(entry.first, state.last_added)) return false;
-    if (state.queued) ListOf(*state.queued).erase(state.position);
+    if (state.queued) ListOf(state).erase(state.position);
     if (state.timer) timers_.erase(*state.timer);
     return true;
   });
@@ -130,6 +153,15 @@ std::vector<std::pair<std::string, base::TimePoint>> WorkQueue::Running() const 
   return keys;
 }
 
+void WorkQueue::ParkRejectedFronts() {
+  for (KeyList& list : lists_) {
+    while (!list.empty() && !filter_(list.front()->first)) {
+      list.front()->second.parked = true;
+      parked_.splice(parked_.end(), list, list.begin());
+    }
+  }
+}
+
 void WorkQueue::MarkQueued(Entry& entry, Priority priority, Reason reason, base::TimePoint now) {
   State& state = entry.second;
   state.reason = state.queued ? std::max(state.reason, reason) : reason;
@@ -138,14 +170,15 @@ void WorkQueue::MarkQueued(Entry& entry, Priority priority, Reason reason, base:
     ++adds_;
     state.queued_at = now;
   } else if (!state.running) {
-    ListOf(*state.queued).erase(state.position);
+    ListOf(state).erase(state.position);
   }
   state.queued = priority;
   if (!state.running) PushBack(entry);
 }
 
 void WorkQueue::PushBack(Entry& entry) {
-  KeyList& list = ListOf(entry.second.queued.value_or(Priority::kLow));
+  entry.second.parked = filter_ && !filter_(entry.first);
+  KeyList& list = ListOf(entry.second);
   entry.second.position = list.insert(list.end(), &entry);
 }
 

@@ -87,10 +87,20 @@ class WorkQueue {
   explicit WorkQueue(size_t capacity = kDefaultCapacity) : capacity_(capacity) {}
 
   void SetBackoff(Backoff backoff) { backoff_ = backoff; }
+  // A key that `filter` rejects is parked: it waits, but is not taken and not counted in the depth.
+  // The filter may come to reject more keys by itself. For it to accept more, set it again.
+  void SetFilter(std::function<bool(const std::string&)> filter);
+  // False also if there is no filter.
+  bool PassesFilter(const std::string& key) const { return filter_ && filter_(key); }
 
   // False if the queue is full.
   bool Add(const std::string& key, Priority priority, base::TimePoint now,
            base::Duration delay = {}, Reason reason = Reason::kEvent);
+
+  // Call after Add, if the key's object is gone, so that no resync could queue it again.
+  void NoteDelete(const std::string& key, base::TimePoint now);
+  // The keys with such a delete from before `time` that have not run to their end since.
+  std::vector<std::string> DeletedBefore(base::TimePoint time) const;
 
   // Call Done exactly once for each item.
   std::optional<Item> TryTake(base::TimePoint now);
@@ -120,10 +130,11 @@ class WorkQueue {
   using Runs = std::list<std::pair<Entry*, base::TimePoint>>;
 
   // An entry exists while it is queued, running, has a timer or is in backoff. It is in one of
-  // `lists_` exactly while it is queued and not running.
+  // `lists_` or in `parked_` exactly while it is queued and not running.
   struct State {
     std::optional<Priority> queued;
     bool running = false;
+    bool parked = false;
     Reason reason = Reason::kEvent;
     Reason timer_reason = Reason::kEvent;
     Priority timer_priority = Priority::kLow;
@@ -134,15 +145,22 @@ class WorkQueue {
     base::TimePoint queued_at;
     base::TimePoint last_added;
     base::TimePoint not_before;
+    base::TimePoint deleted = base::TimePoint::max();
   };
 
   KeyList& ListOf(Priority priority) { return lists_.at(static_cast<size_t>(priority)); }
+  KeyList& ListOf(const State& state) {
+    return state.parked ? parked_ : ListOf(state.queued.value_or(Priority::kLow));
+  }
+  void ParkRejectedFronts();
   void MarkQueued(Entry& entry, Priority priority, Reason reason, base::TimePoint now);
   void PushBack(Entry& entry);
   void Schedule(Entry& entry, Priority priority, Reason reason, base::TimePoint due);
 
   Backoff backoff_;
   std::array<KeyList, 2> lists_;
+  KeyList parked_;
+  std::function<bool(const std::string&)> filter_;
   Runs running_;
   std::uint64_t adds_ = 0;
   int high_in_a_row_ = 0;

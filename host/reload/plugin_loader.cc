@@ -174,6 +174,13 @@ LoadedPlugin LoadPlugin(const config::PluginConfig& config,
   std::string settings = config.settings->Resolve(json::JsonView::Trusted(schema));
   auto manifest = plugin::AskManifest(preflight.runner(), config.options.name, settings);
   if (!manifest) throw Rejected(config, *binary, manifest.error());
+  if (config.options.shards > 1 && !manifest->shardable) {
+    throw base::InvalidInput(fmt::format(
+        "{}shards is {}, but its manifest does not say that it is shardable{}, so its keys cannot "
+        "be "
+        "divided among replicas; shards: 1 works for any plugin",
+        Where(config), config.options.shards, manifest->abi_level < 2 ? " (at ABI level 2)" : ""));
+  }
   manifest->config_schema = schema;
   binary = WithLibraries(*binary, preflight);
   Warn(config.options.name, *binary, general, *manifest);

@@ -1,5 +1,7 @@
 #include "host/reload/registry.h"
 
+#include <algorithm>
+
 namespace davit::reload {
 namespace {
 
@@ -37,7 +39,7 @@ bool Registry::AddPending(const std::shared_ptr<plugin::Instance>& instance) {
   if (closed_) return false;
   instances_.push_back(instance);
   Obey(*instance, commands_);
-  instance->lifecycle().SetTerm(term_);
+  instance->lifecycle().SetTerms(TermsOf(*instance));
   return true;
 }
 
@@ -67,7 +69,27 @@ void Registry::Close() {
 void Registry::SetTerm(const std::shared_ptr<const election::Term>& term) {
   const base::MutexLock lock(mutex_);
   term_ = term;
-  for (const auto& instance : instances_) instance->lifecycle().SetTerm(term);
+  OfferTerms();
+}
+
+void Registry::SetSharded(std::set<std::string> plugins) {
+  const base::MutexLock lock(mutex_);
+  if (sharded_ == plugins) return;
+  sharded_ = std::move(plugins);
+  OfferTerms();
+}
+
+void Registry::SetShardTerms(ShardTerms terms) {
+  const base::MutexLock lock(mutex_);
+  if (shard_terms_ == terms) return;
+  shard_terms_ = std::move(terms);
+  OfferTerms();
+}
+
+bool Registry::Uses(const election::Term& term) const {
+  const base::MutexLock lock(mutex_);
+  return std::ranges::any_of(
+      instances_, [&](const auto& instance) { return instance->lifecycle().Uses(term); });
 }
 
 bool Registry::leading() const {
@@ -81,6 +103,21 @@ void Registry::SetCommands(const std::map<std::string, Commands>& commands) {
   const auto instances = instances_;
   lock.unlock();  // A pause runs the callbacks of a stop token.
   for (const auto& instance : instances) Obey(*instance, commands);
+}
+
+election::Terms Registry::TermsOf(const plugin::Instance& instance) const {
+  if (const auto terms = shard_terms_.find(instance.name()); terms != shard_terms_.end()) {
+    const bool fits = terms->second.size() == 1 || instance.manifest().shardable;
+    return fits ? terms->second : election::Terms(1);
+  }
+  // One that is to get shards waits for them, so its leader has nothing to drain when it does.
+  const bool sharded =
+      sharded_ && (sharded_->contains(instance.name()) || instance.options().shards > 0);
+  return {sharded ? nullptr : term_};
+}
+
+void Registry::OfferTerms() const {
+  for (const auto& instance : instances_) instance->lifecycle().SetTerms(TermsOf(*instance));
 }
 
 PluginStatus StatusOf(const Entry& entry, base::TimePoint now) {

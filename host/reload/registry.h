@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,8 @@ struct Commands {
   bool operator==(const Commands&) const = default;
 };
 
+using ShardTerms = std::map<std::string, election::Terms>;  // By plugin.
+
 // The instances that exist, shared by the config thread, which changes them, the main thread and
 // the endpoints. Thread-safe.
 class Registry {
@@ -72,17 +75,28 @@ class Registry {
   void SetPendingUpgrade(const std::string& name, std::optional<PendingUpgrade> upgrade);
   void Close();
 
-  // Passes `term` to every instance, including those added later.
+  // Passes the leader's term to every instance without shards, including those added later.
   void SetTerm(const std::shared_ptr<const election::Term>& term);
+  // The plugins that have shards by the Lease, whatever the config says. If it is never called, as
+  // in a dry run, none has.
+  void SetSharded(std::set<std::string> plugins);
+  void SetShardTerms(ShardTerms terms);
+  // Whether an instance may still write under `term`.
+  bool Uses(const election::Term& term) const;
   bool leading() const;
   // By name. Like the term, they reach later instances too. For one thread at a time.
   void SetCommands(const std::map<std::string, Commands>& commands);
 
  private:
+  election::Terms TermsOf(const plugin::Instance& instance) const REQUIRES(mutex_);
+  void OfferTerms() const REQUIRES(mutex_);
+
   mutable base::Mutex mutex_;
   std::map<std::string, Entry> entries_ GUARDED_BY(mutex_);
   std::vector<std::shared_ptr<plugin::Instance>> instances_ GUARDED_BY(mutex_);
   std::shared_ptr<const election::Term> term_ GUARDED_BY(mutex_);
+  std::optional<std::set<std::string>> sharded_ GUARDED_BY(mutex_);
+  ShardTerms shard_terms_ GUARDED_BY(mutex_);
   std::map<std::string, Skipped> skipped_ GUARDED_BY(mutex_);
   std::map<std::string, Commands> commands_ GUARDED_BY(mutex_);
   bool closed_ GUARDED_BY(mutex_) = false;

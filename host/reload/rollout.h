@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "host/config/config.h"
-#include "host/plugin/instance/handover.h"
+#include "host/plugin/context/handover.h"
 #include "host/reload/registry.h"
 
 namespace davit::reload {

@@ -6,6 +6,7 @@
 
 #include "davit/text.h"
 #include "davit/times.h"
+#include "host/election/lease_client.h"
 #include "host/json/json_writer.h"
 
 namespace davit::webhooks {
@@ -23,7 +24,7 @@ std::string LabelValue(const std::string& lease) {
 
 cache::WatchKey WatchOf(const Settings& settings) {
   const std::string selector = fmt::format("{}={}", kLabel, LabelValue(settings.lease.name));
-  return {kLeases, settings.name_space(), *kube::LabelSelector::Parse(selector)};
+  return {election::kLeases, settings.name_space(), *kube::LabelSelector::Parse(selector)};
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "host/webhooks/settings.h"
 
+#include "host/election/lease_client.h"
+
 #include "host/net/url.h"
 
 namespace davit::webhooks {
@@ -40,7 +42,7 @@ std::set<plugin::ResourceAttributes> AccessOf(const Settings& settings) {
                                                        "watch"};
   Need(needed, kValidatingConfigurations, "", settings.ConfigurationName(), all);
   Need(needed, kMutatingConfigurations, "", settings.ConfigurationName(), all);
-  if (settings.elected) Need(needed, kLeases, settings.name_space(), "", all);
+  if (settings.elected) Need(needed, election::kLeases, settings.name_space(), "", all);
   if (settings.cert_dir.empty()) {
     Need(needed, kSecrets, settings.name_space(), settings.SecretName(),
          {"create", "list", "patch", "watch"});

@@ -11,7 +11,6 @@ namespace davit::webhooks {
 // How long after this host sees a configuration change every API server is taken to have seen it.
 inline constexpr std::chrono::seconds kPropagation{2};
 
-inline const kube::GroupVersionResource kLeases{"coordination.k8s.io", "v1", "leases"};
 inline const kube::GroupVersionResource kSecrets{"", "v1", "secrets"};
 inline const kube::GroupVersionResource kCrds{"apiextensions.k8s.io", "v1",
                                               "customresourcedefinitions"};

@@ -125,7 +125,7 @@ void RigInstance::SetLeading(bool leading) {
   if (term_) term_->End();
   term_ =
       leading ? std::make_shared<election::Term>(context_->clock, base::TimePoint::max()) : nullptr;
-  lifecycle_->SetTerm(term_);
+  lifecycle_->SetTerms({term_});
   RunHooks();
 }
 
@@ -203,7 +203,7 @@ Outcome RigInstance::Reconcile(const std::string& key, const std::string& contro
 std::optional<Outcome> RigInstance::Run(size_t controller, const plugin::Job& job) {
   const auto assignment = lifecycle_->workers().assignment();
   const plugin::Outcome ended =
-      lifecycle_->hooks().Reconcile(*assignment->runner, *assignment->leader, controller, job);
+      lifecycle_->hooks().Reconcile(*assignment->runner, *assignment->leaders[0], controller, job);
   if (ended.kind == plugin::Outcome::Kind::kSkipped) return std::nullopt;
   Outcome outcome{.controller = context_->retained.controllers[controller]->name(),
                   .key = job.key(),

@@ -31,6 +31,7 @@ struct Options {
   ClientLimit client;
   std::string service_account;                 // To impersonate; may be empty.
   std::optional<observe::LogLevel> log_level;  // Nothing: the host's.
+  size_t shards = 0;                           // 0: it runs on the leader.
   bool limit_write_rate = true;                // Off in the test kit, whose clock stands still.
   bool compare_dry_runs = true;  // Off in the test kit, where a test sees every request.
 

@@ -19,8 +19,9 @@ bool IsTombstoneKey(const std::string& key) { return key.starts_with('\0'); }
 std::string QueueKeyOf(const Tombstone& tombstone) {
   return '\0' + tombstone.uid + tombstone.watch_name + '\0' + tombstone.key;
 }
+std::string_view PlainKey(std::string_view key) { return key.substr(key.rfind('\0') + 1); }
 std::string DisplayKey(const std::string& key) {
-  return IsTombstoneKey(key) ? key.substr(key.rfind('\0') + 1) + " (deleted)" : key;
+  return IsTombstoneKey(key) ? std::string(PlainKey(key)) + " (deleted)" : key;
 }
 
 bool IsValidKey(const std::string& key) {
@@ -83,6 +84,7 @@ bool Controller::Enqueue(const std::string& key, Priority priority, base::Durati
 
 bool Controller::EnqueueForChange(const std::string& key, const SeenChange& seen) {
   const cache::Change& change = seen.change;
+  if (!change.shards.Contains(key)) return true;
   if (change.commanded) return Enqueue(key, Priority::kLow, {}, Reason::kCommand);
   if (change.IsRoutine()) {
     return Enqueue(key, Priority::kLow, {}, change.initial ? Reason::kFirstList : Reason::kResync);
@@ -97,6 +99,9 @@ bool Controller::EnqueueForChange(const std::string& key, const SeenChange& seen
   const auto wake = hot_loop_limiter_.OnChange(key, change.object->version());
   const bool added = !wake || AddForChange(key, *wake);
   if (added && described) events_.Add(key, seen.event);
+  if (change.type == cache::ChangeType::kDelete && key.ends_with(change.object->key())) {
+    queue_.NoteDelete(key, clock_.Now());
+  }
   UnlockAndWakeWorker(lock);
   return added;
 }
@@ -178,6 +183,32 @@ std::optional<base::TimePoint> Controller::NextDue() const {
   return queue_.NextDue();
 }
 
+void Controller::SetFilter(std::function<bool(std::string_view)> filter) {
+  const base::MutexLock lock(mutex_);
+  if (!filter) return queue_.SetFilter(nullptr);
+  // Whether such a key still fails is for its new owner to say.
+  std::erase_if(failing_, [&](const auto& entry) { return !filter(PlainKey(entry.first)); });
+  queue_.SetFilter(
+      [filter = std::move(filter)](const std::string& key) { return filter(PlainKey(key)); });
+}
+
+base::ShardBits Controller::RunningShards(size_t count) const {
+  base::ShardBits shards;
+  const base::MutexLock lock(mutex_);
+  for (const auto& [key, since] : queue_.Running()) shards.set(base::ShardOf(PlainKey(key), count));
+  return shards;
+}
+
+base::ShardBits Controller::ShardsWithDeletes(size_t count, base::TimePoint time) const {
+  base::ShardBits shards;
+  const base::MutexLock lock(mutex_);
+  for (const std::string& key : queue_.DeletedBefore(time)) shards.set(base::ShardOf(key, count));
+  for (const auto& [queue_key, entry] : tombstones_) {
+    if (entry.tombstone->added < time) shards.set(base::ShardOf(entry.tombstone->key, count));
+  }
+  return shards;
+}
+
 void Controller::SetBackoff(queue::Backoff backoff) {
   const base::MutexLock lock(mutex_);
   queue_.SetBackoff(backoff);
@@ -191,13 +222,18 @@ void Controller::EndBackoffs() {
 
 bool Controller::Forget(base::TimePoint time) {
   const base::MutexLock lock(mutex_);
-  std::erase_if(tombstones_, [&](const auto& entry) {
-    return !entry.second.tried && entry.second.tombstone->added < time;
+  const auto is_stale = [&](const std::string& key, base::TimePoint added)
+                            REQUIRES(mutex_) { return added < time && !queue_.PassesFilter(key); };
+  std::erase_if(tombstones_, [&](const auto& entry) REQUIRES(mutex_) {
+    return !entry.second.tried && is_stale(entry.first, entry.second.tombstone->added);
   });
-  std::erase_if(failing_, [&](const auto& entry) { return entry.second.time < time; });
+  std::erase_if(failing_, [&](const auto& entry) REQUIRES(mutex_) {
+    return is_stale(entry.first, entry.second.time);
+  });
   const size_t dropped =
-      queue_.Drop([&](const std::string& key, base::TimePoint added)
-                      REQUIRES(mutex_) { return added < time && !tombstones_.contains(key); });
+      queue_.Drop([&](const std::string& key, base::TimePoint added) REQUIRES(mutex_) {
+        return is_stale(key, added) && !tombstones_.contains(key);
+      });
   events_.DropIf([&](const std::string& key) REQUIRES(mutex_) { return !queue_.Find(key); });
   return dropped > 0;
 }

@@ -64,11 +64,19 @@ class Controller {
   // When the next key is due, which may be in the past.
   std::optional<base::TimePoint> NextDue() const;
 
+  // Only the keys and tombstones that pass are taken. See WorkQueue::SetFilter. It may be null.
+  void SetFilter(std::function<bool(std::string_view key)> filter);
+  // Of `count` shards, those with a key that a worker holds.
+  base::ShardBits RunningShards(size_t count) const;
+  // Those with a delete from before `time` that is not reconciled yet.
+  base::ShardBits ShardsWithDeletes(size_t count, base::TimePoint time) const;
+
   // Call for a new instance, which may succeed on the keys that crashed its predecessor.
   void EndBackoffs();
   void SetBackoff(queue::Backoff backoff);
   // Drops keys and tombstones that have waited since before `time`. True if there were any.
-  // A tombstone that this replica has tried stays, since the others may have dropped theirs.
+  // Those that pass a filter stay. So does a tombstone that this replica has tried, since the
+  // others may have dropped theirs.
   bool Forget(base::TimePoint time);
   // These drop work that the plugin's new manifest does not cover.
   void DropKeys(const std::function<bool(const std::string&)>& unwanted);

@@ -140,6 +140,7 @@ bool NotificationQueue::Absorb(ByKey::iterator key, const Change& change) {
   // A resync or a repeated initial add has the same state as the last entry.
   if (change.resync || (change.initial && changes.add_pending)) {
     last.object = change.object;
+    if (last.shards != change.shards) last.shards = {};
     return true;
   }
   const bool must_fold =
@@ -158,6 +159,7 @@ void NotificationQueue::Fold(Change& earlier, const Change& later) {
   if (later.type == ChangeType::kUpdate) {
     earlier.object = later.object;
     earlier.resync = false;
+    earlier.shards = {};
   } else {
     earlier = later;
   }

@@ -5,7 +5,7 @@
 
 #include "host/base/mutex.h"
 #include "host/plugin/abi/runner.h"
-#include "host/plugin/instance/instance_context.h"
+#include "host/plugin/context/instance_context.h"
 
 namespace davit::plugin {
 

@@ -5,7 +5,7 @@
 #include <system_error>
 
 #include "host/os/thread.h"
-#include "host/plugin/instance/handover.h"
+#include "host/plugin/context/handover.h"
 #include "host/plugin/loader/child_runner.h"
 #include "host/plugin/loader/local_runner.h"
 
@@ -123,6 +123,14 @@ CacheHealth Instance::cache_health() const {
     }
   }
   return health;
+}
+
+base::ShardBits Instance::ShardsWithDeletes(size_t count, base::TimePoint before) const {
+  base::ShardBits shards;
+  for (const auto& controller : context_->retained.controllers) {
+    shards |= controller->ShardsWithDeletes(count, before);
+  }
+  return shards;
 }
 
 Explanation Instance::Explain(const std::string& key) const {

@@ -89,6 +89,7 @@ class Instance {
   TaskPool::Health task_health() const { return lifecycle_.tasks().health(); }
 
   // These take each controller's lock.
+  base::ShardBits ShardsWithDeletes(size_t count, base::TimePoint before) const;
   Explanation Explain(const std::string& key) const;
   std::vector<ControllerStatus> controller_statuses() const;
   void CollectMetrics(std::vector<std::shared_ptr<const observe::MetricSet>>& sets) const;

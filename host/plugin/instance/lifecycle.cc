@@ -38,14 +38,14 @@ Lifecycle::Lifecycle(std::shared_ptr<InstanceContext> context, std::string setti
       log_({{"plugin", context_->options.name}}, &context_->telemetry.log_threshold),
       hooks_(*context_),
       workers_(*context_, hooks_),
+      leaders_(*context_, workers_),
       tasks_(*context_, hooks_),
       webhooks_(*context_, hooks_),
       replays_(*context_, clock) {}
 
 base::Duration Lifecycle::Step() {
   base::MutexLock lock(mutex_);
-  Requests requests = requests_;
-  if (requests.paused) requests.term = nullptr;
+  const Requests requests = requests_;
   requests_.forget_before.reset();
   if (requests.drain && status_.state != State::kStopped) status_.state = State::kDraining;
   lock.unlock();
@@ -79,17 +79,17 @@ void Lifecycle::Activate() {
   });
 }
 
-void Lifecycle::SetTerm(std::shared_ptr<const election::Term> term) {
-  Request([&](Requests& requests) { requests.term = std::move(term); });
+void Lifecycle::SetTerms(election::Terms terms) {
+  leaders_.Offer(std::move(terms));
+  context_->wakeup.Signal();
 }
 
 void Lifecycle::SetPaused(bool paused) {
   base::MutexLock lock(mutex_);
   if (std::exchange(requests_.paused, paused) == paused) return;
   if (!paused) requests_.resumed_at = clock_.Now();
-  const auto leader = paused ? leader_ : nullptr;
   lock.unlock();
-  if (leader) leader->End();
+  leaders_.SetPaused(paused);
   context_->wakeup.Signal();
 }
 
@@ -106,6 +106,7 @@ void Lifecycle::Forget(base::TimePoint time) {
 
 void Lifecycle::BeginDrain() {
   workers_.Close();
+  leaders_.Close();
   tasks_.Close();
   Request([](Requests& requests) { requests.drain = true; });
 }
@@ -114,9 +115,9 @@ void Lifecycle::Revoke() {
   BeginDrain();
   base::MutexLock lock(mutex_);
   requests_.revoked = true;
-  const auto [leader, own_handle, runner] = std::tuple(leader_, own_handle_, runner_);
+  const auto [own_handle, runner] = std::tuple(own_handle_, runner_);
   lock.unlock();
-  if (leader) leader->End();
+  leaders_.EndAll();
   if (own_handle) own_handle->Cancel();
   webhooks_.SetRunner(nullptr);
   webhooks_.SetHeld(false);
@@ -130,7 +131,7 @@ Lifecycle::Status Lifecycle::status() const {
   status.active = requests_.active;
   status.drain_requested = requests_.drain;
   status.paused = requests_.paused;
-  status.may_write = leader_ && leader_->MayWrite();
+  status.may_write = leaders_.MayWrite();
   return status;
 }
 
@@ -160,7 +161,7 @@ void Lifecycle::Start() {
       // The restarted plugin has seen none of the cached objects.
       replays_.AddAll();
       context_->notifications.Restart();
-      keys_missing_ = false;
+      keys_missing_.reset();
     }
     webhooks_.SetRunner(runner_);
     SetFailure("");
@@ -184,16 +185,16 @@ base::Duration Lifecycle::Run(const Requests& requests) {
     DropRunner("its process ended: " + *death);
     return kAtOnce;
   }
-  if (requests.forget_before && status_.state != State::kLeading) {
+  if (requests.forget_before && (status_.state != State::kLeading || leaders_.count() > 1)) {
     for (const auto& controller : context_->retained.controllers) {
-      if (controller->Forget(*requests.forget_before)) keys_missing_ = true;
+      if (controller->Forget(*requests.forget_before)) keys_missing_.set();
     }
   }
   const Readiness readiness = ReadinessOf(*context_);
   const auto watches = context_->watches.all();
   for (const auto& watch : *watches) watch->QueueNewlySynced();
   const State before = status_.state;
-  FollowTerm(readiness.synced, requests.term);
+  FollowTerms(readiness.synced);
   if (status_.state != before) return kAtOnce;
   // A handler may look into any of the plugin's caches.
   if (!readiness.filled) return kUntilSignalled;
@@ -213,20 +214,22 @@ base::Duration Lifecycle::Run(const Requests& requests) {
   } else if (status_.state != State::kSyncing) {
     pause = std::min(pause, context_->watches.ExpireSuspended(clock_.Now()) - clock_.Now());
   }
-  if (requests.term && requests.term->MayWrite() && readiness.synced) {
-    // A leader must notice the end of its term even if the election's thread is late.
-    pause = std::min(pause, status_.state == State::kLeading ? requests.term->Remaining()
-                                                             : retry_at_ - clock_.Now());
-  } else if (status_.state == State::kLeading) {
-    return kAtOnce;
-  }
+  if (readiness.synced && leaders_.CanBegin(0)) pause = std::min(pause, retry_at_ - clock_.Now());
+  // It must notice the end of a term even if the election's thread is late.
+  pause = std::min(pause, leaders_.Remaining());
   return std::min(pause, context_->notifications.NextRetry().value_or(pause));
 }
 
 // Makes at most one move between kSyncing, kStandby and kLeading.
-void Lifecycle::FollowTerm(bool synced, const std::shared_ptr<const election::Term>& term) {
+void Lifecycle::FollowTerms(bool synced) {
+  if (!synced) leaders_.EndAll();
+  if (leaders_.Tidy() && keys_missing_.any()) keys_missing_.set();
+  const bool may_start =
+      synced && status_.state != State::kSyncing && !context_->notifications.HasInitial();
+  if (may_start) StartOtherShards();
+
   if (status_.state == State::kLeading) {
-    if (!synced || !leader_->MayWrite()) {
+    if (!leader_->MayWrite()) {
       SetState(State::kStandby);
       StopLeading();
     }
@@ -237,59 +240,64 @@ void Lifecycle::FollowTerm(bool synced, const std::shared_ptr<const election::Te
     log_.Info("caches are synced");
     if (!std::exchange(tasks_started_, true)) tasks_.Assign(runner_, nullptr);
     SetState(State::kStandby);
-  } else if (!term || !term->MayWrite()) {
+  } else if (!leaders_.CanBegin(0)) {
     if (!status_.failure.empty()) SetFailure("");  // A standby has no leading hook to retry.
-  } else if (clock_.Now() >= retry_at_ && !context_->notifications.HasInitial()) {
-    StartLeading(term);
+  } else if (may_start && clock_.Now() >= retry_at_) {
+    StartLeading();
   }
 }
 
-void Lifecycle::StartLeading(const std::shared_ptr<const election::Term>& term) {
-  const auto leader = std::make_shared<LeaderContext>(term);
-  {
-    const base::MutexLock lock(mutex_);
-    if (requests_.drain || requests_.paused) return;
-    leader_ = leader;
-    status_.failure.clear();
-  }
-  on_leadership_end_.emplace(leader->ended(), [this] { context_->wakeup.Signal(); });
-  own_handle_->SetLeaderContext(leader);
-  const HookResult result = hooks_.Notify(*runner_, DAVIT_HOOK_LEADING, leader.get());
+void Lifecycle::StartLeading() {
+  leader_ = leaders_.Begin(0);
+  if (!leader_) return;
+  SetFailure("");
+  on_leadership_end_.emplace(leader_->ended(), [this] { context_->wakeup.Signal(); });
+  own_handle_->SetLeaderContext(leader_);
+  const HookResult result = hooks_.Notify(*runner_, DAVIT_HOOK_LEADING, leader_.get());
   if (result.status != DAVIT_OK) {
-    if (!result.crashed && leader->MayWrite())
+    if (!result.crashed && leader_->MayWrite())
       BackOff("its leading hook failed: " + result.Message());
     StopLeading();
     return;
   }
-
-  // In a first term, the initial adds have queued every key.
-  if (std::exchange(keys_missing_, true)) replays_.ResyncAll();
-  replays_.EnqueueConstantKeys(queue::Reason::kLeading);
   SetState(State::kLeading);
-  workers_.Assign(
-      std::make_shared<WorkerPool::Assignment>(WorkerPool::Assignment{leader, runner_}));
-  tasks_.Assign(runner_, leader);
+  StartWorkers(base::ShardBits().set(0));
+  tasks_.Assign(runner_, leader_);
   log_.Info("workers started", {{"version", context_->manifest.version}});
 }
 
+void Lifecycle::StartOtherShards() {
+  base::ShardBits begun;
+  for (size_t shard = 1; shard < leaders_.count(); ++shard) {
+    begun[shard] = leaders_.Begin(shard) != nullptr;
+  }
+  if (begun.any()) StartWorkers(begun);
+}
+
+void Lifecycle::StartWorkers(base::ShardBits shards) {
+  // In a first term, the initial adds have queued every key.
+  if (const base::ShardBits missing = shards & keys_missing_; missing.any()) {
+    replays_.Resync({leaders_.count(), missing});
+  }
+  keys_missing_ |= shards;
+  replays_.EnqueueConstantKeys({leaders_.count(), shards}, queue::Reason::kLeading);
+  leaders_.Assign(runner_);
+}
+
 void Lifecycle::StopLeading() {
-  base::MutexLock lock(mutex_);
-  const auto leader = std::exchange(leader_, nullptr);
-  lock.unlock();
-  if (!leader) return;
-  leader->End();
-  workers_.Assign(nullptr);
+  if (!leader_) return;
+  std::exchange(leader_, nullptr)->End();
   log_.Info("workers stopped");
   if (!runner_->death()) hooks_.Notify(*runner_, DAVIT_HOOK_NOT_LEADING);
 }
 
 base::Duration Lifecycle::Drain() {
-  if (!workers_.idle()) return kUntilSignalled;
+  // Each shard is given up as soon as its own reconciles have ended.
+  const bool idle = workers_.idle();
+  leaders_.Tidy();
+  if (!idle) return kUntilSignalled;
   if (!status_.idle) {
-    if (leader_) {
-      context_->events.Flush(2s);
-      leader_->End();
-    }
+    leaders_.EndAll();
     const base::MutexLock lock(mutex_);
     status_.idle = true;
     return kAtOnce;
@@ -320,6 +328,8 @@ void Lifecycle::DropRunner(const std::string& failure) {
   webhooks_.SetRunner(nullptr);
   BackOff(failure);
   SetState(State::kBackoff);
+  leaders_.EndAll();
+  leaders_.Tidy();
   StopLeading();
   tasks_.Cancel();
   tasks_started_ = false;

@@ -7,8 +7,9 @@
 #include <string>
 
 #include "host/base/mutex.h"
-#include "host/plugin/instance/instance_operations.h"
-#include "host/plugin/instance/replays.h"
+#include "host/plugin/context/instance_operations.h"
+#include "host/plugin/context/replays.h"
+#include "host/plugin/instance/leader_contexts.h"
 #include "host/plugin/instance/task_pool.h"
 #include "host/plugin/instance/webhook_calls.h"
 #include "host/plugin/instance/worker_pool.h"
@@ -20,6 +21,8 @@ namespace davit::plugin {
 //   kStarting -> kSyncing <-> kStandby <-> kLeading     When the start hook fails or the plugin's
 //       ^                                               process ends: kBackoff.
 //   kBackoff            any state -> kDraining -> kStopped
+//
+// With shards, kLeading stands for shard 0. The others are worked on in kStandby too.
 //
 // Contract:  it has no thread. Only Step changes the state; the other functions make requests, and
 //            signal the wakeup of the context so that Step is called again.
@@ -54,12 +57,15 @@ class Lifecycle {
 
   // Until this is called, only the first start hook runs.
   void Activate();
-  void SetTerm(std::shared_ptr<const election::Term> term);
+  // A shard whose term is left out is drained.
+  void SetTerms(election::Terms terms);
+  // Whether it may still write under `term`. Once false for one that is left out, it stays so.
+  bool Uses(const election::Term& term) const { return leaders_.Uses(term); }
   // While paused, it acts as on a standby. Its right to write ends within this call.
   void SetPaused(bool paused);
   // An empty key stands for all.
   void RequestReconcile(const std::string& key);
-  // Unless it leads, it drops the keys and tombstones that have waited since before `time`.
+  // Drops the keys and tombstones that have waited since before `time`, but not those it works on.
   void Forget(base::TimePoint time);
   // It takes no more work, finishes what it has, and stops.
   void BeginDrain();
@@ -82,15 +88,16 @@ class Lifecycle {
     bool paused = false;
     std::optional<base::TimePoint> resumed_at;
     std::set<std::string> reconcile;
-    std::shared_ptr<const election::Term> term;
     std::optional<base::TimePoint> forget_before;
   };
 
   void Start();
   base::Duration Restart();
   base::Duration Run(const Requests& requests);
-  void FollowTerm(bool synced, const std::shared_ptr<const election::Term>& term);
-  void StartLeading(const std::shared_ptr<const election::Term>& term);
+  void FollowTerms(bool synced);
+  void StartLeading();
+  void StartOtherShards();
+  void StartWorkers(base::ShardBits shards);
   void StopLeading();
   base::Duration Drain();
 
@@ -107,6 +114,7 @@ class Lifecycle {
   const observe::Logger log_;
   Hooks hooks_;
   WorkerPool workers_;
+  LeaderContexts leaders_;
   TaskPool tasks_;
   WebhookCalls webhooks_;
 
@@ -115,8 +123,9 @@ class Lifecycle {
   int failures_ = 0;
   base::TimePoint started_at_;
   base::TimePoint retry_at_;
-  bool tasks_started_ = false;  // Those for every replica, on this runner.
-  bool keys_missing_ = false;   // The queues no longer hold every cached object's keys.
+  bool tasks_started_ = false;    // Those for every replica, on this runner.
+  base::ShardBits keys_missing_;  // The queues no longer hold every cached object's keys of these.
+  std::shared_ptr<LeaderContext> leader_;  // That of shard 0, from the leading hook on.
   std::optional<std::stop_callback<std::function<void()>>> on_leadership_end_;
 
   mutable base::Mutex mutex_;
@@ -125,7 +134,6 @@ class Lifecycle {
   Status status_;
   std::shared_ptr<Runner> runner_;
   std::shared_ptr<InstanceOperations> own_handle_;
-  std::shared_ptr<LeaderContext> leader_;
 };
 
 }  // namespace davit::plugin

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <memory>
 #include <stop_token>
+#include <vector>
 
 #include "host/base/mutex.h"
 #include "host/plugin/instance/hooks.h"
@@ -15,7 +16,8 @@ namespace davit::plugin {
 class WorkerPool {
  public:
   struct Assignment {
-    std::shared_ptr<const LeaderContext> leader;
+    // One for each shard, and null for those that are not worked on. Without shards there is one.
+    std::vector<std::shared_ptr<const LeaderContext>> leaders;
     std::shared_ptr<Runner> runner;
   };
 
@@ -25,11 +27,13 @@ class WorkerPool {
   // The body of one worker of the controller at that position. Returns after Close.
   void Work(size_t controller);
 
-  // Workers reconcile until the LeaderContext ends or the runner dies. Null clears the assignment.
-  void Assign(std::shared_ptr<const Assignment> assignment);
+  // Workers reconcile the keys of a shard until its LeaderContext ends or the runner dies. Once
+  // this returns, they take no key of any other shard. For one thread at a time.
+  void Assign(Assignment assignment);
+  // Null if no shard is worked on.
   std::shared_ptr<const Assignment> assignment() const;
   // Workers finish the keys that they hold, and take no more.
-  void Close() { closed_.request_stop(); }
+  void Close();
 
   // Whether no worker holds a key, or can take one.
   bool idle() const;
@@ -37,15 +41,18 @@ class WorkerPool {
   bool TakeProgress() { return made_progress_.exchange(false); }
 
  private:
-  void Reconcile(const Assignment& assignment, size_t controller);
+  // Ends the workers' waits for a key.
+  void Withdraw();
+  void Reconcile(const Assignment& assignment, const std::stop_token& withdrawn, size_t controller);
 
   InstanceContext& context_;
   Hooks& hooks_;
-  std::stop_source closed_;
   std::atomic<bool> made_progress_ = false;
 
   mutable base::Mutex mutex_;
-  std::condition_variable_any assigned_;
+  std::condition_variable assigned_;
+  bool closed_ GUARDED_BY(mutex_) = false;
+  std::stop_source withdrawn_ GUARDED_BY(mutex_);  // Of `assignment_`.
   std::shared_ptr<const Assignment> assignment_ GUARDED_BY(mutex_);
   std::uint64_t assignments_ GUARDED_BY(mutex_) = 0;
   int working_ GUARDED_BY(mutex_) = 0;

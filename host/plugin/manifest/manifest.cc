@@ -128,6 +128,7 @@ void ReadLevelTwoLists(const Payload& root, Manifest& manifest) {
   if (root.Has("readiness")) {
     manifest.readiness_period = ReadPeriod(root.Object("readiness"), "periodMs", 5s, 100ms);
   }
+  manifest.shardable = root.Flag("shardable");
   manifest.crds = ReadCrds(root);
   manifest.webhooks = ReadWebhooks(root);
 }

@@ -59,6 +59,7 @@ struct Manifest {
   std::vector<std::string> event_namespaces;
   std::vector<MetricSpec> metrics;
   bool http = false;
+  bool shardable = false;
   std::vector<TaskSpec> tasks;
   std::optional<base::Duration> readiness_period;
   std::vector<Crd> crds;

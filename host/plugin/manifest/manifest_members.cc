@@ -51,7 +51,7 @@ const Shape& ManifestShape() {
       .lists = {{"matchConditions", &condition}}};
   static const Shape manifest{{"name", "version", "description", "configSchema", "controllers",
                                "watches", "permissions", "events", "metrics", "http", "abiLevel"},
-                              {"tasks", "readiness", "crds", "webhooks"},
+                              {"tasks", "readiness", "crds", "webhooks", "shardable"},
                               {{"controllers", &controller},
                                {"watches", &WatchShape()},
                                {"permissions", &permission},

@@ -58,6 +58,7 @@ class CronJobs : public davit::Plugin {
     setup.Allow<api::CronJob>({"patch"}, {.subresource = "status"});
     setup.Allow<api::Job>({"create", "delete"});
     setup.AllowEvents();
+    setup.AllowShards();
     setup.AddController("cronjobs", this, &CronJobs::Reconcile).For(cron_jobs_).Owns(jobs_);
   }
 

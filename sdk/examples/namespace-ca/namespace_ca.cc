@@ -35,6 +35,7 @@ class NamespaceCa : public davit::Plugin {
     // RBAC cannot limit a create by name.
     setup.Allow(davit::kConfigMaps, {"create"});
     setup.Allow(davit::kConfigMaps, {"patch"}, {.names = {name_}});
+    setup.AllowShards();
     setup.AddController("namespace-ca", this, &NamespaceCa::Reconcile)
         .For(namespaces_)
         .Watches(config_maps_, davit::ToField("metadata.namespace", davit::Scope::kCluster));

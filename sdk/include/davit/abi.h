@@ -334,6 +334,9 @@ __attribute__((visibility("default"))) const davit_plugin* davit_plugin_entry(
 //   ["readiness"]: {["periodMs"]: 5000}, to receive DAVIT_HOOK_READY
 //   ["crds"]: CustomResourceDefinitions, each an object, or a string with one or more in YAML
 //   ["webhooks"]: see DAVIT_HOOK_WEBHOOK
+//   ["shardable"]: true if an operator may divide its keys among replicas. Each replica must then
+//       queue every key by itself. LEADING, NOT_LEADING, the leader's tasks and writes on the
+//       instance's handle belong to the holder of shard 0; other shards are reconciled without them
 //
 // A call to the API server may also have:
 //   ["query"]: {name: a string, number or boolean, or an array of those}. It may not start a stream

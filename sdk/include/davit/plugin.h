@@ -19,7 +19,8 @@ class Plugin {
 
   // The place to read the environment and files, and to start threads. Caches may still be empty.
   virtual void Start(Client& /*client*/) {}
-  // The plugin may write from now on. Reconciles begin when this returns.
+  // The plugin may write from now on. Reconciles begin when this returns. With shards, this is
+  // about shard 0 alone: see Setup::AllowShards.
   virtual void OnLeading(Client& /*client*/) {}
   virtual void OnNotLeading(Client& /*client*/) {}
   // The place to join threads; the destructor follows. It does not run if Start threw.

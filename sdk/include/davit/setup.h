@@ -148,6 +148,11 @@ class Setup {
   // that an older host refuses the plugin before it runs.
   void RequireAbiLevel2() { lists_.Edit("abiLevel") = 2; }
 
+  // Lets an operator divide the keys among replicas, with `shards`. Call it only if reconciles of
+  // different keys may run on different replicas at once, and every replica queues every key by
+  // itself. OnLeading and the leader's tasks then run only on the holder of shard 0.
+  void AllowShards() { lists_.Edit("shardable") = true; }
+
   // Verbs are get, list, watch, create, update, patch, apply, delete and deletecollection, and
   // those that only the server checks: bind, escalate, use, approve, sign and impersonate. A
   // declared watch and its cached reads need none.

@@ -32,6 +32,7 @@ class ShutdownTest : public reload::RolloutFixture, private election::Election {
 
  private:
   election::LeaderStatus status() const override { return {}; }
+  void RenewNow() override {}
 
   void StopContending() override {
     script_.Call("stop contending");

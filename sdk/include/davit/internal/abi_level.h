@@ -36,8 +36,9 @@ inline std::string LevelTwoFeature(const Json& manifest) {
   return manifest.Has("abiLevel") ? "the plugin" : "";
 }
 
-// Level 1 accepts the verb watch too, so it alone is no reason to refuse a host.
-inline bool MayAddWatches(const Json& manifest) {
+// Level 1 accepts the verb watch too, and has no shards. Neither is a reason to refuse a host.
+inline bool PrefersLevelTwo(const Json& manifest) {
+  if (manifest.Has("shardable")) return true;
   for (const Json& permission : manifest["permissions"].items()) {
     if (permission["verbs"].Contains("watch")) return true;
   }

@@ -86,6 +86,8 @@ pub fn manifest<P: Plugin + Identity>(link: Link, request: &Value) -> Result<Val
         if needs_level_two(&manifest) {
             link.require_level_two("the plugin")?;
             manifest["abiLevel"] = 2.into();
+        } else if manifest.get("shardable").is_some() && link.has_level_two() {
+            manifest["abiLevel"] = 2.into();
         }
     }
     manifest["name"] = P::NAME.into();

@@ -174,6 +174,13 @@ impl<P: Plugin> Setup<P> {
         self.manifest["http"] = true.into();
     }
 
+    /// Lets an operator divide the keys among replicas, with `shards`. Call it only if reconciles of
+    /// different keys may run on different replicas at once, and every replica queues every key by
+    /// itself. `on_leading` and the leader's tasks then run only on the holder of shard 0.
+    pub fn allow_shards(&mut self) {
+        self.manifest["shardable"] = true.into();
+    }
+
     /// Declarations that need ABI level 2 claim it themselves. Call this if only calls need it, so that
     /// an older host refuses the plugin before it runs.
     pub fn require_abi_level_2(&mut self) {

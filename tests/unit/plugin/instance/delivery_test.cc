@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "host/plugin/client/event_correlator.h"
-#include "host/plugin/instance/handover.h"
+#include "host/plugin/context/handover.h"
 #include "tests/unit/cache/recorder.h"
 
 namespace davit::plugin {

@@ -77,7 +77,7 @@ struct Plugin : cache::InformerSource {
 
   std::shared_ptr<election::Term> Elect(base::Duration length = 24h) {
     auto term = std::make_shared<election::Term>(cache.clock, cache.clock.Now() + length);
-    lifecycle.SetTerm(term);
+    lifecycle.SetTerms({term});
     return term;
   }
 

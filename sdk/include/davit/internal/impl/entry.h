@@ -20,7 +20,7 @@ inline Json Manifest(const Definition& definition, const Json& request, const Ho
     manifest = instance.Declarations();
     const std::string feature = LevelTwoFeature(manifest);
     if (!feature.empty()) link.RequireLevelTwo(feature);
-    if (!feature.empty() || (MayAddWatches(manifest) && link.has_level_two()))
+    if (!feature.empty() || (PrefersLevelTwo(manifest) && link.has_level_two()))
       manifest.Edit("abiLevel") = 2;
   }
   manifest.Edit("name") = definition.name;

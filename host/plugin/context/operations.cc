@@ -8,7 +8,7 @@
 #include "host/plugin/abi/api_status.h"
 #include "host/plugin/client/cache_operations.h"
 #include "host/plugin/client/http_operation.h"
-#include "host/plugin/instance/instance_context.h"
+#include "host/plugin/context/instance_context.h"
 #include "host/plugin/manifest/manifest_members.h"
 
 namespace davit::plugin {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "host/cache/informer.h"
-#include "host/plugin/instance/instance_context.h"
+#include "host/plugin/context/instance_context.h"
 
 namespace davit::plugin {
 

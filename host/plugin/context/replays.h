@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "host/plugin/instance/instance_context.h"
+#include "host/plugin/context/instance_context.h"
 
 namespace davit::plugin {
 
@@ -20,9 +20,9 @@ class Replays {
   // `idle`, only periodic ones run, so that a handler which keeps asking cannot starve its changes.
   base::Duration RunDue(bool idle);
   void AddAll() const;
-  void ResyncAll(bool commanded = false) const;
+  void Resync(const base::ShardSet& shards = {}, bool commanded = false) const;
   // Those of the manifest.
-  void EnqueueConstantKeys(queue::Reason reason) const;
+  void EnqueueConstantKeys(const base::ShardSet& shards, queue::Reason reason) const;
   // `davit reconcile`. An empty key stands for all.
   void RunCommand(const std::string& key) const;
 

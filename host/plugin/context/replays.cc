@@ -1,4 +1,4 @@
-#include "host/plugin/instance/replays.h"
+#include "host/plugin/context/replays.h"
 
 #include <algorithm>
 
@@ -10,8 +10,9 @@ namespace {
 using namespace std::chrono_literals;
 
 cache::Change Add() { return {.initial = true}; }
-cache::Change Resync(bool commanded = false) {
-  return {.type = cache::ChangeType::kUpdate, .resync = true, .commanded = commanded};
+cache::Change Unchanged(const base::ShardSet& shards = {}, bool commanded = false) {
+  return {
+      .type = cache::ChangeType::kUpdate, .resync = true, .commanded = commanded, .shards = shards};
 }
 
 }  // namespace
@@ -29,7 +30,7 @@ base::Duration Replays::RunDue(bool idle) {
       // On the plugin's clock, which the test kit advances only on request.
       const base::Clock& clock = context_.clock;
       const bool due = schedule.resync_at && clock.Now() >= *schedule.resync_at;
-      if (due) watch->Replay(Resync());
+      if (due) watch->Replay(Unchanged());
       if (due || !schedule.resync_at) schedule.resync_at = clock.Now() + period;
       next = std::min(next, now + (*schedule.resync_at - clock.Now()));
     }
@@ -54,7 +55,7 @@ base::Duration Replays::ResyncAfterFolds(bool idle) {
   if (now < resync_allowed_at_) return resync_allowed_at_ - now;
   context_.telemetry.log.Write(observe::LogLevel::kWarn,
                                "a handler missed states of some objects; resyncing all watches");
-  ResyncAll();
+  Resync();
   states_lost_ = false;
   resync_allowed_at_ = now + 30s;
   return 1h;
@@ -64,16 +65,16 @@ void Replays::AddAll() const {
   for (const auto& watch : context_.watches.declared()) watch->Replay(Add());
 }
 
-void Replays::ResyncAll(bool commanded) const {
+void Replays::Resync(const base::ShardSet& shards, bool commanded) const {
   const auto watches = context_.watches.all();
-  for (const auto& watch : *watches) watch->Replay(Resync(commanded));
+  for (const auto& watch : *watches) watch->Replay(Unchanged(shards, commanded));
 }
 
-void Replays::EnqueueConstantKeys(queue::Reason reason) const {
+void Replays::EnqueueConstantKeys(const base::ShardSet& shards, queue::Reason reason) const {
   const auto& controllers = context_.retained.controllers;
   for (size_t i = 0; i < controllers.size(); ++i) {
     for (const std::string& key : context_.manifest.controllers[i].keys) {
-      controllers[i]->Enqueue(key, queue::Priority::kHigh, {}, reason);
+      if (shards.Contains(key)) controllers[i]->Enqueue(key, queue::Priority::kHigh, {}, reason);
     }
   }
 }
@@ -83,8 +84,8 @@ void Replays::RunCommand(const std::string& key) const {
     return EnqueueOnCommand(key, context_.retained.controllers, context_.watches,
                             context_.telemetry.history);
   }
-  ResyncAll(/*commanded=*/true);
-  EnqueueConstantKeys(queue::Reason::kCommand);
+  Resync({}, /*commanded=*/true);
+  EnqueueConstantKeys({}, queue::Reason::kCommand);
   for (const auto& controller : context_.retained.controllers) controller->RetryTombstones("");
 }
 

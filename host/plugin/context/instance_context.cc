@@ -1,4 +1,4 @@
-#include "host/plugin/instance/instance_context.h"
+#include "host/plugin/context/instance_context.h"
 
 #include <algorithm>
 #include <utility>

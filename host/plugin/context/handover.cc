@@ -1,4 +1,4 @@
-#include "host/plugin/instance/handover.h"
+#include "host/plugin/context/handover.h"
 
 #include <fmt/format.h>
 

@@ -1,0 +1,91 @@
+#include "host/shards/rebalancer.h"
+
+#include <algorithm>
+
+namespace davit::shards {
+
+std::vector<ShardId> Rebalancer::Plan(const Layout& layout, const View& view) {
+  Update(layout, view);
+  held_back_.clear();
+  std::vector<ShardId> claims;
+  for (const auto& [plugin, holders] : target_) {
+    DrainSurplus(plugin, view);
+    for (ShardId shard{plugin}; shard.index < holders.size(); ++shard.index) {
+      if (ShouldClaim(shard, view)) claims.push_back(shard);
+    }
+  }
+  return claims;
+}
+
+void Rebalancer::Update(const Layout& layout, const View& view) {
+  std::vector<Candidate> candidates;
+  candidates.reserve(view.replicas.size());
+  for (const auto& [identity, seen] : view.replicas)
+    candidates.push_back({identity, seen->runnable});
+  Holders current;
+  for (const auto& [plugin, count] : layout) {
+    for (ShardId shard{plugin}; shard.index < count; ++shard.index) {
+      // Its own moves count before the watch shows them.
+      std::string holder = view.HolderOf(shard);
+      if (holder == cluster_.identity) holder.clear();
+      current[plugin].push_back(holder_.Keeps(shard) ? cluster_.identity : holder);
+    }
+  }
+  if (candidates == candidates_ && current == current_) return;
+  for (const auto& [plugin, holders] : current) {
+    if (current_[plugin].size() != holders.size()) published_at_[plugin] = view.now;
+  }
+  candidates_ = std::move(candidates);
+  current_ = std::move(current);
+  target_ = Balance(candidates_, current_);
+}
+
+void Rebalancer::DrainSurplus(const std::string& plugin, const View& view) {
+  std::ptrdiff_t surplus = Surplus(plugin, cluster_.identity);
+  if (surplus <= 0) return;
+  const base::ShardBits staying = ShardsWithMissedDeletes(plugin, view);
+  // Shard 0 goes last, since it has the plugin's tasks.
+  for (size_t index = current_.at(plugin).size(); index-- > 0 && surplus > 0;) {
+    if (!holder_.Keeps({plugin, index}) || staying[index]) continue;
+    holder_.Drain({plugin, index});
+    --surplus;
+  }
+  if (surplus > 0) held_back_.insert(plugin);
+}
+
+bool Rebalancer::ShouldClaim(const ShardId& shard, const View& view) const {
+  if (holder_.Holds(shard)) return false;
+  const SeenLease* const seen = view.Find(shard);
+  // The reply to a claim was lost. The others count the shard as this replica's.
+  if (seen != nullptr && seen->holder() == cluster_.identity && !seen->deleted) return true;
+  if (seen != nullptr && seen->IsHeld(view.now)) return false;
+  const std::vector<std::string>& targets = target_.at(shard.plugin);
+  const bool is_new = seen == nullptr || seen->deleted;
+  const bool must_wait =
+      is_new && view.replicas.size() > 1 && view.now < published_at_.at(shard.plugin) + kHeadStart;
+  if (targets[shard.index] == cluster_.identity && !must_wait) return true;
+  // If its holder died, a newcomer has watched the Lease for less long, so it expires here first.
+  return (is_new || !seen->holder().empty()) &&
+         CountOf(view.replicas.at(cluster_.identity)->runnable, shard.plugin) >= targets.size() &&
+         ShardsWithMissedDeletes(shard.plugin, view)[shard.index];
+}
+
+base::ShardBits Rebalancer::ShardsWithMissedDeletes(const std::string& plugin,
+                                                    const View& view) const {
+  base::TimePoint newest = base::TimePoint::min();
+  for (const auto& [identity, seen] : view.replicas) {
+    if (identity != cluster_.identity && Surplus(plugin, identity) < 0) {
+      newest = std::max(newest, seen->runnable_since.at(plugin));
+    }
+  }
+  const auto entry = registry_.entries().extract(plugin);
+  if (!entry) return {};
+  return entry.mapped().instance->ShardsWithDeletes(target_.at(plugin).size(), newest);
+}
+
+std::ptrdiff_t Rebalancer::Surplus(const std::string& plugin, const std::string& replica) const {
+  return std::ranges::count(current_.at(plugin), replica) -
+         std::ranges::count(target_.at(plugin), replica);
+}
+
+}  // namespace davit::shards
