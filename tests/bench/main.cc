@@ -21,7 +21,7 @@ constexpr const char* kUsage = R"(Usage: davit-bench [OPTION...]
 
   --quick          A tenth of the objects, one round and short waits: shows that it all works.
   --only A,B       Of the sections pods, peaks, empty, reconciles, handover, replay, scaling,
-                   watches, webhooks, history, reactions, faults, edits.
+                   watches, webhooks, history, reactions, faults, shards, edits.
   --from FILE      Take the other sections from that earlier bench.json; without --only, all.
   --output FOLDER  For bench.json and bench.svg. Default: the build folder.
   --write-docs     Put the figures into README.md and docs/.
@@ -35,7 +35,7 @@ struct Section {
   void (*measure)(const Plan&, Figures&);
 };
 
-constexpr std::array<Section, 13> kSections = {{{"pods", MeasurePods},
+constexpr std::array<Section, 14> kSections = {{{"pods", MeasurePods},
                                                 {"peaks", MeasurePeaks},
                                                 {"empty", MeasureEmptyCluster},
                                                 {"reconciles", MeasureReconciles},
@@ -47,6 +47,7 @@ constexpr std::array<Section, 13> kSections = {{{"pods", MeasurePods},
                                                 {"history", MeasureHistory},
                                                 {"reactions", MeasureReactions},
                                                 {"faults", MeasureFaults},
+                                                {"shards", MeasureShards},
                                                 {"edits", MeasureEditLoop}}};
 
 struct Options {

@@ -36,6 +36,9 @@ void MeasureWatches(const Plan& plan, Figures& figures);
 // Reviews of a Pod, one at a time and many at once.
 void MeasureWebhooks(const Plan& plan, Figures& figures);
 
+// More replicas with shards, and moving shards between them.
+void MeasureShards(const Plan& plan, Figures& figures);
+
 // Rebuilding a new project after an edit.
 void MeasureEditLoop(const Plan& plan, Figures& figures);
 

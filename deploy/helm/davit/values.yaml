@@ -25,6 +25,7 @@ config:
   #     label: example.com/l2-holder
   # - name: acme
   #   image: registry.example/acme@sha256:...
+  #   shards: 8  # Spreads its keys over the replicas. See docs/shards.md.
 
 # A Secret with tls.crt, tls.key and ca.crt, for the name SERVICE.NAMESPACE.svc. It becomes server.tls.
 serverTlsSecret: ""

@@ -8,14 +8,13 @@
 #include <array>
 #include <chrono>
 #include <csignal>
-#include <cstdlib>
 #include <iostream>
 #include <thread>
 
 #include "davit/testing/control_plane.h"
 #include "davit/testing/host_process.h"
-#include "davit/times.h"
 #include "tests/e2e/chaos/claim_model.h"
+#include "tests/support/chaos.h"
 #include "tests/support/tcp_relay.h"
 
 namespace davit::test {
@@ -31,16 +30,6 @@ constexpr const char* kLabel = "example.com/announcing";
 constexpr const char* kImage = "ca:1";
 constexpr const char* kImagePath = "spec.template.spec.containers[0].image";
 constexpr std::array kNodes = {"node-a", "node-b", "node-c", "node-d", "node-e"};
-
-unsigned long FromEnvironment(const char* name, unsigned long fallback) {
-  const char* text = std::getenv(name);
-  return text == nullptr ? fallback : std::stoul(text);
-}
-
-// With the time, to be read beside the hosts' logs.
-void Note(const std::string& text) {
-  std::cout << FormatMicroTime(Now()) << ' ' << text << std::endl;
-}
 
 class ChaosTest : public ::testing::Test {
  protected:

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/e2e/chaos/dice.h"
+#include "tests/support/dice.h"
 #include "tests/support/plugin_objects.h"
 
 namespace davit::test {

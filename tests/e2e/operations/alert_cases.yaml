@@ -146,6 +146,30 @@ tests:
           - exp_labels: {severity: warning, job: d, plugin: p}
             exp_annotations: {summary: "Plugin p has been paused for more than an hour."}
 
+  - name: a shard that stays without a holder, and shards that keep moving
+    interval: 1m
+    input_series:
+      - {series: 'davit_shards_expected{job="d",instance="a",plugin="p"}', values: 4x60}
+      - {series: 'davit_shards_held{job="d",instance="a",plugin="p"}', values: 2x60}
+      - {series: 'davit_shards_held{job="d",instance="b",plugin="p"}', values: 2 0 2x3 1x55}
+      - {series: 'davit_shards_acquired_total{job="d",instance="b",plugin="p"}', values: 0+1x60}
+      - {series: 'davit_shards_expected{job="d",instance="a",plugin="ok"}', values: 4x60}
+      - {series: 'davit_shards_held{job="d",instance="a",plugin="ok"}', values: 4x60}
+      - {series: 'davit_shards_acquired_total{job="d",instance="a",plugin="ok"}', values: 0+4x5 20x55}
+      - {series: 'davit_shards_held{job="d",instance="a",plugin="unsharded"}', values: 0x60}
+    alert_rule_test:
+      - {alertname: DavitShardsNotHeld, eval_time: 5m}
+      - alertname: DavitShardsNotHeld
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: d, plugin: p}
+            exp_annotations: {summary: "Some shards of p have no holder, so their keys are not reconciled."}
+      - alertname: DavitShardsMoving
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: d, plugin: p}
+            exp_annotations: {summary: Shards of p keep being lost or moved.}
+
   - name: a time-out fires for a while, and a loop of writes only if it lasts
     interval: 1m
     input_series:

@@ -104,6 +104,10 @@ TEST(ChartTest, ItGrantsWhatDavitRbacPrints) {
            " {name: vip-release, serviceAccount: a}, {name: nodeca-daemon, serviceAccount: b}]}",
            "config: {leaderElection: {namespace: '1'}, plugins: [{name: vip-release, "
            "serviceAccount: a}]}",
+           "config: {plugins: [{name: vip-release, shards: 1, serviceAccount: a}]}",
+           "config: {plugins: [{name: vip-release, shards: 1, enabled: false}]}",
+           "{webhooks: {enabled: true}, config: {plugins: [{name: vip-release, shards: 1}],"
+           " leaderElection: {name: l, namespace: '1'}}}",
            "config: {server: {auth: kubernetes}, plugins: [{name: vip-release, serviceAccount: "
            "davit}]}",
            "{replicas: 1, config: {leaderElection: {enabled: false}, plugins: ["
@@ -149,6 +153,10 @@ TEST(ChartTest, WrongValuesAreRefused) {
            {"config: {plugins: [{name: lease-labler}]}", "unknown plugin"},
            {"config: {plugins: [{name: vip-release}, {name: vip-release}]}", "twice"},
            {"config: {plugins: [{name: a, image: 'a.example/a:1'}]}", "oras resolve a.example/a:1"},
+           {"config: {plugins: [{name: vip-release, shards: 65}]}", "shards"},
+           {"{replicas: 1, config: {leaderElection: {enabled: false}, plugins: [{name: a, shards: "
+            "1}]}}",
+            "a plugin has shards"},
            {R"(crds: "k\0i\0")", "UTF-16"},
            {"crds: 'kind: Pod'", "output of `davit crds`"},
            {"config: {leaderElection: {enabled: false}}", "every replica would write"}}) {

@@ -55,8 +55,9 @@ using MonitoringTest = testing::ClusterTest;
 
 TEST_F(MonitoringTest, EveryQueryFindsItsSeriesInARealPrometheus) {
   const Json webhook = {{"name", "webhook"}, {"path", WEBHOOK_LABELER}};
-  testing::HostProcess& host = StartHost(
-      {.config = testing::ConfigWith({LabelerFor(ns()), webhook}), .serve_webhooks = true});
+  testing::HostProcess& host =
+      StartHost({.config = testing::ConfigWith({LabelerFor(ns()).Set("shards", 1), webhook}),
+                 .serve_webhooks = true});
   ASSERT_TRUE(host.WaitForWebhooks());
   ASSERT_TRUE(LabelsAHolder(client(), ns()));
   const testing::TempDir folder;

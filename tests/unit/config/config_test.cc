@@ -41,6 +41,18 @@ class ConfigTest : public ::testing::Test {
   const std::string folder_ = ::testing::TempDir() + "davit config " + std::to_string(getpid());
 };
 
+TEST_F(ConfigTest, ShardsAreBoundedAndNeedLeaderElection) {
+  std::string most = "plugins:\n- {name: off, shards: 64, enabled: false}\n";
+  for (int i = 0; i < 16; ++i) most += "- {name: p" + std::to_string(i) + ", shards: 64}\n";
+  EXPECT_EQ(Load(most).plugins.back().options.shards, 64);
+  EXPECT_EQ(Load("plugins: [{name: a}]").plugins[0].options.shards, 0);
+  ExpectRefusals({{most + "- {name: a, shards: 1}", "plugins[17].shards: all plugins together"},
+                  {"plugins: [{name: a, shards: 65}]", "shards: must be from 0 to 64, not 65"},
+                  {"plugins: [{name: a, shards: -1}]", "shards: must be from 0 to 64"},
+                  {"{plugins: [{name: a, shards: 1}], leaderElection: {enabled: false}}",
+                   "plugins[0].shards: needs leader election"}});
+}
+
 TEST_F(ConfigTest, OnlyPluginsIsRequired) {
   const HostConfig config = Load("plugins:\n- name: a\n");
   EXPECT_EQ(config.server_address, "127.0.0.1:8080");

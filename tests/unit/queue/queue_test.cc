@@ -126,6 +126,33 @@ TEST_F(WorkQueueTest, HighPriorityGoesFirstButLowPriorityGetsEveryFourthTurn) {
   EXPECT_THAT(RunAll(), ElementsAre("a", "b", "promoted", "low1", "c", "low2"));
 }
 
+TEST_F(WorkQueueTest, AKeyThatTheFilterRejectsWaitsUncountedUntilAnotherAcceptsIt) {
+  std::string rejected = "b";
+  queue_.Add("b1", Priority::kLow, now_);
+  queue_.SetFilter(
+      [&](const std::string& key) { return rejected.find(key[0]) == std::string::npos; });
+  for (const char* key : {"a", "b1", "b2", "b3", "c"}) queue_.Add(key, Priority::kHigh, now_);
+  EXPECT_EQ(queue_.stats(now_).high_depth, 2);
+  rejected = "bc";
+  EXPECT_THAT(RunAll(), ElementsAre("a"));
+  EXPECT_EQ(queue_.NextDue(), std::nullopt);
+
+  EXPECT_EQ(queue_.Drop([](const std::string& key, auto) { return key == "b2"; }), 1);
+  queue_.SetFilter(nullptr);
+  EXPECT_THAT(RunAll(), ElementsAre("b1", "b3", "c"));
+}
+
+TEST_F(WorkQueueTest, ADeleteCountsUntilItsKeyHasRunWithoutFailing) {
+  queue_.Add("a", Priority::kHigh, now_);
+  queue_.NoteDelete("a", now_);
+  EXPECT_TRUE(queue_.DeletedBefore(now_).empty());
+  RunAll({.retry = true});
+  now_ += 1s;
+  EXPECT_THAT(queue_.DeletedBefore(now_), ElementsAre("a"));
+  RunAll({.again = 1h});
+  EXPECT_TRUE(queue_.DeletedBefore(now_).empty());
+}
+
 TEST_F(WorkQueueTest, TheRetryDelayDoublesFromFiveMillisecondsToAThousandSeconds) {
   EXPECT_EQ(RetryDelay(0), 5ms);
   EXPECT_EQ(RetryDelay(3), 40ms);

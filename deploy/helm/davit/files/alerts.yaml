@@ -43,6 +43,23 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Plugin {{ $labels.plugin }} runs on no host; `davit status` says why.
+      - alert: DavitShardsNotHeld
+        expr: >-
+          sum by (job, namespace, plugin) (davit_shards_held{job!=""})
+          < max by (job, namespace, plugin) (davit_shards_expected{job!=""})
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: Some shards of {{ $labels.plugin }} have no holder, so their keys are not reconciled.
+      # A rolling update moves each shard a few times.
+      - alert: DavitShardsMoving
+        expr: >-
+          sum by (job, namespace, plugin) (increase(davit_shards_acquired_total{job!=""}[10m]))
+          > max by (job, namespace, plugin) (davit_shards_expected{job!=""})
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Shards of {{ $labels.plugin }} keep being lost or moved.
       - alert: DavitPluginRestarting
         expr: >-
           sum by (job, namespace, plugin) (increase(davit_plugin_restarts_total{job!=""}[15m])) > 3

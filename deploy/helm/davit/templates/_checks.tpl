@@ -41,8 +41,7 @@
 {{- /* Refuses the renames of the Lease that a rolling update cannot make. */}}
 {{- define "davit.checkLease" -}}
 {{- $new := (include "davit.config" . | fromYaml).leaderElection -}}
-{{- $running := lookup "v1" "ConfigMap" .Release.Namespace (include "davit.name" .) -}}
-{{- $before := dig "data" "config.yaml" "" $running | fromYaml -}}
+{{- $before := include "davit.runningConfig" . | fromYaml -}}
 {{- $old := $before.leaderElection | default dict -}}
 {{- $lease := printf "%s/%s" ($old.namespace | default .Release.Namespace) ($old.name | default .Release.Name) -}}
 {{- $held := list (printf "%s/%s" .Release.Namespace .Release.Name) (printf "%s/%s" ($new.namespace | default .Release.Namespace) $new.name) -}}
@@ -59,6 +58,9 @@
 {{- $config := include "davit.config" . | fromYaml -}}
 {{- if and (eq (toString $config.leaderElection.enabled) "false") (gt (int .Values.replicas) 1) -}}
   {{- fail "with config.leaderElection.enabled=false every replica would write; set replicas=1" -}}
+{{- end -}}
+{{- if and (eq (toString $config.leaderElection.enabled) "false") (include "davit.shards" $config) -}}
+  {{- fail "a plugin has shards, which need config.leaderElection.enabled" -}}
 {{- end -}}
 {{- include "davit.checkAddress" (list "server.address" $config.server.address "the probes") -}}
 {{- with include "davit.webhooks" . | fromYaml -}}

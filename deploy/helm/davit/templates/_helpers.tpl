@@ -96,6 +96,18 @@ labels:
 {{- end -}}
 {{- end }}
 
+{{- /* Takes a config. Nothing unless an enabled plugin has shards. */}}
+{{- define "davit.shards" -}}
+{{- range .plugins -}}
+  {{- if and (ne (toString .enabled) "false") (gt (int .shards) 0) }}true{{ end -}}
+{{- end -}}
+{{- end }}
+
+{{- /* The config before this upgrade; nothing in an install, or without a cluster. */}}
+{{- define "davit.runningConfig" -}}
+{{- lookup "v1" "ConfigMap" .Release.Namespace (include "davit.name" .) | dig "data" "config.yaml" "" -}}
+{{- end }}
+
 {{- /* The host derives the same name from its Lease. */}}
 {{- define "davit.webhookConfiguration" -}}
 {{- $election := (include "davit.config" . | fromYaml).leaderElection -}}

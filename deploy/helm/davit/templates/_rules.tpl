@@ -7,13 +7,17 @@ cluster-wide, and one without a serviceAccount is the host's. A test holds these
 - namespace: {{ quote .namespace }}
   apiGroups: [coordination.k8s.io]
   resources: [leases]
-  {{- /* With webhooks, each replica has a Lease of its own. */}}
-  verbs: {{ ternary "[create, delete, list, patch, watch]" "[create]" .webhooks }}
+  {{- /* With webhooks or shards, each replica has a Lease of its own. */}}
+  {{- $verbs := concat (list "create") (ternary (list "delete" "list" "patch" "watch") list .webhooks) }}
+  {{- $verbs = concat $verbs (ternary (list "delete" "get" "list" "update" "watch") list .shards) }}
+  verbs: {{ $verbs | uniq | sortAlpha | toJson }}
+{{- if not .shards }}
 - namespace: {{ quote .namespace }}
   apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [{{ quote .name }}]
   verbs: {{ ternary "[get, update]" "[get, update, watch]" .webhooks }}
+{{- end }}
 {{- end }}
 
 {{- define "davit.rules.webhooks" }}
@@ -116,6 +120,8 @@ cluster-wide, and one without a serviceAccount is the host's. A test holds these
 {{- define "davit.rules" }}
 {{- $config := include "davit.config" . | fromYaml }}
 {{- $webhooks := not (empty (include "davit.webhooks" .)) }}
+{{- /* The running Pods need theirs until they have reloaded the config, and released their shards. */}}
+{{- $shards := not (empty (or (include "davit.shards" $config) (include "davit.shards" (include "davit.runningConfig" . | fromYaml)))) }}
 {{- $election := $config.leaderElection }}
 {{- $namespace := $election.namespace | default .Release.Namespace }}
 {{- /* For the Event of a refused reload. */}}
@@ -126,7 +132,7 @@ cluster-wide, and one without a serviceAccount is the host's. A test holds these
 {{- if ne (toString $election.enabled) "false" }}
   {{- range compact (list $election $election.alsoHold) }}
     {{- $in := .namespace | default $namespace }}
-    {{- include "davit.rules.lease" (dict "name" .name "namespace" $in "webhooks" (and $webhooks (eq $in $namespace))) }}
+    {{- include "davit.rules.lease" (dict "name" .name "namespace" $in "webhooks" (and $webhooks (eq $in $namespace)) "shards" (and $shards (eq $in $namespace))) }}
   {{- end }}
 {{- end }}
 {{- if $webhooks }}

@@ -54,6 +54,21 @@ TEST_F(ControllerTest, ManyWorkersNeverHoldOneKeyAtOnceAndMissNoAdd) {
   EXPECT_EQ(overlaps, 0);
 }
 
+TEST_F(ControllerTest, ItForgetsOnlyTheWorkOfOtherShards) {
+  controller_.SetFilter([](std::string_view key) { return key == "own"; });
+  for (const char* key : {"own", "other"}) {
+    controller_.Enqueue(key, Priority::kHigh);
+    controller_.AddTombstone({.key = key, .uid = key});
+  }
+  clock_.Advance(1s);
+  EXPECT_TRUE(controller_.Forget(clock_.Now()));
+  controller_.SetFilter(nullptr);
+  EXPECT_EQ(controller_.status().queue.high_depth, 2);
+  EXPECT_EQ(controller_.StatusOf("other").state, KeyStatus::State::kIdle);
+  EXPECT_EQ(controller_.ShardsWithDeletes(64, clock_.Now()),
+            base::ShardBits().set(base::ShardOf("own", 64)));
+}
+
 TEST_F(ControllerTest, EachNewKeyWakesAWorkerOfItsOwn) {
   constexpr int kWorkers = 4;
   constexpr int kRounds = 200;

@@ -116,6 +116,67 @@ struct Plugin : cache::InformerSource {
 
 class LifecycleTest : public ::testing::Test, protected Plugin {};
 
+class ShardedLifecycleTest : public LifecycleTest {
+ protected:
+  // Of two shards, "a" is in the first and "b" in the second.
+  ShardedLifecycleTest() { BecomeStandby({Pod("p", "1", "a"), Pod("q", "1", "b")}); }
+
+  std::shared_ptr<election::Term> NewTerm() {
+    return std::make_shared<election::Term>(cache.clock, cache.clock.Now() + 10s);
+  }
+  State Hold(election::Terms terms) {
+    lifecycle.SetTerms(std::move(terms));
+    return Settle();
+  }
+
+  const std::shared_ptr<election::Term> first_ = NewTerm();
+  const std::shared_ptr<election::Term> second_ = NewTerm();
+  Controller& controller_ = *context->retained.controllers[0];
+};
+
+TEST_F(ShardedLifecycleTest, OnlyTheHolderOfShardZeroLeadsAndANewShardQueuesOnlyItsOwnKeys) {
+  EXPECT_EQ(Hold({nullptr, second_}), State::kStandby);
+  EXPECT_TRUE(lifecycle.status().may_write);
+  EXPECT_THAT(TakeKeys(), ElementsAre("b"));
+  EXPECT_THAT(TakeHooks(), IsEmpty());
+  EXPECT_EQ(Hold({first_, second_}), State::kLeading);
+  EXPECT_THAT(TakeKeys(), ElementsAre("a"));
+  EXPECT_THAT(TakeHooks(), ElementsAre("leading"));
+
+  Hold({first_, nullptr});
+  Hold({first_, NewTerm()});
+  EXPECT_THAT(TakeKeys(), ElementsAre("b"));
+}
+
+TEST_F(ShardedLifecycleTest, AShardIsUsedUntilItsReconcilesEndAndHoldsUpNoOther) {
+  Hold({first_, second_});
+  const Job running = controller_.TryTake().value();
+  ASSERT_EQ(running.key(), "a");
+  EXPECT_EQ(Hold({nullptr, nullptr}), State::kLeading);
+  EXPECT_TRUE(lifecycle.Uses(*first_));
+  EXPECT_FALSE(lifecycle.Uses(*second_));
+  EXPECT_THAT(TakeKeys(), IsEmpty());
+
+  controller_.Finish(running, {});
+  EXPECT_EQ(Settle(), State::kStandby);
+  EXPECT_FALSE(lifecycle.Uses(*first_));
+}
+
+TEST_F(ShardedLifecycleTest, NoKeyOfAnExpiredShardIsTakenEvenBeforeTheNextStep) {
+  Hold({first_, second_});
+  first_->Extend(cache.clock.Now() + 1h);
+  cache.clock.Advance(10s);
+  EXPECT_THAT(TakeKeys(), ElementsAre("a"));
+}
+
+TEST_F(ShardedLifecycleTest, AfterAChangeOfTheirNumberEveryKeyIsQueuedAgain) {
+  Hold({nullptr, second_});
+  TakeKeys();
+  Hold({NewTerm()});
+  EXPECT_FALSE(lifecycle.Uses(*second_));
+  EXPECT_THAT(TakeKeys(), ::testing::UnorderedElementsAre("a", "b"));
+}
+
 TEST_F(LifecycleTest, ItLeadsOnlyOnceActiveSyncedAndThroughItsInitialAdds) {
   Elect();
   EXPECT_EQ(Settle(), State::kSyncing);
