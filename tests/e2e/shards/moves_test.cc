@@ -116,7 +116,9 @@ TEST_F(MovesTest, AReplicaThatIsCutOffStopsWritingAndGetsItsShareBackLater) {
   UseBriefLeases();
   puppet_.OnReconcile("held", {puppet_.Block(), CreateStep("late")});
   TcpRelay relay(cluster().url());
-  HostProcess& first = Start(Config(2), {.server = relay.url()});
+  HostProcess& first =
+      StartHost({.config = Config(2), .environment = {{"DAVIT_WATCH_TIMEOUT_SECONDS", "2"}}},
+                {.server = relay.url()});
   Put("held");
   puppet_.Await({{"event", "waiting"}});
   relay.SetMode(TcpRelay::Mode::kDrop);
