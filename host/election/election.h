@@ -70,7 +70,7 @@ class Election {
   // end of the term.
   using OnElected = std::function<void(std::shared_ptr<const Term>)>;
 
-  // `api` should be used by nothing else, so that a renewal never waits. `listener` must outlive
+  // `api` should be used only for Leases, so that a renewal never waits. `listener` must outlive
   // it.
   static std::unique_ptr<Election> Start(std::shared_ptr<kube::Api> api, Settings settings,
                                          std::string identity,

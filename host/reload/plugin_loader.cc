@@ -176,9 +176,8 @@ LoadedPlugin LoadPlugin(const config::PluginConfig& config,
   if (!manifest) throw Rejected(config, *binary, manifest.error());
   if (config.options.shards > 1 && !manifest->shardable) {
     throw base::InvalidInput(fmt::format(
-        "{}shards is {}, but its manifest does not say that it is shardable{}, so its keys cannot "
-        "be "
-        "divided among replicas; shards: 1 works for any plugin",
+        "{}shards is {}, but its manifest does not say that it is shardable{}, so its keys "
+        "cannot be divided among replicas; shards: 1 works for any plugin",
         Where(config), config.options.shards, manifest->abi_level < 2 ? " (at ABI level 2)" : ""));
   }
   manifest->config_schema = schema;

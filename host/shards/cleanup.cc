@@ -28,12 +28,16 @@ std::optional<std::vector<election::Lease>> ListIfReleased(const Cluster& cluste
   return std::move(*leases);
 }
 
-void Cleanup::Run(const View& view, Round& round) {
+void Cleanup::Run(const View& view, const MainLease& main, Round& round) {
   if (!publisher_.leading()) return;
   for (const auto& [plugin, since] : publisher_.Waiting()) {
-    // By then Reading::limit has ended every term. This serves a leader that may not list Leases.
+    const auto is_held = [&view, name = plugin](const auto& entry) {
+      return entry.first.plugin == name && entry.second->IsHeld(view.now);
+    };
+    if (std::ranges::any_of(view.shards, is_held)) continue;
+    // A leader that may not list Leases waits until Reading::limit has ended every term.
     const bool outlasted =
-        view.now >= since + election::kReservedDurations * cluster_.settings.lease_duration;
+        !view.synced && view.now >= since + election::kReservedDurations * main.longest_duration();
     if (outlasted || DeleteShardsIfReleased(plugin, view, round)) {
       publisher_.SetReleased(plugin, since);
     }
@@ -43,10 +47,7 @@ void Cleanup::Run(const View& view, Round& round) {
 }
 
 bool Cleanup::DeleteShardsIfReleased(const std::string& plugin, const View& view, Round& round) {
-  const auto is_held = [&](const auto& entry) {
-    return entry.first.plugin == plugin && entry.second->IsHeld(view.now);
-  };
-  if (view.now < list_at_ || std::ranges::any_of(view.shards, is_held)) return false;
+  if (view.now < list_at_) return false;
   const auto leases = ListIfReleased(cluster_, plugin, view, round);
   if (!leases) {
     list_at_ = view.now + 1s;

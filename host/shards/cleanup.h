@@ -6,7 +6,7 @@
 
 #include "host/shards/layout_publisher.h"
 #include "host/shards/lease_cache.h"
-#include "host/shards/round.h"
+#include "host/shards/main_lease.h"
 
 namespace davit::shards {
 
@@ -25,7 +25,7 @@ class Cleanup {
       : cluster_(cluster), publisher_(publisher) {}
 
   // Tells the publisher of each plugin whose old shards are gone. Does nothing unless it leads.
-  void Run(const View& view, Round& round);
+  void Run(const View& view, const MainLease& main, Round& round);
 
  private:
   bool DeleteShardsIfReleased(const std::string& plugin, const View& view, Round& round);

@@ -45,7 +45,7 @@ LeaseCache::LeaseCache(const Cluster& cluster, base::Wakeup& wakeup)
 }
 
 View LeaseCache::Read() {
-  View view{.now = cluster_.clock.Now()};
+  View view{.now = cluster_.clock.Now(), .synced = status().synced};
   const base::MutexLock lock(mutex_);
   std::erase_if(shards_, [&](const auto& entry) {
     return entry.second->deleted && !entry.second->IsHeld(view.now);

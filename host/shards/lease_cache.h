@@ -41,6 +41,7 @@ struct View {
   std::string HolderOf(const ShardId& shard) const;
 
   base::TimePoint now;
+  bool synced = false;
   std::map<ShardId, SeenLeasePtr> shards;
   // By identity. This replica is among them only while its watch keeps up with its renewals.
   std::map<std::string, SeenLeasePtr> replicas;

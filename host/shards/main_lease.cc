@@ -29,6 +29,8 @@ bool MainLease::Read(Round& round) {
     reading.has_holder = reading.has_holder && !record.holder.empty();
     reading.limit = std::min(
         reading.limit, source.renewed_after + (election::kReservedDurations - 1) * record.duration);
+    if (reading.reserved)
+      longest_duration_ = std::max<base::Duration>(longest_duration_, record.duration);
     source.lease = std::move(*lease);
     source.read_at = reading.sent;
   }

@@ -35,6 +35,8 @@ class MainLease {
   // False if it fails. The last reading then stays.
   bool Read(Round& round);
   const Reading& reading() const { return reading_; }
+  // The longest leaseDuration of this host and of the leaders that it has seen.
+  base::Duration longest_duration() const { return longest_duration_; }
   // If the Lease is released and `no_shard_is_held`, withdraws the layout and the reservation.
   void EndReservation(Round& round, const std::function<bool()>& no_shard_is_held);
 
@@ -49,6 +51,7 @@ class MainLease {
   const Cluster& cluster_;
   std::vector<Source> sources_;  // The main Lease is the last.
   Reading reading_;
+  base::Duration longest_duration_ = cluster_.settings.lease_duration;
 };
 
 }  // namespace davit::shards

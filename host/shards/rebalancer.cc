@@ -7,6 +7,7 @@ namespace davit::shards {
 std::vector<ShardId> Rebalancer::Plan(const Layout& layout, const View& view) {
   Update(layout, view);
   held_back_.clear();
+  missed_deletes_.clear();
   std::vector<ShardId> claims;
   for (const auto& [plugin, holders] : target_) {
     DrainSurplus(plugin, view);
@@ -53,34 +54,35 @@ void Rebalancer::DrainSurplus(const std::string& plugin, const View& view) {
   if (surplus > 0) held_back_.insert(plugin);
 }
 
-bool Rebalancer::ShouldClaim(const ShardId& shard, const View& view) const {
+bool Rebalancer::ShouldClaim(const ShardId& shard, const View& view) {
   if (holder_.Holds(shard)) return false;
   const SeenLease* const seen = view.Find(shard);
   // The reply to a claim was lost. The others count the shard as this replica's.
   if (seen != nullptr && seen->holder() == cluster_.identity && !seen->deleted) return true;
   if (seen != nullptr && seen->IsHeld(view.now)) return false;
   const std::vector<std::string>& targets = target_.at(shard.plugin);
+  const bool is_target = targets[shard.index] == cluster_.identity;
   const bool is_new = seen == nullptr || seen->deleted;
-  const bool must_wait =
-      is_new && view.replicas.size() > 1 && view.now < published_at_.at(shard.plugin) + kHeadStart;
-  if (targets[shard.index] == cluster_.identity && !must_wait) return true;
-  // If its holder died, a newcomer has watched the Lease for less long, so it expires here first.
-  return (is_new || !seen->holder().empty()) &&
-         CountOf(view.replicas.at(cluster_.identity)->runnable, shard.plugin) >= targets.size() &&
+  if (!is_new && seen->holder().empty()) return is_target;
+  const base::TimePoint free_since = is_new ? published_at_.at(shard.plugin) : seen->expiry;
+  if (is_target && (view.replicas.size() == 1 || view.now >= free_since + kHeadStart)) return true;
+  return CountOf(view.replicas.at(cluster_.identity)->runnable, shard.plugin) >= targets.size() &&
          ShardsWithMissedDeletes(shard.plugin, view)[shard.index];
 }
 
-base::ShardBits Rebalancer::ShardsWithMissedDeletes(const std::string& plugin,
-                                                    const View& view) const {
+base::ShardBits Rebalancer::ShardsWithMissedDeletes(const std::string& plugin, const View& view) {
+  const auto [shards, is_first] = missed_deletes_.try_emplace(plugin);
+  if (!is_first) return shards->second;
   base::TimePoint newest = base::TimePoint::min();
   for (const auto& [identity, seen] : view.replicas) {
     if (identity != cluster_.identity && Surplus(plugin, identity) < 0) {
       newest = std::max(newest, seen->runnable_since.at(plugin));
     }
   }
-  const auto entry = registry_.entries().extract(plugin);
-  if (!entry) return {};
-  return entry.mapped().instance->ShardsWithDeletes(target_.at(plugin).size(), newest);
+  if (const auto entry = registry_.entries().extract(plugin)) {
+    shards->second = entry.mapped().instance->ShardsWithDeletes(target_.at(plugin).size(), newest);
+  }
+  return shards->second;
 }
 
 std::ptrdiff_t Rebalancer::Surplus(const std::string& plugin, const std::string& replica) const {

@@ -18,7 +18,7 @@ namespace davit::shards {
 // Threading: not synchronized.
 class Rebalancer {
  public:
-  // When a layout is new, replicas with such deletes get this long to choose first.
+  // Replicas with such deletes get this long to choose first among new and expired shards.
   static constexpr std::chrono::milliseconds kHeadStart{500};
 
   // All must outlive it.
@@ -33,9 +33,9 @@ class Rebalancer {
  private:
   void Update(const Layout& layout, const View& view);
   void DrainSurplus(const std::string& plugin, const View& view);
-  bool ShouldClaim(const ShardId& shard, const View& view) const;
+  bool ShouldClaim(const ShardId& shard, const View& view);
   // Those with deletes that a replica which is to get shards of `plugin` may have missed.
-  base::ShardBits ShardsWithMissedDeletes(const std::string& plugin, const View& view) const;
+  base::ShardBits ShardsWithMissedDeletes(const std::string& plugin, const View& view);
   // How many more shards of `plugin` the replica holds than it should.
   std::ptrdiff_t Surplus(const std::string& plugin, const std::string& replica) const;
 
@@ -48,6 +48,8 @@ class Rebalancer {
   Holders target_;
   std::map<std::string, base::TimePoint> published_at_;  // By plugin, as seen here.
   std::set<std::string> held_back_;
+  // Within one Plan, since finding them reads whole queues.
+  std::map<std::string, base::ShardBits> missed_deletes_;
 };
 
 }  // namespace davit::shards

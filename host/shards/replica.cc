@@ -53,21 +53,20 @@ void Replica::Exchange(const Input& input, Round& round) {
   // Before a newcomer announces itself, so that it can date the renewal that the leader then makes.
   if (main_due_) ReadMain(round);
   const Reading& main = main_.reading();
-  const bool allowed = main.reserved && view_.now < main.limit;
-  was_allowed_ = was_allowed_ || allowed;
-
+  const bool can_take_shards =
+      main.reserved && view_.now < main.limit && view_.replicas.contains(cluster_.identity);
   Layout runnable = plugins_.Update(registry_, view_.now);
-  if (input.leaving || !was_allowed_ || membership_.IsWatchStale(view_)) runnable.clear();
+  if (!membership_.StaysCandidate(can_take_shards) || input.leaving) runnable.clear();
   if (input.leaving) {
     membership_.Leave(round);
-  } else if (membership_.announced() || cache_.status().synced) {
-    membership_.Announce(runnable, input.obeyed_command, view_, round);
+  } else if (membership_.announced() || view_.synced) {
+    membership_.Announce(runnable, input.obeyed_command, round);
   }
   holder_.Renew(view_, round);
 
   holder_.DrainUnwanted(runnable);
   std::vector<ShardId> claims;
-  if (allowed && !runnable.empty() && view_.replicas.contains(cluster_.identity)) {
+  if (can_take_shards && !runnable.empty()) {
     claims = rebalancer_.Plan(main.layout, view_);
   }
   holder_.FollowTerms();
@@ -75,7 +74,7 @@ void Replica::Exchange(const Input& input, Round& round) {
   Claim(claims, round);
   if (holder_.AwaitsReading()) ReadMain(round);
   holder_.FollowTerms();
-  if (!input.leaving) cleanup_.Run(view_, round);
+  if (!input.leaving) cleanup_.Run(view_, main_, round);
 }
 
 void Replica::ReadMain(Round& round) { main_due_ = !main_.Read(round); }
@@ -91,7 +90,9 @@ void Replica::Claim(const std::vector<ShardId>& shards, Round& round) {
 std::string Replica::FindProblem() const {
   if (!request_problem_.empty()) return request_problem_;
   if (std::string problem = cache_.status().problem.message; !problem.empty()) return problem;
-  if (membership_.IsWatchStale(view_)) return "the watch of the Leases delivers nothing";
+  if (membership_.HasGivenWay() && !view_.replicas.contains(cluster_.identity)) {
+    return "the watch of the Leases delivers nothing";
+  }
   const Reading& main = main_.reading();
   return main.reserved || main.layout.empty() ? ""
                                               : "the leader has not reserved its Lease for shards";

@@ -61,7 +61,6 @@ class Replica {
 
   View view_;
   bool main_due_ = true;
-  bool was_allowed_ = false;  // The main Lease has once allowed terms.
   std::string request_problem_;
   base::TimePoint retry_at_ = base::TimePoint::min();
 };

@@ -82,13 +82,14 @@ void EventRecorder::Invoke(const CallContext& caller, const Payload& request) {
     thread_ = os::StartThread("events", [this](const std::stop_token& stop) { Run(stop); });
   }
   pending_.push_back({std::move(event), caller.leader->shared_from_this(), clock_.WallNow()});
+  ++recorded_;
   changed_.notify_all();
 }
 
 void EventRecorder::Flush(base::Duration longest) {
   base::MutexLock lock(mutex_);
-  changed_.wait_for(lock, longest,
-                    [this]() REQUIRES(mutex_) { return pending_.empty() && !sending_; });
+  const std::uint64_t so_far = recorded_;
+  changed_.wait_for(lock, longest, [&]() REQUIRES(mutex_) { return finished_ >= so_far; });
 }
 
 void EventRecorder::Run(const std::stop_token& stop) {
@@ -98,7 +99,6 @@ void EventRecorder::Run(const std::stop_token& stop) {
          !stop.stop_requested()) {
     Pending next = std::move(pending_.front());
     pending_.pop_front();
-    sending_ = true;
     lock.unlock();
     try {
       Send(next, stop);
@@ -108,7 +108,7 @@ void EventRecorder::Run(const std::stop_token& stop) {
                            {{"reason", next.event.reason}, {"error", error.what()}});
     }
     lock.lock();
-    sending_ = false;
+    ++finished_;
     changed_.notify_all();
   }
 }

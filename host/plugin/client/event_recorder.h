@@ -20,7 +20,7 @@ class EventRecorder {
       : gate_(gate), telemetry_(telemetry), clock_(clock), correlator_(clock) {}
 
   void Invoke(const CallContext& caller, const Payload& request);
-  // Waits until all that was recorded has been sent or given up.
+  // Waits until all that was recorded so far has been sent or given up.
   void Flush(base::Duration longest);
 
  private:
@@ -43,7 +43,8 @@ class EventRecorder {
   base::Mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<Pending> pending_ GUARDED_BY(mutex_);
-  bool sending_ GUARDED_BY(mutex_) = false;
+  std::uint64_t recorded_ GUARDED_BY(mutex_) = 0;
+  std::uint64_t finished_ GUARDED_BY(mutex_) = 0;
   std::jthread thread_;
 };
 

@@ -35,9 +35,9 @@ void LeaderContexts::EndAll() {
 
 bool LeaderContexts::Uses(const election::Term& term) const {
   const base::MutexLock lock(mutex_);
-  return std::ranges::any_of(slots_, [&](const Slot& slot) {
-    return slot.term.get() == &term && slot.leader->MayWrite();
-  });
+  return leading_.get() == &term || std::ranges::any_of(slots_, [&](const Slot& slot) {
+           return slot.term.get() == &term && slot.leader->MayWrite();
+         });
 }
 
 bool LeaderContexts::MayWrite() const {
@@ -77,7 +77,13 @@ std::shared_ptr<LeaderContext> LeaderContexts::Begin(size_t shard) {
   const base::MutexLock lock(mutex_);
   if (!IsFree(shard)) return nullptr;
   slots_[shard] = {offered_[shard], std::make_shared<LeaderContext>(offered_[shard])};
+  if (shard == 0) leading_ = offered_[0];
   return slots_[shard].leader;
+}
+
+void LeaderContexts::FinishLeading() {
+  const base::MutexLock lock(mutex_);
+  leading_ = nullptr;
 }
 
 void LeaderContexts::Assign(std::shared_ptr<Runner> runner) {

@@ -24,7 +24,7 @@ class LeaderContexts {
   // Drains all, and none begins again.
   void Close();
   void EndAll();
-  // Whether anything may still write under `term`.
+  // Whether anything may still write under `term`, or shard 0 is winding down.
   bool Uses(const election::Term& term) const;
   // For any shard.
   bool MayWrite() const;
@@ -36,6 +36,8 @@ class LeaderContexts {
   bool CanBegin(size_t shard) const;
   // Null unless CanBegin.
   std::shared_ptr<LeaderContext> Begin(size_t shard);
+  // Call when the hooks and tasks of shard 0 have returned.
+  void FinishLeading();
   // Gives the workers those that have begun.
   void Assign(std::shared_ptr<Runner> runner);
   // Until the first of the terms ends, unless it is extended.
@@ -58,6 +60,7 @@ class LeaderContexts {
 
   mutable base::Mutex mutex_;
   election::Terms offered_ GUARDED_BY(mutex_) = election::Terms(1);
+  std::shared_ptr<const election::Term> leading_ GUARDED_BY(mutex_);  // Until FinishLeading.
   bool paused_ GUARDED_BY(mutex_) = false;
   bool closed_ GUARDED_BY(mutex_) = false;
   std::vector<Slot> slots_;  // Only Step changes these, so it may read them without the lock.

@@ -50,6 +50,12 @@ base::Duration Lifecycle::Step() {
   if (requests.drain && status_.state != State::kStopped) status_.state = State::kDraining;
   lock.unlock();
 
+  const base::Duration pause = Advance(requests);
+  if (!leader_ && !tasks_.RunsLeadersTask()) leaders_.FinishLeading();
+  return pause;
+}
+
+base::Duration Lifecycle::Advance(const Requests& requests) {
   switch (status_.state) {
     case State::kStarting:
       Start();
@@ -295,6 +301,7 @@ base::Duration Lifecycle::Drain() {
   // Each shard is given up as soon as its own reconciles have ended.
   const bool idle = workers_.idle();
   leaders_.Tidy();
+  if (leaders_.count() > 1 && leader_ && !leader_->MayWrite()) StopLeading();
   if (!idle) return kUntilSignalled;
   if (!status_.idle) {
     leaders_.EndAll();

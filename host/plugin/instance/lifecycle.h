@@ -91,6 +91,7 @@ class Lifecycle {
     std::optional<base::TimePoint> forget_before;
   };
 
+  base::Duration Advance(const Requests& requests);
   void Start();
   base::Duration Restart();
   base::Duration Run(const Requests& requests);

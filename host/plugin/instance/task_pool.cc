@@ -31,6 +31,7 @@ std::optional<TaskPool::Assignment> TaskPool::TryTake(size_t task) {
   const base::MutexLock lock(mutex_);
   auto assignment = std::exchange(slots_[task].next, std::nullopt);
   if (assignment) ++running_;
+  if (assignment && assignment->leader) ++running_for_leader_;
   return assignment;
 }
 
@@ -47,9 +48,11 @@ void TaskPool::Run(size_t task, Assignment assignment) {
                      stop.get_token());
     }
   }
+  const bool for_leader = assignment.leader != nullptr;
   assignment = {};
   const base::MutexLock lock(mutex_);
   --running_;
+  if (for_leader) --running_for_leader_;
   context_.wakeup.Signal();
 }
 
@@ -87,6 +90,11 @@ void TaskPool::Close() {
 bool TaskPool::idle() const {
   const base::MutexLock lock(mutex_);
   return running_ == 0;
+}
+
+bool TaskPool::RunsLeadersTask() const {
+  const base::MutexLock lock(mutex_);
+  return running_for_leader_ > 0;
 }
 
 TaskPool::Health TaskPool::health() const {

@@ -52,6 +52,7 @@ class TaskPool {
 
   // Whether no task runs.
   bool idle() const;
+  bool RunsLeadersTask() const;
   Health health() const;
 
  private:
@@ -74,6 +75,7 @@ class TaskPool {
   std::stop_source cancel_ GUARDED_BY(mutex_);
   bool closed_ GUARDED_BY(mutex_) = false;
   int running_ GUARDED_BY(mutex_) = 0;
+  int running_for_leader_ GUARDED_BY(mutex_) = 0;
   std::optional<std::string> check_failure_ GUARDED_BY(mutex_);  // Empty text: it has passed.
   std::optional<base::TimePoint> check_began_ GUARDED_BY(mutex_);
 };

@@ -1,4 +1,6 @@
 // Changes of `shards`, and candidates that know nothing of shards.
+#include <csignal>
+
 #include "tests/e2e/shards/shard_test.h"
 
 namespace davit::test {
@@ -13,13 +15,6 @@ class LayoutTest : public ShardTest {
          "--controllers=ttl-controller", "--secure-port=0", "--leader-elect-resource-name=davit",
          "--leader-elect-resource-namespace=" + ns(), "--leader-elect-lease-duration=5s",
          "--leader-elect-renew-deadline=4s", "--leader-elect-retry-period=100ms"});
-  }
-
-  void AwaitRenewals(int count) const {
-    for (int i = 0; i < count; ++i) {
-      const Json before = client().Get(LeaseRef())["spec"];
-      ASSERT_TRUE(Eventually([&] { return client().Get(LeaseRef())["spec"] != before; }));
-    }
   }
 };
 
@@ -133,6 +128,34 @@ TEST_F(LayoutTest, AHolderOfTheMainLeaseThatKnowsNothingOfShardsEndsTheirTerms) 
   client().Patch(LeaseRef(), {{"spec", {{"holderIdentity", "older"}}}});
   AwaitShares({&host}, {0});
   EXPECT_TRUE(host.WaitForLog({"lost a shard", "knows nothing of shards"}));
+}
+
+TEST_F(LayoutTest, AReplicaThatCannotBeginATermLeavesItsShareToTheOthers) {
+  UseBriefLeases();
+  HostProcess& first = Start(Config(2));
+  AwaitShares({&first}, {2});
+  election_.Set("alsoHold.name", "other");
+  HostProcess& second = Start(Config(2));
+  AwaitShares({&first, &second}, {1, 1});
+  client().Patch(LeaseRef("other"),
+                 {{"spec", {{"holderIdentity", "intruder"}, {"leaseDurationSeconds", 3600}}}});
+  AwaitShares({&first, &second}, {2, 0});
+  EXPECT_NE(second.Status().At("election.shardProblem"), "");
+}
+
+TEST_F(LayoutTest, ALeaderWithShorterTimingsWaitsForTheOldShardsToo) {
+  HostProcess& first = Start(Config(2));
+  AwaitShares({&first}, {2});
+  HostProcess& frozen = Start(Config(2));
+  AwaitShares({&first, &frozen}, {1, 1});
+  frozen.Signal(SIGSTOP);
+  EXPECT_EQ(first.Terminate(), 0);
+  election_ = {{"leaseDuration", "1s"}, {"renewDeadline", "900ms"}, {"retryPeriod", "100ms"}};
+  HostProcess& brief = Start(Config(4));
+  AwaitRenewals(40);
+  EXPECT_EQ(PublishedLayout(), "subject=0");
+  frozen.Signal(SIGCONT);
+  EXPECT_TRUE(Eventually([&] { return Acquired(brief) > 0; }));
 }
 
 TEST_F(LayoutTest, HostsWhoseLeaseIsRenamedWaitUntilTheLastOldReplicaHasLeft) {

@@ -1,4 +1,6 @@
 // Replicas that come and go.
+#include <csignal>
+
 #include "tests/e2e/shards/shard_test.h"
 #include "tests/support/tcp_relay.h"
 
@@ -99,11 +101,10 @@ TEST_F(MovesTest, WhenTheLeaderIsKilledTheOtherShardsGoOnAndNoDeleteIsLostToItsR
 
   first.Kill();
   client().Delete(ConfigMap(deleted));
-  // The replacement must begin to watch the Leases well after their last renewal.
-  const double renewals = second.Metric("rest_client_requests_total", {{"method", "PUT"}});
-  ASSERT_TRUE(Eventually([&] {
-    return second.Metric("rest_client_requests_total", {{"method", "PUT"}}) > renewals + 6;
-  }));
+  // So the replacement sees the Leases expire a renewal later.
+  const auto renewals = [&] { return RequestsOf(second, "update", "leases").size(); };
+  const size_t before = renewals();
+  ASSERT_TRUE(Eventually([&] { return renewals() > before + 3; }));
   HostProcess& third = Start(Config(4));
   EXPECT_TRUE(Eventually([&] { return !TombstonesDone(deleted).empty(); }));
   EXPECT_THAT(TombstonesDone(deleted), ElementsAre(second.pid()));
@@ -173,8 +174,9 @@ TEST_F(MovesTest, AReloadMovesNoShard) {
 }
 
 TEST_F(MovesTest, WhatHasNoKeyMayWriteOnlyOnTheHolderOfShardZero) {
+  election_.Set("retryPeriod", "100ms");
   puppet_.manifest().Set("tasks", Json::Array({{{"name", "task"}}}));
-  puppet_.On(DAVIT_HOOK_TASK, "", {CreateStep("by-task")});
+  puppet_.On(DAVIT_HOOK_TASK, "", {CreateStep("by-task"), puppet_.Block()});
   const std::string name = NameIn(1, 2);
   puppet_.OnReconcile(name,
                       {CreateStep("by-handle", {{"handle", "instance"}}), CreateStep("by-key")});
@@ -187,7 +189,11 @@ TEST_F(MovesTest, WhatHasNoKeyMayWriteOnlyOnTheHolderOfShardZero) {
   EXPECT_EQ(puppet_.ResultOf("by-handle")["status"], DAVIT_NOT_LEADER);
   EXPECT_THAT(puppet_.Journal(Began(DAVIT_HOOK_LEADING, By(second))), IsEmpty());
 
-  EXPECT_EQ(first.Terminate(), 0);
+  first.Signal(SIGTERM);
+  puppet_.Await(Began(DAVIT_HOOK_NOT_LEADING));
+  AwaitRenewals(10);
+  EXPECT_EQ(Acquired(second), 1) << "the old task still runs";
+  puppet_.Release();
   puppet_.Await(Began(DAVIT_HOOK_TASK, By(second)));
 }
 

@@ -92,6 +92,14 @@ class ShardTest : public PuppetTest {
     return client().Get(LeaseRef()).At("metadata.annotations")["davit.dev/shards"].AsString();
   }
 
+  // Of the main Lease.
+  void AwaitRenewals(int count) const {
+    for (int i = 0; i < count; ++i) {
+      const Json before = client().Get(LeaseRef())["spec"];
+      ASSERT_TRUE(Eventually([&] { return client().Get(LeaseRef())["spec"] != before; }));
+    }
+  }
+
   Puppet puppet_{"subject", ns()};
   Json election_ = {{"leaseDuration", "30m"}, {"renewDeadline", "20m"}, {"retryPeriod", "10m"}};
 
