@@ -31,6 +31,10 @@ std::string Span(JsonView seconds) {
 }
 
 std::string DescribeState(JsonView reply) {
+  if (reply["state"].IsString("queued") && reply["shard"].exists() &&
+      !reply["shard"]["held"].IsTrue()) {
+    return "queued here only in case this host gets its shard";
+  }
   const std::string until = ShortTime(reply["until"]);
   const std::string in_queue =
       MeaningOf(reply["queueState"],

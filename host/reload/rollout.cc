@@ -22,6 +22,12 @@ bool RunsAsWanted(const LoadedPlugin& running, const config::PluginConfig& confi
              config.settings->Resolve(json::JsonView::Trusted(running.manifest.config_schema));
 }
 
+// A host in a dry run takes no Lease.
+bool GainsShards(const Entry& old, const Entry& next) {
+  const plugin::Options& options = next.plugin->config.options;
+  return old.plugin->config.options.shards == 0 && options.shards > 0 && !options.dry_run;
+}
+
 // Of the permissions that only `next` declares, those that the server denies. Those of watches show
 // in their caches, and Events are recorded at best effort. Nothing if the server does not say.
 std::optional<std::vector<std::string>> DeniedPermissions(const Entry& old, const Entry& next,
@@ -36,6 +42,13 @@ std::optional<std::vector<std::string>> DeniedPermissions(const Entry& old, cons
     const auto allowed = plugin::IsAllowed(*next.instance->api(), access, {.timeout = 5s});
     if (!allowed) return std::nullopt;
     if (!*allowed) return std::vector{"missing permission: " + access.ToString()};
+  }
+  if (GainsShards(old, next)) {
+    for (const plugin::ResourceAttributes& access : config::ShardAccess(host_namespace)) {
+      const auto allowed = plugin::IsAllowed(*next.instance->api(), access, {.timeout = 5s});
+      if (!allowed) return std::nullopt;
+      if (!*allowed) denied.push_back("missing permission: " + access.ToString());
+    }
   }
   const auto api = kube::As({"", host_namespace, account}, next.instance->api());
   for (const plugin::ResourceAttributes& access :

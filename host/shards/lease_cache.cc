@@ -10,11 +10,16 @@ cache::WatchKey WatchOf(const Cluster& cluster) {
           *kube::LabelSelector::Parse(cluster.SelectorOf())};
 }
 
+base::TimePoint ExpiryOf(const election::LeaseRecord& record, base::TimePoint seen) {
+  return record.holder.empty() ? seen : seen + record.duration;
+}
+
 SeenLease See(const election::Lease& lease, const SeenLease* earlier, base::TimePoint now) {
   const bool renewed = earlier == nullptr || earlier->lease.record() != lease.record();
   election::Annotations annotations = lease.annotations();
   SeenLease seen{.lease = lease,
-                 .expiry = renewed ? now + lease.record().duration : earlier->expiry,
+                 .expiry = renewed ? ExpiryOf(lease.record(), now) : earlier->expiry,
+                 .has_missed_deletes = annotations[kMissedDeletesAnnotation] == "true",
                  .runnable = ParseLayout(annotations[kRunnableAnnotation]),
                  .obeyed_command = annotations[kObeyedAnnotation]};
   for (const auto& [plugin, most] : seen.runnable) {
@@ -93,7 +98,7 @@ void LeaseCache::OnChange(const cache::Change& change, const std::string& /*kind
 void LeaseCache::RestartExpiries(base::TimePoint now) {
   const auto restart = [&](SeenLeasePtr& place) {
     auto seen = std::make_shared<SeenLease>(*place);
-    seen->expiry = now + seen->lease.record().duration;
+    seen->expiry = ExpiryOf(seen->lease.record(), now);
     place = std::move(seen);
   };
   for (auto& [shard, place] : shards_) restart(place);

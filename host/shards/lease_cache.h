@@ -16,11 +16,15 @@ namespace davit::shards {
 inline constexpr const char* kRunnableAnnotation = "davit.dev/runnable";
 inline constexpr const char* kObeyedAnnotation = "davit.dev/obeyed-command";
 
+// On a shard's Lease while it is released: "true" if its last holder had MissedDeletes.
+inline constexpr const char* kMissedDeletesAnnotation = "davit.dev/missed-deletes";
+
 // The Lease of a shard or a replica, as the watch last showed it.
 struct SeenLease {
   election::Lease lease;
   bool deleted = false;    // A shard's holder may still be writing, so it counts until it expires.
   base::TimePoint expiry;  // Counted from when this replica saw the record change.
+  bool has_missed_deletes = false;
 
   // Of a replica's.
   Layout runnable;

@@ -6,6 +6,12 @@ namespace {
 constexpr int kNotFound = 404;
 constexpr int kConflict = 409;
 
+election::Annotations Merged(election::Annotations changes, election::Annotations others = {}) {
+  changes.merge(others);
+  std::erase_if(changes, [](const auto& entry) { return entry.second.empty(); });
+  return changes;
+}
+
 }  // namespace
 
 base::Status OwnLease::Claim(const net::CallOptions& options,
@@ -14,18 +20,19 @@ base::Status OwnLease::Claim(const net::CallOptions& options,
     const election::LeaseRecord record =
         ClaimedRecord(lease_ ? &lease_->record() : nullptr, cluster_.identity,
                       cluster_.settings.lease_duration, cluster_.clock);
-    if (!lease_) return Keep(client_.Create(record, annotations, options, labels_));
-    election::Annotations all = annotations;
-    all.merge(lease_->annotations());
-    return Keep(client_.Update(lease_->With(all), record, options));
+    if (!lease_) return Keep(client_.Create(record, Merged(annotations), options, labels_));
+    return Keep(
+        client_.Update(lease_->With(Merged(annotations, lease_->annotations())), record, options));
   };
   return Write(write, options);
 }
 
-base::Status OwnLease::Release(const net::CallOptions& options) {
+base::Status OwnLease::Release(const net::CallOptions& options,
+                               const election::Annotations& annotations) {
   const auto write = [&]() -> base::Status {
     if (!lease_) return base::Ok{};
-    return Keep(client_.Update(*lease_, ReleasedRecord(lease_->record(), cluster_.clock), options));
+    return Keep(client_.Update(lease_->With(Merged(annotations, lease_->annotations())),
+                               ReleasedRecord(lease_->record(), cluster_.clock), options));
   };
   return Write(write, options);
 }

@@ -20,10 +20,9 @@ class OwnLease {
         labels_(std::move(labels)),
         lease_(std::move(seen)) {}
 
-  // Acquires or renews it, and sets those annotations.
-  base::Status Claim(const net::CallOptions& options,
-                     const election::Annotations& annotations = {});
-  base::Status Release(const net::CallOptions& options);
+  // Claim acquires or renews it. Both set those annotations, and remove any whose value is empty.
+  base::Status Claim(const net::CallOptions& options, const election::Annotations& annotations);
+  base::Status Release(const net::CallOptions& options, const election::Annotations& annotations);
   base::Status Delete(const net::CallOptions& options);
 
  private:

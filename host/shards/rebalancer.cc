@@ -4,15 +4,15 @@
 
 namespace davit::shards {
 
-std::vector<ShardId> Rebalancer::Plan(const Layout& layout, const View& view) {
+std::vector<ShardId> Rebalancer::Plan(const Layout& layout, const View& view,
+                                      MissedDeletes& deletes) {
   Update(layout, view);
   held_back_.clear();
-  missed_deletes_.clear();
   std::vector<ShardId> claims;
   for (const auto& [plugin, holders] : target_) {
-    DrainSurplus(plugin, view);
+    DrainSurplus(plugin, deletes);
     for (ShardId shard{plugin}; shard.index < holders.size(); ++shard.index) {
-      if (ShouldClaim(shard, view)) claims.push_back(shard);
+      if (ShouldClaim(shard, view, deletes)) claims.push_back(shard);
     }
   }
   return claims;
@@ -41,20 +41,20 @@ void Rebalancer::Update(const Layout& layout, const View& view) {
   target_ = Balance(candidates_, current_);
 }
 
-void Rebalancer::DrainSurplus(const std::string& plugin, const View& view) {
-  std::ptrdiff_t surplus = Surplus(plugin, cluster_.identity);
-  if (surplus <= 0) return;
-  const base::ShardBits staying = ShardsWithMissedDeletes(plugin, view);
+void Rebalancer::DrainSurplus(const std::string& plugin, MissedDeletes& deletes) {
+  const std::vector<std::string>& holders = current_.at(plugin);
+  std::ptrdiff_t surplus = std::ranges::count(holders, cluster_.identity) -
+                           std::ranges::count(target_.at(plugin), cluster_.identity);
   // Shard 0 goes last, since it has the plugin's tasks.
-  for (size_t index = current_.at(plugin).size(); index-- > 0 && surplus > 0;) {
-    if (!holder_.Keeps({plugin, index}) || staying[index]) continue;
-    holder_.Drain({plugin, index});
+  for (ShardId shard{plugin, holders.size()}; shard.index-- > 0 && surplus > 0;) {
+    if (!holder_.Keeps(shard) || deletes.AreIn(shard, holders.size())) continue;
+    holder_.Drain(shard);
     --surplus;
   }
   if (surplus > 0) held_back_.insert(plugin);
 }
 
-bool Rebalancer::ShouldClaim(const ShardId& shard, const View& view) {
+bool Rebalancer::ShouldClaim(const ShardId& shard, const View& view, MissedDeletes& deletes) const {
   if (holder_.Holds(shard)) return false;
   const SeenLease* const seen = view.Find(shard);
   // The reply to a claim was lost. The others count the shard as this replica's.
@@ -63,31 +63,12 @@ bool Rebalancer::ShouldClaim(const ShardId& shard, const View& view) {
   const std::vector<std::string>& targets = target_.at(shard.plugin);
   const bool is_target = targets[shard.index] == cluster_.identity;
   const bool is_new = seen == nullptr || seen->deleted;
-  if (!is_new && seen->holder().empty()) return is_target;
+  if (!is_new && seen->holder().empty() && !seen->has_missed_deletes) return is_target;
+
   const base::TimePoint free_since = is_new ? published_at_.at(shard.plugin) : seen->expiry;
   if (is_target && (view.replicas.size() == 1 || view.now >= free_since + kHeadStart)) return true;
   return CountOf(view.replicas.at(cluster_.identity)->runnable, shard.plugin) >= targets.size() &&
-         ShardsWithMissedDeletes(shard.plugin, view)[shard.index];
-}
-
-base::ShardBits Rebalancer::ShardsWithMissedDeletes(const std::string& plugin, const View& view) {
-  const auto [shards, is_first] = missed_deletes_.try_emplace(plugin);
-  if (!is_first) return shards->second;
-  base::TimePoint newest = base::TimePoint::min();
-  for (const auto& [identity, seen] : view.replicas) {
-    if (identity != cluster_.identity && Surplus(plugin, identity) < 0) {
-      newest = std::max(newest, seen->runnable_since.at(plugin));
-    }
-  }
-  if (const auto entry = registry_.entries().extract(plugin)) {
-    shards->second = entry.mapped().instance->ShardsWithDeletes(target_.at(plugin).size(), newest);
-  }
-  return shards->second;
-}
-
-std::ptrdiff_t Rebalancer::Surplus(const std::string& plugin, const std::string& replica) const {
-  return std::ranges::count(current_.at(plugin), replica) -
-         std::ranges::count(target_.at(plugin), replica);
+         deletes.AreIn(shard, targets.size());
 }
 
 }  // namespace davit::shards

@@ -14,7 +14,7 @@ Replica::Replica(const Cluster& cluster, reload::Registry& registry, LayoutPubli
       main_(cluster),
       membership_(cluster),
       holder_(cluster, main_.reading(), registry, metrics),
-      rebalancer_(cluster, registry, holder_),
+      rebalancer_(cluster, holder_),
       cleanup_(cluster, publisher) {}
 
 base::Duration Replica::Step(const Input& input, const std::stop_token& stop) {
@@ -65,12 +65,13 @@ void Replica::Exchange(const Input& input, Round& round) {
   holder_.Renew(view_, round);
 
   holder_.DrainUnwanted(runnable);
+  MissedDeletes deletes(registry_, view_, cluster_.identity);
   std::vector<ShardId> claims;
   if (can_take_shards && !runnable.empty()) {
-    claims = rebalancer_.Plan(main.layout, view_);
+    claims = rebalancer_.Plan(main.layout, view_, deletes);
   }
   holder_.FollowTerms();
-  holder_.ReleaseDrained(round);
+  holder_.ReleaseDrained(deletes, round);
   Claim(claims, round);
   if (holder_.AwaitsReading()) ReadMain(round);
   holder_.FollowTerms();

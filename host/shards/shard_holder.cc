@@ -63,12 +63,12 @@ void ShardHolder::DrainUnwanted(const Layout& runnable) {
   }
 }
 
-void ShardHolder::ReleaseDrained(Round& round) {
+void ShardHolder::ReleaseDrained(MissedDeletes& deletes, Round& round) {
   for (auto entry = held_.begin(); entry != held_.end();) {
     auto& [shard, held] = *entry;
     const bool drained = held.drain_until && cluster_.clock.Now() >= held.release_after &&
                          !(held.term && registry_.Uses(*held.term));
-    entry = drained && Release(shard, held, round) ? held_.erase(entry) : std::next(entry);
+    entry = drained && Release(shard, held, deletes, round) ? held_.erase(entry) : std::next(entry);
   }
 }
 
@@ -91,7 +91,9 @@ bool ShardHolder::AwaitsReading() const {
 
 base::Status ShardHolder::Write(Held& held, Round& round) {
   const base::TimePoint sent = cluster_.clock.Now();
-  base::Status written = round.Send([&](const auto& options) { return held.lease.Claim(options); });
+  base::Status written = round.Send([&](const auto& options) {
+    return held.lease.Claim(options, {{kMissedDeletesAnnotation, ""}});
+  });
   if (written) {
     held.sent = sent;
     held.replied = cluster_.clock.Now();
@@ -99,11 +101,17 @@ base::Status ShardHolder::Write(Held& held, Round& round) {
   return written;
 }
 
-bool ShardHolder::Release(const ShardId& shard, Held& held, Round& round) {
+bool ShardHolder::Release(const ShardId& shard, Held& held, MissedDeletes& deletes, Round& round) {
   if (held.term) std::exchange(held.term, nullptr)->End();
-  const auto released =
-      round.Send([&](const auto& options) { return held.lease.Release(options); });
-  if (released) LogOf(shard).Info("released a shard");
+  const bool missed = deletes.AreIn(shard, held.count);
+  const auto released = round.Send([&](const auto& options) {
+    return held.lease.Release(options, {{kMissedDeletesAnnotation, missed ? "true" : ""}});
+  });
+  if (released && missed) {
+    LogOf(shard).Warn("released a shard with deletes that a newer replica has not seen");
+  } else if (released) {
+    LogOf(shard).Info("released a shard");
+  }
   const bool expired = cluster_.clock.Now() >= held.sent + cluster_.settings.lease_duration;
   return released || IsConflict(released) || expired;
 }

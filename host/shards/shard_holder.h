@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -8,6 +7,7 @@
 #include "host/reload/registry.h"
 #include "host/shards/lease_cache.h"
 #include "host/shards/main_lease.h"
+#include "host/shards/missed_deletes.h"
 #include "host/shards/own_lease.h"
 
 namespace davit::shards {
@@ -40,7 +40,7 @@ class ShardHolder {
   // A reconcile that holds up a drain for longer loses its right to write.
   void SetLongestDrain(base::Duration longest) { longest_drain_ = longest; }
   // Call after FollowTerms.
-  void ReleaseDrained(Round& round);
+  void ReleaseDrained(MissedDeletes& deletes, Round& round);
 
   bool empty() const { return held_.empty(); }
   bool Holds(const ShardId& shard) const { return held_.contains(shard); }
@@ -66,7 +66,7 @@ class ShardHolder {
 
   base::Status Write(Held& held, Round& round);
   // True if the Lease is no longer this replica's.
-  bool Release(const ShardId& shard, Held& held, Round& round);
+  bool Release(const ShardId& shard, Held& held, MissedDeletes& deletes, Round& round);
   void FollowTerm(const ShardId& shard, Held& held);
   void CutTermShort(const ShardId& shard, Held& held, std::string_view cause);
   reload::ShardTerms TermsIf(bool with_draining) const;

@@ -11,7 +11,8 @@ std::string MessageOf(const std::string& plugin, const Layout& configured, const
   if (!published.contains(plugin)) {
     return "the leader has not published its shards: it has another config, or is an older Davit";
   }
-  if (count == kChanging) return "its shards are changing, and the old ones are being released";
+  if (count == kChanging)
+    return "its number of shards is changing: the leader must see that no old one is held";
   if (count != CountOf(configured, plugin)) {
     return fmt::format("the leader has published shards: {}, and this host's config has {}", count,
                        CountOf(configured, plugin));

@@ -62,33 +62,71 @@ TEST_F(MovesTest, AReconcileThatOutlastsShutdownTimeoutLosesItsShardAndItsRightT
   EXPECT_EQ(puppet_.Await(By(second).Set("label", "late"))["status"], DAVIT_OK);
 }
 
-TEST_F(MovesTest, ANewcomerGetsNoShardWithADeleteThatItHasMissed) {
-  const std::vector<std::string> names = {NameIn(0, 2), NameIn(1, 2)};
-  for (const std::string& name : names) {
-    puppet_.OnReconcile(name, {Step("fail", {{"unless", puppet_.release_file()}})});
-    Put(name);
+// Each of two shards has an object whose clean-up fails until the puppet is released.
+class MissedDeletesTest : public ShardTest {
+ protected:
+  MissedDeletesTest() {
+    for (const std::string& name : maps_) {
+      puppet_.OnReconcile(name, {Step("fail", {{"unless", puppet_.release_file()}})});
+      Put(name);
+    }
+    puppet_.manifest().Set("controllers",
+                           Json::Array({{{"name", "main"}, {"backoff", {{"maxMs", 100}}}}}));
   }
-  puppet_.manifest().Set("controllers",
-                         Json::Array({{{"name", "main"}, {"backoff", {{"maxMs", 100}}}}}));
-  HostProcess& first = Start(Config(2));
-  client().Delete(ConfigMap(names[0]));
-  client().Delete(ConfigMap(names[1]));
-  ASSERT_TRUE(Eventually(
-      [&] { return first.PluginStatus("subject").At("controllers[0].tombstones") == 2; }));
-  HostProcess& second = Start(Config(2));
-  EXPECT_TRUE(Eventually([&] {
-    return first.PluginStatus("subject")
-        .At("shards.message")
-        .AsString()
-        .starts_with("this host keeps more");
-  }));
-  AwaitShares({&first, &second}, {2, 0});
 
-  puppet_.Release();
-  AwaitShares({&first, &second}, {1, 1});
-  for (const std::string& name : names) {
-    EXPECT_TRUE(Eventually([&] { return !TombstonesDone(name).empty(); }));
+  void DeleteBoth(const Hosts& witnesses) {
+    for (const std::string& name : maps_) client().Delete(ConfigMap(name));
+    for (const HostProcess* host : witnesses) {
+      ASSERT_TRUE(Eventually(
+          [&] { return host->PluginStatus("subject").At("controllers[0].tombstones") == 2; }));
+    }
   }
+
+  static bool KeepsMoreThanItsShare(const HostProcess& host) {
+    return Eventually([&] {
+      return host.PluginStatus("subject")
+          .At("shards.message")
+          .AsString()
+          .starts_with("this host keeps more");
+    });
+  }
+
+  void ExpectBothDoneBy(const HostProcess& host) {
+    puppet_.Release();
+    for (const std::string& name : maps_) {
+      EXPECT_TRUE(Eventually([&] { return !TombstonesDone(name).empty(); }));
+      EXPECT_THAT(TombstonesDone(name), ElementsAre(host.pid()));
+    }
+  }
+
+  const std::vector<std::string> maps_ = {NameIn(0, 2), NameIn(1, 2)};
+};
+
+TEST_F(MissedDeletesTest, TheHolderKeepsTheirShardsFromANewcomer) {
+  HostProcess& first = Start(Config(2));
+  DeleteBoth({&first});
+  HostProcess& newcomer = Start(Config(2));
+  EXPECT_TRUE(KeepsMoreThanItsShare(first));
+  AwaitShares({&first, &newcomer}, {2, 0});
+  ExpectBothDoneBy(first);
+  AwaitShares({&first, &newcomer}, {1, 1});
+}
+
+TEST_F(MissedDeletesTest, InARollingUpdateTheirShardGoesToAReplicaThatHasSeenThem) {
+  HostProcess& first = Start(Config(2));
+  HostProcess& second = Start(Config(2));
+  AwaitShares({&first, &second}, {1, 1});
+  DeleteBoth({&first, &second});
+  HostProcess& newcomer = Start(Config(2));
+  ASSERT_TRUE(Eventually([&] {
+    return std::ranges::count_if(Leases(), [](const Json& lease) {
+             return lease.At("metadata.annotations").Has("davit.dev/runnable");
+           }) == 3;
+  }));
+  EXPECT_EQ(first.Terminate(), 0);
+  EXPECT_TRUE(KeepsMoreThanItsShare(second));
+  ExpectBothDoneBy(second);
+  AwaitShares({&second, &newcomer}, {1, 1});
 }
 
 TEST_F(MovesTest, WhenTheLeaderIsKilledTheOtherShardsGoOnAndNoDeleteIsLostToItsReplacement) {

@@ -60,6 +60,21 @@ TEST_F(OperatingTest, TheRolesOfDavitRbacAreEnough) {
   EXPECT_EQ(PublishedLayout(), "");
 }
 
+TEST_F(OperatingTest, ShardsThatAreAddedBeforeTheirRolesLeaveThePluginRunning) {
+  const testing::User user = cluster().NewUser();
+  const auto grant = [&](const std::vector<std::string>& verbs) {
+    cluster().Grant(user, Json::Array({testing::Rule("coordination.k8s.io", "leases", verbs),
+                                       testing::Rule("", "configmaps", {"list", "watch"})}));
+  };
+  grant({"get", "watch", "create", "update"});
+  HostProcess& host = Start(Config(0), {.user = user});
+  host.WriteConfig(Config(2));
+  ASSERT_TRUE(host.WaitForLog({"upgrade pending", "missing permission: delete leases"}));
+  ProveWorking(puppet_);
+  grant({"get", "watch", "create", "update", "list", "delete"});
+  AwaitShares({&host}, {2});
+}
+
 TEST_F(OperatingTest, StatusAndExplainNameTheHolders) {
   HostProcess& first = Start(Config(2));
   const std::string key = ns() + "/" + FillShards(2).at(1);
