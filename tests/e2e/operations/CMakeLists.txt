@@ -5,7 +5,7 @@ target_compile_definitions(davit_deploy_support PUBLIC DAVIT_SOURCE_DIR="${PROJE
 
 davit_add_test(e2e_operations LABEL e2e SOURCES chart_test.cc commands_test.cc monitoring_test.cc
   LIBRARIES davit_deploy_support
-  DEPENDS davit lease-labeler nodeca-daemon vip-release webhook-labeler)
+  DEPENDS davit cronjob lease-labeler nodeca-daemon vip-release webhook-labeler)
 target_compile_definitions(e2e_operations PRIVATE WEBHOOK_LABELER="$<TARGET_FILE:webhook-labeler>")
 
 # Nobody ships an instrumented build.

@@ -128,7 +128,12 @@ TEST_F(CommandTest, TheSchemaForEditorsHasTheReadersKeysChoicesAndBounds) {
   const Json schemas =
       Json::Parse(testing::ReadFile(kDeployDir + "/config.schema.json"))["definitions"];
   ExpectSchemaMatchesReader(schemas["host"], "{plugins: [], ", "}");
-  ExpectSchemaMatchesReader(schemas["plugin"], "plugins: [{name: vip-release, ", "}]");
+  // It must be shardable.
+  const std::string examples = testing::InstallPrefix() + "/lib/davit/examples";
+  ExpectSchemaMatchesReader(
+      schemas["plugin"],
+      "{pluginDirs: ['" + examples + "'], webhooks: {url: 'https://a'}, plugins: [{name: cronjob, ",
+      "}]}");
 }
 
 CommandResult StatusFrom(const std::string& body, const std::string& output = "table") {
