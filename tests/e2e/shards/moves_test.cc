@@ -123,14 +123,17 @@ TEST_F(MissedDeletesTest, InARollingUpdateTheirShardGoesToAReplicaThatHasSeenThe
              return lease.At("metadata.annotations").Has("davit.dev/runnable");
            }) == 3;
   }));
+  newcomer.Signal(SIGSTOP);  // So that the outcome does not depend on a head start in real time.
   EXPECT_EQ(first.Terminate(), 0);
+  AwaitShares({&second}, {2});
+  newcomer.Signal(SIGCONT);
   EXPECT_TRUE(KeepsMoreThanItsShare(second));
   ExpectBothDoneBy(second);
   AwaitShares({&second, &newcomer}, {1, 1});
 }
 
 TEST_F(MovesTest, WhenTheLeaderIsKilledTheOtherShardsGoOnAndNoDeleteIsLostToItsReplacement) {
-  UseBriefLeases();
+  election_ = {{"leaseDuration", "9s"}, {"renewDeadline", "7s"}, {"retryPeriod", "300ms"}};
   HostProcess& first = Start(Config(4));
   ASSERT_TRUE(first.WaitUntilLeading());
   HostProcess& second = Start(Config(4));
