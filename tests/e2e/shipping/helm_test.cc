@@ -115,6 +115,26 @@ TEST_F(HelmTest, RenamingTheLeaseAndRollingBackNeverGivesTwoLeaders) {
   EXPECT_EQ(kubelet_.Statuses().at(*leaders().begin()).At("election.lease"), ns() + "/first");
 }
 
+TEST_F(HelmTest, ShardsCanBeTurnedOnRolledOutAndTurnedOffAgain) {
+  const auto upgrade = [&](int shards, const char* log_format) {
+    const Json config =
+        ConfigWith({LabelerFor(ns()).Set("shards", shards)}).Set("log.format", log_format);
+    ASSERT_EQ(Upgrade(config), "");
+    EXPECT_EQ(Helm({"test", "davit"}).status, 0);
+  };
+  const auto shard_leases = [&] {
+    return client().List({"coordination.k8s.io/v1", "Lease", ns()}, "davit.dev/plugin").size();
+  };
+  upgrade(0, "text");
+  upgrade(1, "text");
+  EXPECT_EQ(shard_leases(), 1);
+  upgrade(1, "json");
+  EXPECT_TRUE(LabelsAHolder(client(), ns()));
+  // Deleting the Lease takes the permissions that the new config no longer asks for.
+  upgrade(0, "json");
+  EXPECT_TRUE(Eventually([&] { return shard_leases() == 0; }));
+}
+
 TEST_F(HelmTest, TheManualShipsAPluginFromScaffoldToCluster) {
   const std::string page = testing::ReadFile(DAVIT_SOURCE_DIR "/docs/shipping.md");
   std::string script = "kubectl config set-context --current --namespace=" + ns() + "\n";

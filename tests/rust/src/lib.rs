@@ -43,6 +43,7 @@ impl Plugin for Probe {
         setup.allow::<ConfigMap>(&[Verb::Apply, Verb::Patch, Verb::List, Verb::Watch]);
         setup.allow_events("");
         setup.allow_http();
+        setup.allow_shards();
         if settings.webhooks.is_some() {
             webhooks::add(setup);
         }

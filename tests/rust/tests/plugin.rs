@@ -21,6 +21,11 @@ fn settings_are_checked_and_a_panic_in_new_is_an_error() {
 }
 
 #[test]
+fn it_is_shardable() {
+    assert_eq!(rig_with("").manifest()["shardable"], true);
+}
+
+#[test]
 fn a_watch_caches_only_the_fields_of_its_type() {
     let fields = rig_with("").manifest()["watches"][0]["fields"].to_string();
     assert!(fields.contains(r#"["spec","parts","*","sizes"]"#), "{fields}");

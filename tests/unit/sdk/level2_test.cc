@@ -169,11 +169,11 @@ class OldHost {
 
   davit_handle handle() { return reinterpret_cast<davit_handle>(this); }
 
-  davit_status AskManifest(const char* file) {
+  davit_status AskManifest(const char* file, const Json& config = Json::Object()) {
     const auto entry = reinterpret_cast<decltype(&davit_plugin_entry)>(
         dlsym(dlopen(file, RTLD_NOW), DAVIT_ENTRY_SYMBOL));
     EXPECT_EQ(entry(1)->abi_level, 1U);
-    const std::string request = R"({"name": "a", "config": {}})";
+    const std::string request = Json{{"name", "a"}, {"config", config}}.Dump();
     davit_call call{sizeof call,
                     &kHost,
                     DAVIT_HOOK_MANIFEST,
@@ -189,6 +189,9 @@ TEST(OldHostTest, OnlyAPluginThatNeedsLevelTwoIsRefused) {
   OldHost host;
   EXPECT_EQ(host.AskManifest(POD_CENSUS), DAVIT_OK);
   EXPECT_FALSE(Json::Parse(host.last).Has("abiLevel"));
+
+  EXPECT_EQ(host.AskManifest(NAMESPACE_CA, {{"name", "ca"}, {"data", {{"a", "b"}}}}), DAVIT_OK);
+  EXPECT_FALSE(Json::Parse(host.last).Has("abiLevel")) << "being shardable needs no level";
 
   EXPECT_EQ(host.AskManifest(POLLER), DAVIT_ERROR);
   EXPECT_THAT(host.last, HasSubstr("a task needs ABI level 2, but this host has level 1"));
