@@ -1,5 +1,6 @@
 #include "host/election/lease_client.h"
 
+#include "davit/text.h"
 #include "host/json/json_writer.h"
 #include "host/wire/watch_decoder.h"
 
@@ -101,6 +102,10 @@ LeaseResult LeaseClient::Send(const char* method, const std::string& name, std::
   auto lease = json ? Lease::From(*json) : std::nullopt;
   if (!lease) return base::Error{.message = "the server's reply is not a Lease"};
   return std::move(*lease);
+}
+
+std::string LabelValueOf(const std::string& lease) {
+  return IsLabelValue(lease) ? lease : StableHash(lease);
 }
 
 base::Result<std::vector<Lease>> ListLeases(kube::Api& api, const std::string& name_space,

@@ -48,6 +48,9 @@ class LeaseClient {
   std::string name_;
 };
 
+// For labelling the Leases that belong to the one of that name, which may be too long for a label.
+std::string LabelValueOf(const std::string& lease);
+
 // A consistent read.
 base::Result<std::vector<Lease>> ListLeases(kube::Api& api, const std::string& name_space,
                                             const std::string& label_selector,

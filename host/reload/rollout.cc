@@ -34,7 +34,6 @@ std::optional<std::vector<std::string>> DeniedPermissions(const Entry& old, cons
                                                           const std::string& host_namespace) {
   const std::string& account = next.plugin->config.options.service_account;
   std::set<plugin::ResourceAttributes> had;
-  std::vector<std::string> denied;
   if (account == old.plugin->config.options.service_account) {
     had = plugin::AccessOf(old.plugin->manifest);
   } else if (!account.empty()) {
@@ -43,14 +42,10 @@ std::optional<std::vector<std::string>> DeniedPermissions(const Entry& old, cons
     if (!allowed) return std::nullopt;
     if (!*allowed) return std::vector{"missing permission: " + access.ToString()};
   }
+  std::vector<std::pair<std::string, plugin::ResourceAttributes>> needed;  // With their accounts.
   if (GainsShards(old, next)) {
-    for (const plugin::ResourceAttributes& access : config::ShardAccess(host_namespace)) {
-      const auto allowed = plugin::IsAllowed(*next.instance->api(), access, {.timeout = 5s});
-      if (!allowed) return std::nullopt;
-      if (!*allowed) denied.push_back("missing permission: " + access.ToString());
-    }
+    for (const auto& access : config::ShardAccess(host_namespace)) needed.emplace_back("", access);
   }
-  const auto api = kube::As({"", host_namespace, account}, next.instance->api());
   for (const plugin::ResourceAttributes& access :
        plugin::AccessOf(plugin::Manifest{.permissions = next.plugin->manifest.permissions})) {
     // One of many namespaces must not hold back the others.
@@ -60,9 +55,14 @@ std::optional<std::vector<std::string>> DeniedPermissions(const Entry& old, cons
     if (plugin::Allows(had, access) ||
         std::ranges::any_of(next.plugin->manifest.watches, is_one_of_many))
       continue;
+    needed.emplace_back(account, access);
+  }
+  std::vector<std::string> denied;
+  for (const auto& [as, access] : needed) {
+    const auto api = kube::As({"", host_namespace, as}, next.instance->api());
     const auto allowed = plugin::IsAllowed(*api, access, {.timeout = 5s});
     if (!allowed) return std::nullopt;
-    if (!*allowed) denied.push_back("missing permission: " + access.ToString(account));
+    if (!*allowed) denied.push_back("missing permission: " + access.ToString(as));
   }
   return denied;
 }

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cctype>
 
-#include "davit/text.h"
 #include "host/base/encoding.h"
 #include "host/base/text.h"
 
@@ -32,8 +31,7 @@ std::string Cluster::ReplicaLeaseName() const {
 }
 
 election::Labels Cluster::LabelsOf(const std::string& plugin) const {
-  election::Labels labels = {
-      {kOwnerLabel, IsLabelValue(settings.name) ? settings.name : StableHash(settings.name)}};
+  election::Labels labels = {{kOwnerLabel, election::LabelValueOf(settings.name)}};
   if (!plugin.empty()) labels[kPluginLabel] = plugin;
   return labels;
 }

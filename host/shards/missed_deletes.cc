@@ -17,6 +17,7 @@ base::ShardBits MissedDeletes::Find(const std::string& plugin, size_t count) con
     if (identity == identity_ || since == seen->runnable_since.end()) continue;
     newest = std::max(newest, since->second);
   }
+  if (newest == base::TimePoint::min()) return {};  // No other replica runs it.
   const auto entry = registry_.entries().extract(plugin);
   return entry ? entry.mapped().instance->ShardsWithDeletes(count, newest) : base::ShardBits();
 }

@@ -32,8 +32,9 @@ base::Duration Replica::Step(const Input& input, const std::stop_token& stop) {
     if (!request_problem_.empty()) {
       retry_at_ = view_.now + std::min(cluster_.settings.retry_period, cluster_.renew_period() / 2);
     }
+  } else {
+    holder_.FollowTerms();
   }
-  holder_.FollowTerms();
   // Neither the end of a drain nor a plugin's state wakes it.
   return std::min<base::Duration>(holder_.IsDraining() ? 20ms : 250ms, cluster_.renew_period() / 2);
 }

@@ -4,7 +4,6 @@
 
 #include <random>
 
-#include "davit/text.h"
 #include "davit/times.h"
 #include "host/election/lease_client.h"
 #include "host/json/json_writer.h"
@@ -18,19 +17,16 @@ using namespace std::chrono_literals;
 constexpr const char* kLabel = "davit.dev/webhooks-of";
 constexpr const char* kAnnotation = "davit.dev/webhooks";
 
-std::string LabelValue(const std::string& lease) {
-  return IsLabelValue(lease) ? lease : StableHash(lease);
-}
-
 cache::WatchKey WatchOf(const Settings& settings) {
-  const std::string selector = fmt::format("{}={}", kLabel, LabelValue(settings.lease.name));
+  const std::string selector =
+      fmt::format("{}={}", kLabel, election::LabelValueOf(settings.lease.name));
   return {election::kLeases, settings.name_space(), *kube::LabelSelector::Parse(selector)};
 }
 
 }  // namespace
 
 ReplicaLeases::ReplicaLeases(const Settings& settings, const Cluster& cluster)
-    : label_(LabelValue(settings.lease.name)),
+    : label_(election::LabelValueOf(settings.lease.name)),
       name_(fmt::format("{}-webhooks-{:08x}", label_, std::random_device()())),
       duration_(std::chrono::ceil<std::chrono::seconds>(settings.lease.lease_duration)),
       clock_(cluster.clock),

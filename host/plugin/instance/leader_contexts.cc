@@ -46,7 +46,7 @@ bool LeaderContexts::MayWrite() const {
       slots_, [](const Slot& slot) { return slot.leader && slot.leader->MayWrite(); });
 }
 
-bool LeaderContexts::Tidy() {
+bool LeaderContexts::Tidy(const std::shared_ptr<Runner>& runner) {
   bool changed = false;
   base::MutexLock lock(mutex_);
   for (size_t shard = 0; shard < slots_.size(); ++shard) {
@@ -56,7 +56,7 @@ bool LeaderContexts::Tidy() {
     changed = changed || slot.draining;
   }
   lock.unlock();
-  if (changed) Assign(runner_.lock());
+  if (changed) Assign(runner);
   if (std::ranges::any_of(slots_, &Slot::draining)) EndDrained();
 
   lock.lock();
@@ -87,8 +87,6 @@ void LeaderContexts::FinishLeading() {
 }
 
 void LeaderContexts::Assign(std::shared_ptr<Runner> runner) {
-  if (slots_.empty()) return;
-  runner_ = runner;
   WorkerPool::Assignment assignment{.runner = std::move(runner)};
   for (const Slot& slot : slots_)
     assignment.leaders.push_back(slot.draining ? nullptr : slot.leader);

@@ -31,7 +31,7 @@ class LeaderContexts {
 
   // Ends those that are drained, and takes those that have ended from the workers. True if the
   // number of shards has changed.
-  bool Tidy();
+  bool Tidy(const std::shared_ptr<Runner>& runner);
   size_t count() const { return slots_.size(); }
   bool CanBegin(size_t shard) const;
   // Null unless CanBegin.
@@ -56,7 +56,6 @@ class LeaderContexts {
 
   InstanceContext& context_;
   WorkerPool& workers_;
-  std::weak_ptr<Runner> runner_;
 
   mutable base::Mutex mutex_;
   election::Terms offered_ GUARDED_BY(mutex_) = election::Terms(1);

@@ -229,7 +229,7 @@ base::Duration Lifecycle::Run(const Requests& requests) {
 // Makes at most one move between kSyncing, kStandby and kLeading.
 void Lifecycle::FollowTerms(bool synced) {
   if (!synced) leaders_.EndAll();
-  if (leaders_.Tidy() && keys_missing_.any()) keys_missing_.set();
+  if (leaders_.Tidy(runner_) && keys_missing_.any()) keys_missing_.set();
   const bool may_start =
       synced && status_.state != State::kSyncing && !context_->notifications.HasInitial();
   if (may_start) StartOtherShards();
@@ -300,7 +300,7 @@ void Lifecycle::StopLeading() {
 base::Duration Lifecycle::Drain() {
   // Each shard is given up as soon as its own reconciles have ended.
   const bool idle = workers_.idle();
-  leaders_.Tidy();
+  leaders_.Tidy(runner_);
   if (leaders_.count() > 1 && leader_ && !leader_->MayWrite()) StopLeading();
   if (!idle) return kUntilSignalled;
   if (!status_.idle) {
@@ -336,7 +336,7 @@ void Lifecycle::DropRunner(const std::string& failure) {
   BackOff(failure);
   SetState(State::kBackoff);
   leaders_.EndAll();
-  leaders_.Tidy();
+  leaders_.Tidy(runner_);
   StopLeading();
   tasks_.Cancel();
   tasks_started_ = false;

@@ -1,19 +1,14 @@
 // What the commands know of shards.
 #include <csignal>
 
+#include "tests/e2e/incidents/incident_test.h"
 #include "tests/e2e/shards/shard_test.h"
 
 namespace davit::test {
 namespace {
 
-using testing::CommandResult;
-
 class OperatingTest : public ShardTest {
  protected:
-  static CommandResult Davit(std::vector<std::string> words) {
-    words.insert(words.begin(), testing::DavitProgram());
-    return testing::RunCommand(words);
-  }
   CommandResult Command(std::vector<std::string> words) const {
     words.insert(words.end(), {"-n", ns(), "--kubeconfig", cluster().kubeconfig()});
     return Davit(words);
